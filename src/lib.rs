@@ -28,6 +28,7 @@
 
 mod approval;
 mod audit;
+mod checksum;
 #[cfg(feature = "cli")]
 mod cli;
 mod error;

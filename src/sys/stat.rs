@@ -2,6 +2,7 @@
 
 use std::{ffi::OsStr, fmt, os::fd::BorrowedFd, time::Duration};
 
+use jiff::Timestamp;
 use rustix::fs::{self, AtFlags, FileType};
 use serde::{Deserialize, Serialize};
 
@@ -174,6 +175,13 @@ impl Stat {
     pub(crate) fn is_settled(&self) -> bool {
         let tick = Duration::from_millis(if self.changed % SECOND == 0 { 2_000 } else { 20 });
         time::since(time::of_file(self.changed)) >= tick
+    }
+
+    /// Whether a program seems to be writing the file still: it did so lately, and not only to create it.
+    pub(crate) fn is_being_written(&self) -> bool {
+        let was_written_again = self.modified.saturating_sub(self.born) > SECOND / 20;
+        let age = Timestamp::now().duration_since(time::of_file(self.modified));
+        self.kind == Kind::File && was_written_again && age.as_secs().abs() < 10
     }
 
     pub(crate) fn identity(&self) -> Identity {
