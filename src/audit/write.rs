@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use super::{History, Outcome, Record, read::months};
 use crate::{
+    checksum,
     error::{Error, Result},
     state::{FORMAT_VERSION, State},
     sys::{self, Identity, Stat},
@@ -67,11 +68,12 @@ impl Log {
     }
 
     fn append(&self, value: &impl Serialize, look: Look) -> Result<()> {
-        // The first newline is written only to end a torn line.
         let mut line = Vec::with_capacity(1024);
-        line.push(b'\n');
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         let written = serde_json::to_writer(&mut line, value).map_err(io::Error::from).and_then(|()| {
+            checksum::add(&mut line);
+            // The first newline is written only to end a torn line.
+            line.insert(0, b'\n');
             line.push(b'\n');
             self.state.with_reserve(|| {
                 let (month, length) = self.current(&mut open, look)?;
