@@ -29,6 +29,8 @@ const VERSION: u32 = 1;
 pub(crate) struct Settings {
     pub(crate) roots: Vec<PathBuf>,
     pub(crate) approval_ttl: Duration,
+    /// How long a call to the server waits for an answer before it returns as pending.
+    pub(crate) approval_wait: Duration,
     pub(crate) ask_in_host: bool,
     /// The program, and its arguments.
     pub(crate) approver: Option<(PathBuf, Vec<String>)>,
@@ -38,8 +40,15 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let approval_ttl = Duration::from_secs(600);
-        Self { roots: Vec::new(), approval_ttl, ask_in_host: true, approver: None, unattended: false, keep: None }
+        Self {
+            roots: Vec::new(),
+            approval_ttl: Duration::from_secs(600),
+            approval_wait: Duration::from_secs(45),
+            ask_in_host: true,
+            approver: None,
+            unattended: false,
+            keep: None,
+        }
     }
 }
 
@@ -50,6 +59,7 @@ struct Written {
     #[serde(default)]
     roots: Vec<Spanned<PathBuf>>,
     approval_ttl: Option<Spanned<String>>,
+    approval_wait: Option<Spanned<String>>,
     ask_in_host: Option<bool>,
     approver: Option<Spanned<Vec<String>>>,
     unattended: Option<bool>,
@@ -135,6 +145,7 @@ impl<'a> PolicyFile<'a> {
         Ok(Settings {
             roots: written.roots.iter().map(root).collect::<Result<_>>()?,
             approval_ttl: self.duration(written.approval_ttl.as_ref())?.unwrap_or(defaults.approval_ttl),
+            approval_wait: self.duration(written.approval_wait.as_ref())?.unwrap_or(defaults.approval_wait),
             ask_in_host: written.ask_in_host.unwrap_or(defaults.ask_in_host),
             approver: written.approver.as_ref().map(approver).transpose()?,
             unattended: written.unattended.unwrap_or(defaults.unattended),
