@@ -113,6 +113,11 @@ impl Bounds {
             let named = place.given.as_deref().unwrap_or(&place.real);
             return Err(self.forbidden(format!("the way to {} leads outside the roots", shown(named))));
         }
+        self.check_unprotected(view, place)
+    }
+
+    /// Checks protection alone, whether or not the place is inside a root.
+    pub(crate) fn check_unprotected(&self, view: &View, place: &Place) -> Result<()> {
         let path = folded(&place.real);
         let path = Path::new(path.as_ref());
         let reason = if place.real.iter().any(is_working_name) {
