@@ -7,7 +7,7 @@ use std::{
     sync::OnceLock,
 };
 
-use super::{Found, Place, View, Witness, landmarks::Landmarks, tidied};
+use super::{Found, Place, View, Witness, tidied};
 use crate::{
     error::{Code, Error, Result},
     sys::{Errno, Identity, Stat, below},
@@ -57,8 +57,6 @@ struct Protected {
 pub(crate) struct Bounds {
     /// With none, any path that is not protected may be named.
     pub(crate) roots: Vec<Root>,
-    /// They hold only for as long as these bounds do.
-    pub(crate) landmarks: Landmarks,
     home: Option<PathBuf>,
     /// fsgate's own files and folders.
     own: Vec<PathBuf>,
@@ -68,7 +66,7 @@ pub(crate) struct Bounds {
 
 impl Bounds {
     pub(crate) fn new(roots: Vec<Root>, home: Option<PathBuf>, own: Vec<PathBuf>) -> Self {
-        Self { roots, landmarks: Landmarks::default(), home, own, protected: OnceLock::new() }
+        Self { roots, home, own, protected: OnceLock::new() }
     }
 
     /// Whether the protected paths, the policy among them, are known to lead where they did.

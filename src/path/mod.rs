@@ -1,7 +1,6 @@
 //! Real paths, roots and protection.
 
 mod bounds;
-mod landmarks;
 mod resolve;
 mod spelling;
 mod view;

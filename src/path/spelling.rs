@@ -18,14 +18,10 @@ pub(super) struct Spellings {
     /// For folders that seem to fold letter case or Unicode form: each name, after its folded form.
     listings: HashMap<NodeId, BTreeSet<(String, OsString)>>,
     /// The latest folder seen to tell letter cases apart. A batch tends to stay in one for a while.
-    pub(super) case_sensitive: Option<NodeId>,
+    case_sensitive: Option<NodeId>,
 }
 
 impl Spellings {
-    pub(super) fn has_met_folding(&self) -> bool {
-        !self.listings.is_empty()
-    }
-
     /// The name in the folder's listing for an entry that was found as `name`.
     ///
     /// No portable call tells whether a folder folds names, so another spelling is tried first. Inode

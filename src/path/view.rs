@@ -194,19 +194,7 @@ impl View {
         })
     }
 
-    /// Takes over an open folder that is known to tell letter cases apart.
-    pub(super) fn adopt(&mut self, real: &Path, dir: Dir, stat: Stat) -> Option<()> {
-        let folder = self.add_way(real, dir)?;
-        self.nodes[folder.0].stat = Some(stat);
-        self.spellings.as_mut()?.case_sensitive = Some(folder);
-        Some(())
-    }
-
-    pub(super) fn is_case_sensitive_up_to(&self, folder: NodeId) -> bool {
-        self.spellings.as_ref().is_some_and(|seen| seen.case_sensitive == Some(folder) && !seen.has_met_folding())
-    }
-
-    pub(super) fn reached(&self, real: &Path) -> Option<NodeId> {
+    fn reached(&self, real: &Path) -> Option<NodeId> {
         names_of(real).try_fold(NodeId::TOP, |folder, name| *self.nodes[folder.0].children.get(name)?)
     }
 

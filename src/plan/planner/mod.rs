@@ -87,9 +87,6 @@ impl<'a> Planner<'a> {
 
     fn resolve(&mut self, given: &Path) -> Result<Place> {
         let absolute = self.anchors.absolute(given)?;
-        if self.steps.is_empty() {
-            self.bounds.landmarks.guide(&mut self.view, &absolute);
-        }
         self.view.resolve(&absolute, &self.bounds.roots)
     }
 
@@ -99,12 +96,8 @@ impl<'a> Planner<'a> {
         Ok(place)
     }
 
-    fn check_bounds(&mut self, place: &Place) -> Result<()> {
-        self.bounds.check(&self.view, place, self.anchors.base.as_deref())?;
-        if self.steps.is_empty() {
-            self.bounds.landmarks.note(&mut self.view, place);
-        }
-        Ok(())
+    fn check_bounds(&self, place: &Place) -> Result<()> {
+        self.bounds.check(&self.view, place, self.anchors.base.as_deref())
     }
 
     /// Adds the step even if `examine` fails, so that the policy can judge its paths.
