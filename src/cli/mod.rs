@@ -16,6 +16,7 @@ mod serve;
 #[cfg(feature = "mcp")]
 mod setup;
 mod skills;
+mod stream;
 mod style;
 mod terminal;
 #[cfg(feature = "web")]
@@ -100,6 +101,14 @@ fn run(command: Command) -> Outcome {
 fn say(text: impl std::fmt::Display) -> Outcome {
     writeln!(anstream::stdout(), "{text}")?;
     Ok(Status::Done)
+}
+
+/// The outcome of work that ended with `status`, and was then told of. A failure stays one though nobody reads of it.
+fn conclude<T>(status: Status, told: Result<T, impl Into<Failure>>) -> Outcome {
+    match told {
+        Err(failure) if status == Status::Done => Err(failure.into()),
+        _ => Ok(status),
+    }
 }
 
 fn report(failure: &Failure) -> Status {

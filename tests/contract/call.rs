@@ -1,6 +1,8 @@
 //! `fsgate call`: streams of calls, and bad ones.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
+use std::process::Stdio;
 
 use serde_json::json;
 
@@ -41,7 +43,7 @@ fn takes_calls_on_standard_input_as_people_save_them() {
 fn answers_each_call_before_the_next_arrives() {
     let world = World::allowing();
     world.files(&["a", "b"]);
-    let (stdin, mut input) = std::io::pipe().unwrap();
+    let (stdin, mut input) = io::pipe().unwrap();
     let mut process = Running::with_stdin(&mut world.command(&["call"]), stdin);
     for name in ["a", "b"] {
         writeln!(input, "{}", delete_file(name)).unwrap();
@@ -142,4 +144,26 @@ fn a_call_inside_a_comment_does_not_run() {
     world.files(&["a"]);
     let input = format!("/*\n{}\n*/\n", delete_file("a"));
     world.unchanged_by(|| world.run_with_input(&["call"], input)).reply().error("invalid-params");
+}
+
+#[test]
+fn a_stream_whose_output_is_lost_stops_and_does_not_pass_for_done() {
+    let closed = || Stdio::from(io::pipe().unwrap().1);
+    let full = || Stdio::from(File::options().write(true).open("/dev/full").unwrap());
+    for output in [&closed as &dyn Fn() -> Stdio, &full] {
+        for (paths, left) in [(["missing", "a", "b"], &["a", "b", "c"][..]), (["a", "b", "c"], &["b", "c"])] {
+            let world = World::allowing();
+            world.files(&["a", "b", "c"]);
+            world.write("../calls", paths.map(|path| format!("{}\n", delete_file(path))).concat());
+            let calls = File::open(world.path("../calls")).unwrap();
+            let run = Running::with_streams(&mut world.command(&["call"]), calls.into(), Some(output()), None).finish();
+            run.exits(1).says("were not run");
+            assert_eq!(world.names(), left);
+        }
+        let world = World::allowing();
+        for args in [&["delete", "missing"][..], &["move", "--json", "missing", "b"], &["apply", "-"]] {
+            let mut command = world.command(args);
+            Running::with_streams(&mut command, Stdio::null(), Some(output()), Some(output())).finish().exits(1);
+        }
+    }
 }
