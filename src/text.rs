@@ -1,20 +1,25 @@
 //! File names as text: safe to show, comparable across spellings, and storable without loss.
 
-use std::{borrow::Cow, ffi::OsStr, fmt::Write, os::unix::ffi::OsStrExt};
+use std::{
+    borrow::Cow,
+    ffi::{OsStr, OsString},
+    fmt::Write,
+    os::unix::ffi::{OsStrExt, OsStringExt},
+};
 
 use serde::Serialize;
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 use unicode_normalization::UnicodeNormalization;
 
 /// A name with everything escaped that could hide, reorder text or drive a terminal.
-/// The escapes are JSON's, so that a model can send the name back.
+/// The escapes are JSON's, so that a model can send the name back. For other bytes, see [`with_raw_bytes`].
 pub(crate) fn shown(name: impl AsRef<OsStr>) -> String {
     escape(name.as_ref(), |c| c == '\\' || is_deceptive(c))
 }
 
 /// Like [`shown`], but with look-alikes made visible too: nothing outside ASCII remains.
 pub(crate) fn spelled_out(name: impl AsRef<OsStr>) -> String {
-    escape(name.as_ref(), |c| c == '\\' || !c.is_ascii() || c.is_ascii_control())
+    escape(name.as_ref(), |c| c == '\\' || c == '"' || !c.is_ascii() || c.is_ascii_control())
 }
 
 /// Escapes as [`shown`] does, but leaves backslashes, so JSON stays the same JSON.
@@ -46,9 +51,47 @@ fn escape(text: &OsStr, needs_escape: impl Fn(char) -> bool) -> String {
                 }
             }
         }
-        out.extend(chunk.invalid().escape_ascii().map(char::from));
+        for byte in chunk.invalid() {
+            let _ = write!(out, "\\ufffd{{{byte:02x}}}");
+        }
     }
     out
+}
+
+/// The name that is not UTF-8 for which `given` stands, if any. Such a byte is spelled as U+FFFD and `{e9}`.
+/// The escape `\ufffd` counts as text too, since a model or a shell may pass it on as it was shown.
+pub(crate) fn with_raw_bytes(given: &OsStr) -> Option<OsString> {
+    let text = given.to_str().filter(|text| text.contains('{'))?.replace("\\ufffd{", "\u{fffd}{");
+    let mut pieces = text.split('\u{fffd}');
+    let mut bytes = Vec::from(pieces.next()?);
+    for piece in pieces {
+        let spelled = piece.strip_prefix('{').and_then(|rest| rest.split_once('}')).filter(|(hex, _)| hex.len() == 2);
+        // An ASCII byte could be a slash or a NUL.
+        match spelled.and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
+            Some((byte @ 0x80.., rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
+            _ => bytes.extend("\u{fffd}".bytes().chain(piece.bytes())),
+        }
+    }
+    str::from_utf8(&bytes).is_err().then(|| OsString::from_vec(bytes))
+}
+
+/// Text with the spaces, quotes and dashes of a keyboard in place of their look-alikes, and no zero-width marks.
+pub(crate) fn plain(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || text.chars().all(|c| plain_char(c) == Some(c)) {
+        return text.into();
+    }
+    text.chars().filter_map(plain_char).collect()
+}
+
+fn plain_char(c: char) -> Option<char> {
+    Some(match c {
+        '\u{2018}'..='\u{201b}' | '\u{2032}' | '\u{2bc}' | '\u{b4}' | '\u{ff07}' => '\'',
+        '\u{201c}'..='\u{201f}' | '\u{2033}' | '\u{ff02}' => '"',
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}' => return None,
+        _ if !c.is_ascii() && c.is_whitespace() => ' ',
+        _ => c,
+    })
 }
 
 fn is_deceptive(c: char) -> bool {
@@ -144,7 +187,7 @@ mod tests {
     fn shown_escapes_what_hides_and_keeps_the_rest() {
         assert_eq!(shown("café 日本\n\u{1b}[2J\u{202e}\\"), r"café 日本\n\u001b[2J\u202e\\");
         assert_eq!(shown("\u{e0041}"), r"\udb40\udc41");
-        assert_eq!(shown(OsStr::from_bytes(b"a\xffb")), r"a\xffb");
+        assert_eq!(shown(OsStr::from_bytes(b"a\xffb")), r"a\ufffd{ff}b");
     }
 
     #[test]

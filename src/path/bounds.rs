@@ -7,7 +7,7 @@ use std::{
     sync::OnceLock,
 };
 
-use super::{Found, Place, View, Witness, tidied};
+use super::{Found, Place, View, Witness, mounts::MountWatcher, tidied};
 use crate::{
     error::{Code, Error, Result},
     sys::{Errno, Identity, Stat, below},
@@ -54,6 +54,14 @@ struct Protected {
 }
 
 #[derive(Debug)]
+struct Protection {
+    paths: Vec<Protected>,
+    /// A walk starts at its root, and so does not see these folders.
+    above_roots: Vec<(PathBuf, Identity)>,
+    witness: Witness,
+}
+
+#[derive(Debug)]
 pub(crate) struct Bounds {
     /// With none, any path that is not protected may be named.
     pub(crate) roots: Vec<Root>,
@@ -61,24 +69,25 @@ pub(crate) struct Bounds {
     /// fsgate's own files and folders.
     own: Vec<PathBuf>,
     /// Looked up for the first check, which takes a hundred system calls that a starting server can do without.
-    protected: OnceLock<(Vec<Protected>, Witness)>,
+    protection: OnceLock<Protection>,
+    mounts: MountWatcher,
 }
 
 impl Bounds {
     pub(crate) fn new(roots: Vec<Root>, home: Option<PathBuf>, own: Vec<PathBuf>) -> Self {
-        Self { roots, home, own, protected: OnceLock::new() }
+        Self { roots, home, own, protection: OnceLock::new(), mounts: MountWatcher::default() }
     }
 
     /// Whether the protected paths, the policy among them, are known to lead where they did.
     pub(crate) fn still_hold(&self) -> bool {
-        let Some((protected, witness)) = self.protected.get() else { return false };
+        let Some(Protection { paths, witness, .. }) = self.protection.get() else { return false };
         // Mounting over a tree changes no folder.
         let is_same = |tree: &Protected| Stat::of_path(&tree.real).ok().map(|now| now.identity()) == tree.identity;
-        witness.still_holds() && protected.iter().filter(|tree| tree.identity.is_some()).all(is_same)
+        witness.still_holds() && paths.iter().filter(|tree| tree.identity.is_some()).all(is_same)
     }
 
-    fn protected(&self) -> &[Protected] {
-        let (protected, _) = self.protected.get_or_init(|| {
+    fn protection(&self) -> &Protection {
+        self.protection.get_or_init(|| {
             let listed = |paths: &'static str| paths.split_whitespace().map(PathBuf::from);
             let macos = if cfg!(target_os = "macos") { MACOS_TREES } else { "" };
             let in_home = self.home.iter().flat_map(|home| listed(HOME_TREES).map(|name| home.join(name)));
@@ -94,9 +103,10 @@ impl Bounds {
                 let identity = trail.stat.filter(|stat| is_tree && stat.is_dir()).map(|stat| stat.identity());
                 protected.push(Protected { is_tree, identity, ..Protected::folder(trail.real) });
             }
-            (protected, Witness::of(view))
-        });
-        protected
+            let above_roots = (self.roots.iter().flat_map(|root| root.real.ancestors().skip(1)))
+                .filter_map(|folder| Some((folder.to_owned(), Stat::of_path(folder).ok()?.identity())));
+            Protection { paths: protected, above_roots: above_roots.collect(), witness: Witness::of(view) }
+        })
     }
 
     /// `base` is where the caller stands, so that it exists is no secret.
@@ -111,30 +121,46 @@ impl Bounds {
             let named = place.given.as_deref().unwrap_or(&place.real);
             return Err(self.forbidden(format!("the way to {} leads outside the roots", shown(named))));
         }
-        self.check_unprotected(view, place)
+        self.check_unprotected(view, place)?;
+        place.check_unambiguous()
     }
 
     /// Checks protection alone, whether or not the place is inside a root.
     pub(crate) fn check_unprotected(&self, view: &View, place: &Place) -> Result<()> {
-        let path = folded(&place.real);
-        let path = Path::new(path.as_ref());
-        let reason = if place.real.iter().any(is_working_name) {
-            Some(format!("fsgate keeps names that start with {WORKING_PREFIX} for its own work"))
-        } else {
-            self.protected().iter().find_map(|protected| protected.covers(path)).or_else(|| self.alias(view, place))
+        let reason = match self.reason_to_protect(&place.real) {
+            Some(reason) => Some(reason),
+            None => self.other_paths(view, place)?.iter().find_map(|other| {
+                let reason = self.reason_to_protect(other)?;
+                Some(format!("it is another way into {}, and {reason}", shown(other)))
+            }),
         };
         reason.map_or(Ok(()), |reason| Err(self.forbidden(format!("{} is protected: {reason}", shown(&place.real)))))
     }
 
-    fn alias(&self, view: &View, place: &Place) -> Option<String> {
+    fn reason_to_protect(&self, real: &Path) -> Option<String> {
+        if real.iter().any(is_working_name) {
+            return Some(format!("fsgate keeps names that start with {WORKING_PREFIX} for its own work"));
+        }
+        let path = folded(real);
+        self.protection().paths.iter().find_map(|protected| protected.covers(Path::new(path.as_ref())))
+    }
+
+    /// Where the system lists no mounts, a protected tree is still known on the way by its identity.
+    fn other_paths(&self, view: &View, place: &Place) -> Result<Vec<PathBuf>> {
+        let Protection { paths, above_roots, .. } = self.protection();
+        let tree_with = |identity| paths.iter().find(|tree| tree.identity == Some(identity));
         let last = if let Found::Entry(node, _) = place.found { node } else { place.folder };
-        view.lineage(last).find_map(|node| {
-            let identity = view.known_stat(node)?.identity();
-            let is_elsewhere =
-                |tree: &Protected| view.origin(node).is_some_and(|path| folded(&path) != folded(&tree.real));
-            let tree = self.protected().iter().find(|tree| tree.identity == Some(identity) && is_elsewhere(tree))?;
-            Some(format!("it is another way into {}", shown(&tree.real)))
-        })
+        let walked = view.lineage(last).filter_map(|node| {
+            let tree = tree_with(view.known_stat(node)?.identity())?;
+            Some((view.path(node)?, tree))
+        });
+        let skipped = above_roots.iter().filter_map(|(folder, identity)| Some((folder.clone(), tree_with(*identity)?)));
+        let through = |(folder, tree): (PathBuf, &Protected)| {
+            Some(tree.real.iter().chain(below(&place.real, &folder)?).collect())
+        };
+        let mut others = view.mounts(&self.mounts)?.other_paths(&place.real);
+        others.extend(walked.chain(skipped).filter_map(through));
+        Ok(others)
     }
 
     fn holds(&self, path: &Path) -> bool {

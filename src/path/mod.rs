@@ -1,8 +1,10 @@
 //! Real paths, roots and protection.
 
 mod bounds;
+mod mounts;
 mod resolve;
 mod spelling;
+mod twins;
 mod view;
 mod witness;
 
@@ -14,7 +16,7 @@ use std::{
 
 pub(crate) use bounds::{Bounds, Root, WORKING_PREFIX, is_working_name};
 pub(crate) use resolve::{Found, Place};
-pub(crate) use spelling::near_twin;
+pub(crate) use twins::near_twin;
 pub(crate) use view::{NodeId, View};
 pub(crate) use witness::Witness;
 

@@ -8,8 +8,9 @@ use std::{
 
 use super::{MAX_LEVELS, NodeId, Root, View, names_of, tidied, too_deep};
 use crate::{
-    error::Result,
+    error::{Code, Result},
     sys::{self, Errno, Kind, Stat, below},
+    text::{shown, with_raw_bytes},
 };
 
 /// Linux's own limit.
@@ -27,6 +28,16 @@ pub(crate) struct Place {
     pub(crate) ends_in_slash: bool,
     /// The folders that a `..` of the caller's own led out of.
     pub(super) left: Vec<PathBuf>,
+    /// An entry on the way whose name is also how the bytes of another entry's name are spelled out.
+    ambiguous: Option<PathBuf>,
+}
+
+impl Place {
+    pub(super) fn check_unambiguous(&self) -> Result<()> {
+        let Some(path) = &self.ambiguous else { return Ok(()) };
+        let message = "fits two entries: one has that very name, and one has the bytes that it spells out";
+        Err(Code::InvalidParams.error(format!("{} {message}", shown(path))).hint("Ask the user to rename one of them."))
+    }
 }
 
 #[derive(Debug)]
@@ -59,6 +70,7 @@ struct Walk {
     given_ahead: usize,
     links: Vec<PathBuf>,
     left: Vec<PathBuf>,
+    ambiguous: Option<PathBuf>,
 }
 
 impl View {
@@ -79,6 +91,7 @@ impl View {
             real: walk.path,
             folder: walk.folder,
             left: walk.left,
+            ambiguous: walk.ambiguous,
             found,
         })
     }
@@ -105,8 +118,15 @@ impl Walk {
     fn new(folder: NodeId, path: &Path, rest: &Path) -> Self {
         let mut start = PathBuf::with_capacity(path.as_os_str().len() + rest.as_os_str().len() + 1);
         start.push(path);
-        let mut walk =
-            Self { folder, path: start, ahead: Vec::new(), given_ahead: 0, links: Vec::new(), left: Vec::new() };
+        let mut walk = Self {
+            folder,
+            path: start,
+            ahead: Vec::new(),
+            given_ahead: 0,
+            links: Vec::new(),
+            left: Vec::new(),
+            ambiguous: None,
+        };
         walk.insert(rest);
         walk.given_ahead = walk.ahead.len();
         walk
@@ -120,7 +140,7 @@ impl Walk {
     fn run(&mut self, view: &mut View, follow_last: bool) -> Found {
         self.advance(view, follow_last).unwrap_or_else(|errno| {
             let at = self.path.clone();
-            self.path.extend(self.ahead.iter().rev());
+            self.path.extend(self.ahead.iter().rev().map(|name| with_raw_bytes(name).unwrap_or_else(|| name.clone())));
             self.path = tidied(&self.path);
             // `missing/../a` must not pass for a path whose folders could be made.
             let climbs = errno == Errno::NOENT && self.ahead.iter().any(|name| name == "..");
@@ -142,6 +162,7 @@ impl Walk {
                 continue;
             }
             let is_last = self.ahead.is_empty();
+            let name = if is_given { self.name_meant(view, name) } else { name };
             let child = view.child(self.folder, &name);
             self.path.push(if let Ok(Some(node)) = child { view.name(node) } else { &name });
             let Some(node) = child? else {
@@ -163,6 +184,19 @@ impl Walk {
         let stat = view.stat(node)?;
         self.folder = view.parent(node);
         Ok(Found::Entry(node, stat))
+    }
+
+    /// JSON cannot carry a name that is not UTF-8, so a caller spells its bytes out.
+    fn name_meant(&mut self, view: &mut View, given: OsString) -> OsString {
+        let Some(raw) = with_raw_bytes(&given) else { return given };
+        let mut may_exist = |name| !matches!(view.child(self.folder, name), Ok(None) | Err(Errno::NAMETOOLONG));
+        if !may_exist(&given) {
+            return raw;
+        }
+        if may_exist(&raw) {
+            self.ambiguous = Some(self.path.join(&given));
+        }
+        given
     }
 
     fn follow(&mut self, target: &Path) -> sys::Result<()> {

@@ -1,4 +1,4 @@
-//! How a name is spelled on disk, and which other name a caller may have meant.
+//! How a name is spelled on disk.
 
 use std::{
     collections::{BTreeSet, HashMap, hash_map::Entry},
@@ -71,11 +71,4 @@ fn other_spellings(name: &OsStr) -> Vec<String> {
     }
     others.retain(|other| other != name);
     others
-}
-
-/// A name that differs from `wanted` only in letter case, Unicode form or kind of space.
-pub(crate) fn near_twin(wanted: &OsStr, names: Vec<OsString>) -> Option<OsString> {
-    let key = |name: &OsStr| folded(name).replace(char::is_whitespace, " ");
-    let wanted = key(wanted);
-    names.into_iter().filter(|name| key(name) == wanted).min()
 }

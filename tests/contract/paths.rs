@@ -1,8 +1,11 @@
 //! How a path becomes a real path.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use serde_json::json;
 
-use crate::support::{ALLOW_ALL, World, delete_file, run};
+use crate::support::{ALLOW_ALL, Era, World, batch, delete_file, move_file, rule, run, step};
 
 #[test]
 fn a_relative_path_starts_at_the_current_directory() {
@@ -115,6 +118,8 @@ fn a_near_twin_is_suggested_in_a_form_that_can_be_sent_back() {
         ("Shot 9.41\u{202f}AM.png", "Shot 9.41 AM.png", r"Shot 9.41\u202fAM.png"),
         ("no\u{a0}break", "no break", r"no\u00a0break"),
         ("cafe\u{301}", "caf\u{e9}", r"cafe\u0301"),
+        ("Bob\u{2019}s \u{2013} 1", "Bob's - 1", r"Bob\u2019s \u2013 1"),
+        ("a \"b\"", "a \u{201c}b\u{201d}", r"a \u0022b\u0022"),
         ("README.md", "readme.md", "README.md"),
     ] {
         let world = World::allowing();
@@ -135,4 +140,58 @@ fn a_name_that_is_merely_similar_is_not_suggested() {
     world.files(&["report-2.txt"]);
     let failure = world.delete_file("report-1.txt").error("not-found");
     assert!(!failure.0.to_string().contains("report-2"), "{failure:?}");
+}
+
+/// The names that a hint quotes, as it spells them.
+fn quoted(hint: &str) -> Vec<&str> {
+    hint.split('"').skip(1).step_by(2).collect()
+}
+
+#[test]
+fn a_name_that_is_not_utf8_gets_a_spelling_that_works() {
+    let world = World::allowing();
+    let mut client = world.serve(Era::Handshake);
+    for asked in ["caf\u{fffd}.txt", "caf?.txt", "caf\u{e9}.txt", r"caf\xe9.txt"] {
+        let name = OsStr::from_bytes(b"caf\xe9.txt");
+        world.write(name, "");
+        let failure = world.delete_file(asked).error("not-found");
+        let spelling = quoted(failure.hint())[0];
+        let sent: String = serde_json::from_str(&format!("\"{spelling}\"")).unwrap();
+        client.call(&move_file(&sent, &sent)).ok();
+        // A model may send the escape as text, and a person may paste it into a shell.
+        world.run(&["move", spelling, spelling]).exits(0).says(spelling);
+        world.apply(&[step::make_dir(&format!("{sent}/../x"))]).error("fs-error");
+        let inside = format!("new/{sent}/{sent}");
+        world.apply(&[step::make_dir(&format!("new/{sent}")), step::rename(&sent, &inside)]).ok();
+        assert!(world.exists(world.path("new").join(name).join(name)));
+        world.delete_file(&format!("new/{asked}/x")).error("not-found").hints(spelling);
+        world.delete_file(&inside).ok();
+        client.call(&batch(&[step::delete_tree(&format!("new/{sent}")), step::delete("new")])).ok();
+        assert!(world.names().is_empty());
+    }
+}
+
+#[test]
+fn a_spelling_that_fits_two_entries_acts_on_neither() {
+    let world = World::allowing();
+    let (spelling, bytes) = ("caf\u{fffd}{e9}", OsStr::from_bytes(b"caf\xe9"));
+    world.write(spelling, "");
+    world.write(bytes, "");
+    world.unchanged_by(|| world.delete_file(spelling)).error("invalid-params").says("two entries");
+    run(world.command(&["delete"]).arg(bytes)).exits(0);
+    world.delete_file(spelling).ok();
+    assert!(world.names().is_empty());
+}
+
+#[test]
+fn spelled_out_bytes_get_past_no_rule() {
+    let world = World::with_policy(&(rule("deny", "", &["secret*"]) + ALLOW_ALL));
+    world.write(OsStr::from_bytes(b"secret\xe9"), "");
+    world.files(&["a/b", "\u{e9}"]);
+    world.unchanged_by(|| {
+        world.delete_file("secret\u{fffd}{e9}").error("denied");
+        for path in ["a\u{fffd}{2f}b", "\u{fffd}{c3}\u{fffd}{a9}"] {
+            world.delete_file(path).error("not-found");
+        }
+    });
 }

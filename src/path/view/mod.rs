@@ -1,14 +1,22 @@
-//! The file system as a batch would leave it so far: read on demand, and edited in memory only.
+//! The file system as a batch would leave it so far: a tree of names, edited in memory only.
+
+mod disk;
+mod new_names;
 
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
-    path::{Path, PathBuf},
-    sync::Arc,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
 };
 
-use super::{names_of, spelling::Spellings};
-use crate::sys::{self, Dir, Dirs, Errno, Recent, Stat};
+use new_names::NewNames;
+
+use super::{mounts::Mounts, spelling::Spellings};
+use crate::{
+    error::Result,
+    sys::{self, Recent, Stat},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct NodeId(usize);
@@ -51,6 +59,8 @@ pub(crate) struct View {
     open: Recent<NodeId>,
     /// `None` takes names as they are given.
     spellings: Option<Spellings>,
+    new_names: NewNames,
+    mounts: OnceLock<Result<Arc<Mounts>>>,
     /// A path could not be followed, for a reason that may be gone at the next try.
     pub(super) met_passing_fault: bool,
 }
@@ -61,17 +71,16 @@ impl View {
     }
 
     pub(super) fn ignoring_spelling() -> Self {
-        let mut view =
-            Self { nodes: Vec::with_capacity(12), open: Recent::default(), spellings: None, met_passing_fault: false };
+        let mut view = Self {
+            nodes: Vec::with_capacity(12),
+            open: Recent::default(),
+            spellings: None,
+            new_names: NewNames::default(),
+            mounts: OnceLock::new(),
+            met_passing_fault: false,
+        };
         view.push(NodeId::TOP, OsString::new(), Origin::InPlace, None);
         view
-    }
-
-    /// The folders that were opened, for an act that follows at once.
-    pub(crate) fn into_dirs(mut self) -> Dirs {
-        let open = std::mem::take(&mut self.open);
-        let worked_in = open.into_iter().filter(|(folder, _)| self.nodes[folder.0].touched);
-        worked_in.filter_map(|(folder, dir)| Some((self.origin(folder)?, dir))).collect()
     }
 
     pub(crate) fn parent(&self, node: NodeId) -> NodeId {
@@ -139,11 +148,6 @@ impl View {
         Some((start, path))
     }
 
-    pub(crate) fn is_mount(&mut self, node: NodeId) -> sys::Result<bool> {
-        let Some((folder, _)) = self.on_disk(node) else { return Ok(false) };
-        Ok(self.stat(node)?.is_mounted_on(&self.stat(folder)?))
-    }
-
     pub(crate) fn is_edited(&self, node: NodeId) -> bool {
         self.nodes[node.0].edited
     }
@@ -152,97 +156,10 @@ impl View {
         self.nodes[node.0].stat.as_ref()
     }
 
-    pub(crate) fn stat(&mut self, node: NodeId) -> sys::Result<Stat> {
-        if let Some(stat) = self.nodes[node.0].stat {
-            return Ok(stat);
-        }
-        let stat = self.open(node)?.ok_or(Errno::NOENT)?.own_stat()?;
-        Ok(*self.nodes[node.0].stat.insert(stat))
-    }
-
-    /// The folder on disk behind a node, if it has one.
-    pub(crate) fn open(&mut self, node: NodeId) -> sys::Result<Option<Arc<Dir>>> {
-        if let Some(dir) = self.open.get(&node) {
-            return Ok(Some(dir));
-        }
-        let Some((start, path)) = self.way_to(node, |folder| self.open.contains(&folder)) else { return Ok(None) };
-        let dir =
-            start.and_then(|start| self.open.get(&start)).map_or_else(|| Dir::open(&path), |dir| dir.below(&path))?;
-        Ok(Some(self.open.insert(node, dir)))
-    }
-
-    pub(crate) fn check_writable(&mut self, folder: NodeId) -> sys::Result<()> {
-        if !self.nodes[folder.0].writable {
-            self.open(folder)?.map_or(Ok(()), |dir| dir.check_writable())?;
-            self.nodes[folder.0].writable = true;
-        }
-        Ok(())
-    }
-
-    pub(super) fn read_link(&mut self, link: NodeId) -> sys::Result<PathBuf> {
-        let (folder, name) = self.on_disk(link).map(|(folder, name)| (folder, name.to_owned())).ok_or(Errno::INVAL)?;
-        self.open(folder)?.ok_or(Errno::INVAL)?.read_link(&name)
-    }
-
-    /// Jumps to a folder whose real path is known, with one system call in place of several a level.
-    /// `None` if that path no longer leads there without links.
-    pub(super) fn enter(&mut self, real: &Path) -> Option<NodeId> {
-        self.reached(real).or_else(|| {
-            let folder = self.add_way(real, Dir::open(real).ok()?)?;
-            // The bounds know a bind mount of a protected tree by its identity.
-            self.stat(folder).ok().map(|_| folder)
-        })
-    }
-
-    fn reached(&self, real: &Path) -> Option<NodeId> {
-        names_of(real).try_fold(NodeId::TOP, |folder, name| *self.nodes[folder.0].children.get(name)?)
-    }
-
-    fn add_way(&mut self, real: &Path, dir: Dir) -> Option<NodeId> {
-        let folder =
-            names_of(real).try_fold(NodeId::TOP, |folder, name| match self.nodes[folder.0].children.get(name) {
-                Some(&known) => known,
-                None => Some(self.add(folder, name.to_owned(), Origin::InPlace, None)),
-            })?;
-        self.open.insert(folder, dir);
-        Some(folder)
-    }
-
-    /// Finds an entry by any spelling that the file system accepts for it.
-    pub(crate) fn child(&mut self, folder: NodeId, name: &OsStr) -> sys::Result<Option<NodeId>> {
-        if let Some(&known) = self.nodes[folder.0].children.get(name) {
-            return Ok(known);
-        }
-        self.nodes[folder.0].consulted = true;
-        let Some(dir) = self.open(folder)? else {
-            return if name.len() > 255 { Err(Errno::NAMETOOLONG) } else { Ok(None) };
-        };
-        let Some(stat) = dir.stat(name)? else { return Ok(None) };
-        let given = name;
-        let name = match &mut self.spellings {
-            Some(spellings) => spellings.on_disk(folder, &dir, given, &stat)?,
-            None => given.to_owned(),
-        };
-        // FUSE may give each spelling of one file its own inode number.
-        let stat = if name == given { stat } else { dir.stat(&name)?.ok_or(Errno::NOENT)? };
-        if let Some(&known) = self.nodes[folder.0].children.get(&name) {
-            return Ok(known);
-        }
-        Ok(Some(self.add(folder, name, Origin::InPlace, Some(stat))))
-    }
-
-    /// The first `limit` names that a folder holds.
-    pub(crate) fn names(&mut self, folder: NodeId, limit: usize) -> sys::Result<Vec<OsString>> {
-        let on_disk = self.open(folder)?.map(|dir| dir.names()).transpose()?;
-        let known = &self.nodes[folder.0].children;
-        let present = known.iter().filter(|(_, node)| node.is_some()).map(|(name, _)| Ok(name.clone()));
-        let unseen = on_disk.into_iter().flatten().filter(|name| !matches!(name, Ok(name) if known.contains_key(name)));
-        present.chain(unseen).take(limit).collect()
-    }
-
     pub(crate) fn make_dir(&mut self, folder: NodeId, name: OsString) -> sys::Result<NodeId> {
         let stat = self.stat(folder)?.new_folder();
         self.mark_edited(folder);
+        self.new_names.note(folder, &name);
         Ok(self.add(folder, name, Origin::New, Some(stat)))
     }
 
@@ -254,6 +171,7 @@ impl View {
 
     pub(crate) fn relocate(&mut self, node: NodeId, folder: NodeId, name: OsString) {
         self.remove(node);
+        self.new_names.note(folder, &name);
         self.nodes[folder.0].children.insert(name.clone(), Some(node));
         let moved = &mut self.nodes[node.0];
         let (old_folder, old_name) =

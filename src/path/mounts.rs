@@ -1,0 +1,138 @@
+//! The other paths that mounts give to a file. Only Linux tells of them.
+
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{self, Read},
+    os::unix::ffi::OsStringExt,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::{
+    error::{OrCannot, Result},
+    sys::below,
+};
+
+const TABLE: &str = "/proc/self/mountinfo";
+
+/// The mounts as last read, with the file that they were read from.
+#[derive(Debug, Default)]
+pub(super) struct MountWatcher(Mutex<Option<(File, Arc<Mounts>)>>);
+
+#[derive(Debug, Default)]
+pub(super) struct Mounts(Vec<Mount>);
+
+#[derive(Debug)]
+struct Mount {
+    id: u64,
+    /// `None` if the mount that it lies on is not listed, as for `/`.
+    parent: Option<u64>,
+    device: Vec<u8>,
+    /// The folder or file that it shows, as a path inside its file system.
+    source: PathBuf,
+    point: PathBuf,
+    /// The folder that a FUSE file system such as bindfs passes its changes on to.
+    backing: Option<PathBuf>,
+}
+
+impl MountWatcher {
+    /// Costs one system call while nothing is mounted or unmounted.
+    pub(super) fn current(&self) -> Result<Arc<Mounts>> {
+        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // The kernel reports each change once, as an urgent event on the open table.
+        let is_fresh =
+            |file: &File| poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default())) == Ok(0);
+        let (file, mounts) = match latest.take().filter(|(file, _)| is_fresh(file)) {
+            Some(unchanged) => unchanged,
+            None => match Mounts::read() {
+                Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
+                    return Ok(Arc::default());
+                }
+                read => read.or_cannot("read", TABLE.as_ref())?,
+            },
+        };
+        *latest = Some((file, Arc::clone(&mounts)));
+        Ok(mounts)
+    }
+}
+
+impl Mounts {
+    fn read() -> io::Result<(File, Arc<Self>)> {
+        let (mut file, mut text) = (File::open(TABLE)?, Vec::with_capacity(8 << 10));
+        file.read_to_end(&mut text)?;
+        let mut mounts: Vec<Mount> = text.split(|&byte| byte == b'\n').filter_map(Mount::parse).collect();
+        let mut ids: Vec<u64> = mounts.iter().map(|mount| mount.id).collect();
+        ids.sort_unstable();
+        for mount in &mut mounts {
+            mount.parent = mount.parent.filter(|parent| *parent != mount.id && ids.binary_search(parent).is_ok());
+        }
+        Ok((file, Arc::new(Self(mounts))))
+    }
+
+    /// Every other path to the entry at a real path, and the places where something inside it is mounted.
+    pub(super) fn other_paths(&self, real: &Path) -> Vec<PathBuf> {
+        let mut paths = self.on_same_device(real);
+        if let Some((Mount { backing: Some(backing), .. }, inner)) = self.locate(real) {
+            let behind: PathBuf = backing.iter().chain(inner.iter().skip(1)).collect();
+            paths.extend(self.on_same_device(&behind));
+            paths.push(behind);
+        }
+        paths
+    }
+
+    fn on_same_device(&self, real: &Path) -> Vec<PathBuf> {
+        let Some((own, inner)) = self.locate(real) else { return Vec::new() };
+        let path_through = |mount: &Mount| {
+            let rest = below(&inner, &mount.source).or_else(|| below(&mount.source, &inner).map(|_| Path::new("")))?;
+            let path: PathBuf = mount.point.iter().chain(rest).collect();
+            // A later mount may cover this one.
+            (self.locate(&path)?.0.id == mount.id).then_some(path)
+        };
+        self.0
+            .iter()
+            .filter(|mount| mount.device == own.device && mount.id != own.id)
+            .filter_map(path_through)
+            .collect()
+    }
+
+    /// The mount that a real path ends on, and the path inside that mount's file system.
+    fn locate(&self, real: &Path) -> Option<(&Mount, PathBuf)> {
+        let first_on = |parent: Option<u64>| {
+            let on_the_way =
+                self.0.iter().filter(|mount| mount.parent == parent && below(real, &mount.point).is_some());
+            on_the_way.min_by_key(|mount| mount.point.as_os_str().len())
+        };
+        let mount = std::iter::successors(first_on(None), |mount| first_on(Some(mount.id))).last()?;
+        Some((mount, mount.source.iter().chain(below(real, &mount.point)?).collect()))
+    }
+}
+
+impl Mount {
+    /// A line is `ID PARENT DEVICE SOURCE POINT OPTIONS... - TYPE NAME OPTIONS`.
+    fn parse(line: &[u8]) -> Option<Self> {
+        let mut fields = line.split(|&byte| byte == b' ');
+        let mut number = || str::from_utf8(fields.next()?).ok()?.parse().ok();
+        let (id, parent) = (number()?, number());
+        let (device, source, point) = (fields.next()?.to_vec(), unescape(fields.next()?), unescape(fields.next()?));
+        let mut fields = fields.skip_while(|&field| field != b"-").skip(1);
+        let (kind, name) = (fields.next()?, fields.next()?);
+        let is_mirror = kind.starts_with(b"fuse") && name.starts_with(b"/");
+        let backing = is_mirror.then(|| unescape(name)).filter(|folder| folder.is_dir());
+        Some(Self { id, parent, device, source, point, backing })
+    }
+}
+
+/// The kernel writes white space and backslashes as a backslash and three octal digits.
+fn unescape(field: &[u8]) -> PathBuf {
+    let mut pieces = field.split(|&byte| byte == b'\\');
+    let mut bytes = pieces.next().unwrap_or_default().to_vec();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at(piece.len().min(3));
+        bytes.extend(str::from_utf8(digits).ok().and_then(|digits| u8::from_str_radix(digits, 8).ok()));
+        bytes.extend(rest);
+    }
+    OsString::from_vec(bytes).into()
+}
