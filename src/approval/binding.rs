@@ -1,34 +1,82 @@
-//! What an approval is good for: one requester's call, on the files exactly as they were shown.
+//! What a yes is good for: one requester's call, as long as it risks no more than was shown.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt, time::Duration};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{audit::ID_ALPHABET, plan::Plan, sys::Stat, text::json};
+use crate::{
+    audit::ID_ALPHABET,
+    plan::{Plan, Step},
+    sys::Stat,
+    text::json,
+};
 
 /// An id starts with this many characters that depend on the call alone.
 const CALL_CHARACTERS: usize = 8;
 const ID_CHARACTERS: usize = 16;
 
+/// What a person decides on.
+#[derive(Clone, Copy)]
+pub(crate) struct Proposal<'a> {
+    pub(crate) requester: &'a str,
+    pub(crate) tool: &'a str,
+    pub(crate) plan: &'a Plan,
+    /// How long what the call loses is kept. `None` if it is lost for good.
+    pub(crate) keep: Option<Duration>,
+    /// The kind of reason for which the policy asks, unless that is only the lack of a rule.
+    pub(crate) concern: Option<&'a str>,
+}
+
+/// Hashes of a call, and of the exact state of its files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Binding {
     call: String,
     files: String,
 }
 
+/// What a call risks. Its files may change in any other way, and a yes still holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Stakes {
+    keep: Option<Duration>,
+    concern: Option<String>,
+    /// A hash for each step.
+    steps: Vec<u64>,
+    /// The files that the request showed as being written, sorted.
+    being_written: Vec<Written>,
+    /// The latest change time among the files. An entry with a later one has changed since.
+    newest: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Written {
+    identity: (u64, u64),
+    changed: i64,
+    modified: i64,
+}
+
+/// How a call differs from the one that was shown.
+pub(crate) enum Difference {
+    File(PathBuf),
+    Keep,
+    Concern,
+}
+
 impl Binding {
-    /// `keep` is part of it, since the person was told whether the call can be undone.
-    pub(crate) fn new(requester: &str, tool: &str, plan: &Plan, keep: Option<Duration>) -> Self {
-        let mut call = Sha256::new_with_prefix(json(&(requester, tool)));
-        let mut files = Sha256::new_with_prefix(json(&keep.filter(|_| plan.loses_data())));
-        for step in &plan.steps {
+    pub(crate) fn new(proposal: Proposal<'_>) -> Self {
+        let mut call = Sha256::new_with_prefix(json(&(proposal.requester, proposal.tool)));
+        let mut files = Sha256::new_with_prefix(json(&proposal.keep));
+        for step in &proposal.plan.steps {
             call.update(json(&step.action));
-            files.update([step.idle, step.entry.is_some(), step.replaces.is_some()].map(u8::from));
-            step.entry.iter().chain(&step.replaces).for_each(|stat| add_entry(&mut files, "".as_ref(), stat));
+            files.update(shape(step));
+            step.entry.iter().chain(&step.replaces).for_each(|stat| add_state(&mut files, "".as_ref(), stat));
             for folder in step.tree.iter().flat_map(|tree| &tree.folders) {
-                add_entry(&mut files, folder.path.as_os_str(), &folder.stat);
-                folder.entries.iter().for_each(|entry| add_entry(&mut files, &entry.name, &entry.stat));
+                add_state(&mut files, folder.path.as_os_str(), &folder.stat);
+                folder.entries.iter().for_each(|entry| add_state(&mut files, &entry.name, &entry.stat));
             }
         }
         // Reviewers answer by id, so two calls on the same files must differ in both of its halves.
@@ -38,6 +86,72 @@ impl Binding {
 
     pub(crate) fn id(&self) -> String {
         [&self.call[..CALL_CHARACTERS], &self.files[..ID_CHARACTERS - CALL_CHARACTERS]].concat()
+    }
+
+    pub(super) fn has_call_of(&self, other: &Self) -> bool {
+        self.call == other.call
+    }
+}
+
+impl Stakes {
+    pub(crate) fn new(proposal: Proposal<'_>) -> Self {
+        let Proposal { plan, keep, concern, .. } = proposal;
+        let lost = || plan.steps.iter().flat_map(Step::lost_entries).map(|(_, stat)| stat);
+        let written =
+            |stat: &Stat| Written { identity: stat.identity(), changed: stat.changed, modified: stat.modified };
+        let mut being_written: Vec<_> =
+            lost().filter(|stat| keep.is_none() && stat.is_being_written()).map(written).collect();
+        being_written.sort_unstable();
+        let newest = lost().map(|stat| stat.changed).max().unwrap_or(0);
+        let mut stakes = Self { keep, concern: concern.map(Into::into), steps: Vec::new(), being_written, newest };
+        stakes.steps = plan.steps.iter().map(|step| stakes.hash(step)).collect();
+        stakes
+    }
+
+    /// Whether the file was being written, and nothing but more writing has happened to it.
+    pub(super) fn excuses(&self, stat: &Stat) -> bool {
+        let found = self.being_written.binary_search_by_key(&stat.identity(), |file| file.identity);
+        found
+            .map(|index| self.being_written[index])
+            .is_ok_and(|then| stat.changed == then.changed || stat.modified > then.modified)
+    }
+
+    /// `None` if a yes to these stakes covers the proposal.
+    pub(crate) fn difference(&self, proposal: Proposal<'_>) -> Option<Difference> {
+        let steps = &proposal.plan.steps;
+        let differs = |(position, step): &(usize, &Step)| self.steps.get(*position) != Some(&self.hash(step));
+        let changed = steps.iter().enumerate().find(differs).map(|(_, step)| step);
+        if let Some(step) = changed.or(steps.last().filter(|_| steps.len() != self.steps.len())) {
+            Some(Difference::File(self.changed_file(step)))
+        } else if proposal.keep != self.keep {
+            Some(Difference::Keep)
+        } else {
+            proposal.concern.filter(|&now| Some(now) != self.concern.as_deref()).map(|_| Difference::Concern)
+        }
+    }
+
+    /// What moves or is kept counts by its identity alone. What is lost for good counts with its size and times.
+    fn hash(&self, step: &Step) -> u64 {
+        let mut hash = Sha256::new_with_prefix(json(&step.action)).chain_update(shape(step));
+        step.entry.iter().chain(&step.replaces).for_each(|stat| add_identity(&mut hash, "".as_ref(), stat));
+        for ((folder, name), stat) in step.lost_entries().filter(|_| self.keep.is_none()) {
+            hash.update(folder.as_os_str().as_encoded_bytes());
+            // A folder's times move when a temporary file comes and goes, and its entries are hashed anyway.
+            let add = if stat.is_dir() || self.excuses(stat) { add_identity } else { add_state };
+            add(&mut hash, name, stat);
+        }
+        hash.finalize().iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
+    }
+
+    /// The hashes tell which step differs, and the change times tell which of its entries.
+    fn changed_file(&self, step: &Step) -> PathBuf {
+        let is_new = |stat: &Stat| stat.changed > self.newest && !self.excuses(stat);
+        let counted = step.lost_entries().take(if self.keep.is_none() { usize::MAX } else { 1 });
+        let changed = counted.filter(|(_, stat)| is_new(stat));
+        match (changed.min_by_key(|(_, stat)| (stat.is_dir(), std::cmp::Reverse(stat.changed))), step.loss()) {
+            (Some(((folder, name), _)), Some((top, _))) => top.join(folder).join(name).components().collect(),
+            _ => step.action.paths().next().unwrap_or(Path::new("")).into(),
+        }
     }
 }
 
@@ -51,12 +165,22 @@ pub(super) fn is_same_call(id: &str, other: &str) -> bool {
     id[..CALL_CHARACTERS] == other[..CALL_CHARACTERS]
 }
 
-fn add_entry(hash: &mut Sha256, name: &OsStr, stat: &Stat) {
-    hash.update(name.as_bytes());
+fn shape(step: &Step) -> [u8; 3] {
+    [step.idle, step.entry.is_some(), step.replaces.is_some()].map(u8::from)
+}
+
+fn add_identity(hash: &mut Sha256, name: &OsStr, stat: &Stat) {
+    add(hash, name, stat, &[stat.born.cast_unsigned()]);
+}
+
+fn add_state(hash: &mut Sha256, name: &OsStr, stat: &Stat) {
+    add(hash, name, stat, &[stat.size, stat.changed.cast_unsigned(), stat.modified.cast_unsigned()]);
+}
+
+fn add(hash: &mut Sha256, name: &OsStr, stat: &Stat, numbers: &[u64]) {
+    hash.update(name.as_encoded_bytes());
     hash.update([0, stat.kind as u8]);
-    for number in [stat.device, stat.inode, stat.size, stat.changed.cast_unsigned(), stat.modified.cast_unsigned()] {
-        hash.update(number.to_le_bytes());
-    }
+    [stat.device, stat.inode].iter().chain(numbers).for_each(|number| hash.update(number.to_le_bytes()));
 }
 
 /// Five bits of each byte: 160 in all.

@@ -1,28 +1,26 @@
 //! The approver program: the request on its standard input, the answer in its exit status.
 
 use std::{
+    fs::File,
     io::{self, Read, Write},
     os::unix::process::CommandExt,
     path::Path,
     process::{Child, Command, Stdio},
-    sync::mpsc,
-    thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::{
+    io::ioctl_fionbio,
+    process::{Pid, Signal, kill_process_group},
+};
 use serde::Serialize;
 
-use super::{POLL, Reply, Request};
-use crate::{
-    error::{Code, Result},
-    monitor::{Monitor, check_cancelled},
-    path::parent,
-    text::{json, shown},
-    time::roughly,
-};
+use super::{Reply, Request};
+use crate::{path::parent, text::json};
 
-const MAX_REASON_BYTES: u64 = 4_096;
+const MAX_REASON_BYTES: usize = 4_096;
+/// How much output one poll reads at most, since the program need never stop writing.
+const MAX_READ_BYTES: u64 = 1 << 20;
 /// Something that the program started may hold its output open, so the end of a reason may never come.
 const REASON_WAIT: Duration = Duration::from_millis(500);
 
@@ -34,74 +32,73 @@ struct Input<'a> {
     text: String,
 }
 
-/// Anything but exit status 0 or 1 within `limit` is an error, and no approval.
-pub(crate) fn ask(
-    program: &Path,
-    arguments: &[String],
-    request: &Request,
-    limit: Duration,
-    monitor: &dyn Monitor,
-) -> Result<Reply> {
-    let failed = |what: String| {
-        let error = Code::Denied.error(format!("the approver program {} {what}", shown(program)));
-        error.hint("Tell the user, who set `approver` in the policy.")
-    };
-    let mut command = Command::new(program);
-    // Not in the agent's folder, from which an interpreter might load code.
-    command.args(arguments).current_dir(parent(program)).process_group(0);
-    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let mut child = Running(child.map_err(|cause| failed(format!("cannot be started: {cause}")))?);
-    let output = child.converse(json(&Input { request, text: request.to_string() }) + "\n");
+/// A running approver. Dropping it takes its dialog down, so that nobody answers a question that no longer counts.
+pub(super) struct Program {
+    child: Child,
+    input: Vec<u8>,
+    sent: usize,
+    output: Vec<u8>,
+    denied_at: Option<Instant>,
+    /// They keep other calls from starting an approver for this request, or too many for others.
+    _locks: [File; 2],
+}
 
-    let started = Instant::now();
-    let status = loop {
-        check_cancelled(monitor)?;
-        match child.0.try_wait().map_err(|cause| failed(format!("cannot be waited for: {cause}")))? {
-            Some(status) => break status,
-            None if started.elapsed() >= limit => return Err(failed(format!("gave no answer in {}", roughly(limit)))),
-            None => thread::sleep(started.elapsed().clamp(Duration::from_millis(1), POLL)),
+impl Program {
+    pub(super) fn start(path: &Path, arguments: &[String], request: &Request, locks: [File; 2]) -> io::Result<Self> {
+        let mut command = Command::new(path);
+        // Not in the agent's folder, from which an interpreter might load code.
+        command.args(arguments).current_dir(parent(path)).process_group(0);
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let input = (json(&Input { request, text: request.to_string() }) + "\n").into_bytes();
+        let program = Self { child, input, sent: 0, output: Vec::new(), denied_at: None, _locks: locks };
+        program.child.stdin.iter().try_for_each(|pipe| ioctl_fionbio(pipe, true))?;
+        program.child.stdout.iter().try_for_each(|pipe| ioctl_fionbio(pipe, true))?;
+        Ok(program)
+    }
+
+    /// The reply, once there is one. It never blocks. Any exit status but 0 or 1 is an error.
+    pub(super) fn poll(&mut self) -> io::Result<Option<Reply>> {
+        let status = self.child.try_wait()?;
+        self.feed();
+        self.drain();
+        let Some(status) = status else { return Ok(None) };
+        match status.code() {
+            Some(0) => Ok(Some(Reply::Approve)),
+            Some(1) => {
+                let waited = self.denied_at.get_or_insert_with(Instant::now).elapsed();
+                let is_whole = self.child.stdout.is_none() || waited >= REASON_WAIT;
+                Ok(is_whole.then(|| Reply::Deny(Some(String::from_utf8_lossy(&self.output).into_owned()))))
+            }
+            _ => Err(io::Error::other(format!("failed with {status}"))),
         }
-    };
-    match status.code() {
-        Some(0) => Ok(Reply::Approve),
-        Some(1) => {
-            let exited = Instant::now();
-            let next_chunk = || output.recv_timeout(REASON_WAIT.saturating_sub(exited.elapsed())).ok();
-            let reason: Vec<u8> = std::iter::from_fn(next_chunk).flatten().collect();
-            Ok(Reply::Deny(Some(String::from_utf8_lossy(&reason).into_owned())))
+    }
+
+    fn feed(&mut self) {
+        while let Some(pipe) = &mut self.child.stdin {
+            match pipe.write(&self.input[self.sent..]) {
+                Ok(length @ 1..) => self.sent += length,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
+                // All is sent, or the program does not want the rest.
+                _ => self.child.stdin = None,
+            }
         }
-        _ => Err(failed(format!("failed with {status}"))),
+    }
+
+    fn drain(&mut self) {
+        let read = self.child.stdout.as_mut().map(|pipe| pipe.take(MAX_READ_BYTES).read_to_end(&mut self.output));
+        if matches!(read, Some(Ok(length)) if (length as u64) < MAX_READ_BYTES) {
+            self.child.stdout = None;
+        }
+        self.output.truncate(MAX_REASON_BYTES);
     }
 }
 
-/// Takes its dialog down with it, so that nobody answers a question that no longer counts.
-struct Running(Child);
-
-impl Running {
-    /// Feeds and drains the program from other threads, since it need neither read nor stop writing.
-    fn converse(&mut self, input: String) -> mpsc::Receiver<Vec<u8>> {
-        let (sender, output) = mpsc::channel();
-        if let (Some(mut stdin), Some(mut stdout)) = (self.0.stdin.take(), self.0.stdout.take()) {
-            thread::spawn(move || stdin.write_all(input.as_bytes()));
-            thread::spawn(move || {
-                let (mut start, mut chunk) = (stdout.by_ref().take(MAX_REASON_BYTES), [0; 512]);
-                while let Ok(length @ 1..) = start.read(&mut chunk) {
-                    let _ = sender.send(chunk[..length].to_vec());
-                }
-                drop(sender);
-                io::copy(&mut stdout, &mut io::sink())
-            });
-        }
-        output
-    }
-}
-
-impl Drop for Running {
+impl Drop for Program {
     fn drop(&mut self) {
-        if matches!(self.0.try_wait(), Ok(None)) {
-            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-            let _ = self.0.kill();
-            let _ = self.0.wait();
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            let _ = self.child.kill();
+            let _ = self.child.wait();
         }
     }
 }

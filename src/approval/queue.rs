@@ -3,195 +3,263 @@
 //! Each request is a folder named by its id. One lock, held briefly, orders all changes.
 
 use std::{
-    fs::{self, File, OpenOptions},
+    borrow::Cow,
+    fs::{self, File},
     path::PathBuf,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, SystemTime},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Binding, Line, Reply, Request,
+    Answer, Binding, Delivery, Limits, Line, Proposal, Reply, Request, Stakes,
     binding::{is_id, is_same_call},
 };
 use crate::{
-    audit::Channel,
-    error::{Code, OrCannot, Result},
-    state::{FORMAT_VERSION, State, if_present, names_in, parse_versioned, try_lock},
-    text::{json, one_line},
+    audit::{Channel, Log, Record},
+    checksum,
+    error::{Code, Error, OrCannot, Result},
+    policy::Grant,
+    state::{State, if_present, names_in, parse_versioned},
+    text::{json, lossless, shown},
     time::since,
     tool::Change,
 };
+
+const VERSION: u32 = 1;
 
 const MAX_PENDING: usize = 1_000;
 /// How many other requests a new one checks for expiry, so that the queue empties without a reviewer too.
 const SWEPT: usize = 8;
 const UNANSWERED_TTL: Duration = Duration::from_secs(24 * 3_600);
+/// A request for the approver program lasts this long once no call waits for it.
+const ABANDONED_TTL: Duration = Duration::from_secs(60);
 
-/// How often a waiting call shows that it lives. A lock would cost it an open file.
-pub(super) const HEARTBEAT: Duration = Duration::from_millis(500);
-
-const REQUEST: &str = "request.json";
+pub(super) const REQUEST: &str = "request.json";
 const STEPS: &str = "steps.json";
+const STAKES: &str = "stakes.json";
 const ANSWER: &str = "answer.json";
-const WAITING: &str = "waiting";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Queue {
-    state: State,
+    pub(super) state: State,
+    log: Arc<Log>,
 }
 
-struct Lock {
+pub(super) struct Lock {
     file: File,
-    _turn: MutexGuard<'static, ()>,
+    _threads: MutexGuard<'static, ()>,
 }
 
 pub(crate) struct Submission<'a> {
+    pub(crate) proposal: Proposal<'a>,
+    /// If the call has been asked about already, these three become those of the earlier request.
     pub(crate) request: &'a mut Request,
-    pub(crate) binding: &'a Binding,
-    pub(crate) ttl: Duration,
+    pub(crate) binding: Binding,
+    pub(crate) stakes: &'a mut Stakes,
+    pub(crate) limits: Limits,
+    pub(crate) is_for_program: bool,
+    pub(crate) offer: Option<Offer>,
     /// For `resume`, with absolute paths.
     pub(crate) batch: Option<Vec<Change>>,
 }
 
+/// What "approve and remember" would grant, and which gate would hold the grant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Offer {
+    pub(crate) gate: u64,
+    pub(crate) grant: Grant,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    version: u32,
     binding: Binding,
     ttl: Duration,
     /// Without its list of changes, which can be long.
     request: Request,
+    #[serde(default)]
+    is_for_program: bool,
+    #[serde(default)]
+    offer: Option<Offer>,
+    /// Some of the entries that the call needs.
+    #[serde(default)]
+    sources: Vec<Source>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Steps<'a> {
-    version: u32,
-    lines: std::borrow::Cow<'a, [Line]>,
-    batch: Option<Vec<Change>>,
-}
+struct Source(#[serde(with = "lossless")] PathBuf);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Answer {
-    version: u32,
-    time: Timestamp,
-    pub(crate) channel: Channel,
-    pub(crate) approved: bool,
-    pub(crate) remember: bool,
-    pub(crate) reason: Option<String>,
+#[derive(Serialize, Deserialize)]
+struct Steps<'a> {
+    lines: Cow<'a, [Line]>,
+    batch: Option<Vec<Change>>,
 }
 
 pub(crate) enum Claim {
     Answered(Answer),
-    /// With the time at which it was first asked.
-    Unanswered(Timestamp),
-    Absent,
+    Unanswered,
+    /// Another call used the answer, or a newer request took this one's place.
+    Gone,
 }
 
-/// What became of an answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Delivery {
-    /// The call is waiting, and goes on by itself.
-    Delivered,
-    /// The answer is stored until the agent repeats the call.
-    Stored,
-    /// The request was answered already, has expired, or gave way to a newer one.
-    TooLate,
-}
-
-impl Delivery {
-    /// What to tell the reviewer.
-    pub(crate) fn advice(self) -> &'static str {
-        match self {
-            Self::Delivered => "The agent has its answer.",
-            Self::Stored => "The call is no longer waiting: tell the agent to go on.",
-            Self::TooLate => "This request was already settled, or has expired.",
-        }
-    }
-}
-
-impl Answer {
-    /// `None` for a reply that is no answer.
-    pub(crate) fn new(reply: Reply, channel: Channel) -> Option<Self> {
-        let (approved, remember, reason) = match reply {
-            Reply::Approve => (true, false, None),
-            Reply::ApproveAndRemember => (true, true, None),
-            Reply::Deny(reason) => (false, false, reason.as_deref().map(one_line).filter(|reason| !reason.is_empty())),
-            Reply::Defer | Reply::Pending => return None,
-        };
-        Some(Self { version: FORMAT_VERSION, time: Timestamp::now(), channel, approved, remember, reason })
-    }
+/// The unanswered requests.
+#[derive(Default)]
+pub(crate) struct Pending {
+    /// Oldest first, without their lists of changes.
+    pub(crate) requests: Vec<Request>,
+    /// Why others could not be read.
+    pub(crate) unreadable: Vec<Error>,
 }
 
 impl Queue {
-    pub(crate) fn new(state: State) -> Self {
-        Self { state }
+    pub(crate) fn new(state: State, log: Arc<Log>) -> Self {
+        Self { state, log }
     }
 
-    /// Adds the request unless it is there, and drops those for the same call on older files.
-    /// One that is there already lends the request its time.
-    pub(crate) fn submit(&self, Submission { request, binding, ttl, batch }: Submission<'_>) -> Result<()> {
-        // Before the lock, as a long batch takes a while.
-        let steps = json(&Steps { version: FORMAT_VERSION, lines: request.changes.as_slice().into(), batch });
-        let (lock, id) = (self.lock()?, &request.id.clone());
-        if let Some((stored, _)) = self.live(id)?.filter(|(stored, _)| stored.binding == *binding) {
-            request.time = stored.request.time;
-            return Ok(());
+    /// Adds the request, in place of any for the same call whose answer would not cover it.
+    pub(crate) fn submit(&self, mut new: Submission<'_>) -> Result<()> {
+        // A long batch takes a while to write out, so that is done before the lock is taken.
+        let steps = Steps { lines: new.request.changes.as_slice().into(), batch: new.batch.take() };
+        let details = [(STEPS, encode(&steps)), (STAKES, encode(&*new.stakes))];
+        let (lock, id) = (self.lock()?, &new.request.id.clone());
+        let (earlier, others): (Vec<_>, Vec<_>) = self.ids()?.into_iter().partition(|other| is_same_call(id, other));
+        for earlier in &earlier {
+            if self.join(earlier, &mut new)? {
+                return Ok(());
+            }
+            self.remove(earlier)?;
         }
-        let (outdated, others): (Vec<_>, Vec<_>) = self.ids()?.into_iter().partition(|other| is_same_call(id, other));
-        outdated.iter().try_for_each(|old| self.remove(old))?;
-        let checked = others.iter().take(if others.len() < MAX_PENDING { SWEPT } else { others.len() });
-        let swept = checked.filter(|other| matches!(self.live(other), Ok(None)) && self.remove(other).is_ok()).count();
-        if others.len() - swept >= MAX_PENDING {
-            let error = Code::InvalidParams.error("the queue holds its limit of 1,000 pending requests");
-            return Err(error.hint("Ask the user to answer them with `fsgate review`."));
+        self.make_room(&others)?;
+        for (name, content) in details {
+            // On a full disk, a person must still be able to approve the delete that frees it.
+            let _ = self.state.write(&self.file(id, name), &content);
         }
-        self.state.write(&self.file(id, STEPS), &steps)?;
+        let sources = new.proposal.plan.sources().map(|path| Source(path.into())).collect();
+        let Submission { binding, limits, is_for_program, offer, request, .. } = new;
         let stored =
-            Stored { version: FORMAT_VERSION, binding: binding.clone(), ttl, request: request.without_changes() };
-        self.state.write(&self.file(id, REQUEST), &json(&stored))?;
+            Stored { binding, ttl: limits.ttl, request: request.without_changes(), is_for_program, offer, sources };
+        self.state.write(&self.file(id, REQUEST), &encode(&stored))?;
         self.revise(&lock)
     }
 
-    /// Stores the reply if it is an answer, and the first.
+    /// Makes the submission stand for the request `id`, if an answer to that would be good for it.
+    fn join(&self, id: &str, new: &mut Submission<'_>) -> Result<bool> {
+        let Some((stored, answer)) = self.live(id)? else { return Ok(false) };
+        let stakes = self.read::<Stakes>(id, STAKES)?;
+        let is_covered = |stakes: &Stakes| stakes.difference(new.proposal).is_none();
+        let is_good = stored.is_for_program == new.is_for_program
+            && answer.is_none_or(|answer| applies(&answer, new.limits))
+            && stored.binding.has_call_of(&new.binding)
+            && (stored.binding == new.binding || stakes.as_ref().is_some_and(is_covered));
+        if is_good {
+            (new.request.id, new.request.time) = (id.into(), stored.request.time);
+            // If the files are exactly as they were shown, the yes holds whatever the policy now says of them.
+            if let Some(stakes) = stakes.filter(is_covered) {
+                *new.stakes = stakes;
+            }
+        }
+        Ok(is_good)
+    }
+
+    fn make_room(&self, ids: &[String]) -> Result<()> {
+        let is_full = ids.len() >= MAX_PENDING;
+        let is_spent = |id: &&String| match self.live(id) {
+            Ok(Some((stored, answer))) => is_full && (answer.is_some_and(|answer| answer.used) || stored.is_moot()),
+            Ok(None) => true,
+            Err(_) => false,
+        };
+        let checked = ids.iter().take(if is_full { ids.len() } else { SWEPT });
+        if ids.len() - checked.filter(is_spent).filter(|id| self.remove(id).is_ok()).count() < MAX_PENDING {
+            return Ok(());
+        }
+        let error = Code::InvalidParams.error("the queue holds its limit of 1,000 pending requests");
+        Err(error.hint("Ask the user to answer them with `fsgate review`."))
+    }
+
+    /// Like [`Queue::answer`], for a reply that may be no answer.
     pub(crate) fn reply(&self, id: &str, reply: Reply, channel: Channel) -> Result<Delivery> {
+        Answer::new(reply, channel).map_or(Ok(Delivery::TooLate), |answer| self.answer(id, answer))
+    }
+
+    /// Logs and stores the answer if it is the first. One that is remembered also settles the requests that it covers.
+    pub(crate) fn answer(&self, id: &str, answer: Answer) -> Result<Delivery> {
         let lock = self.lock()?;
-        let (Some(answer), Some((stored, None))) = (Answer::new(reply, channel), self.live(id)?) else {
+        let is_entitled = |stored: &Stored| stored.is_for_program == (answer.channel == Channel::Program);
+        let Some((stored, None)) = self.live(id)?.filter(|(stored, _)| is_entitled(stored)) else {
             return Ok(Delivery::TooLate);
         };
         let delivery = if self.is_waiting(id) { Delivery::Delivered } else { Delivery::Stored };
-        let remember = answer.remember && stored.request.remember.is_some();
-        self.state.write(&self.file(id, ANSWER), &json(&Answer { remember, ..answer }))?;
-        self.revise(&lock)?;
-        Ok(delivery)
-    }
-
-    /// Uses the answer up, if there is one that is younger than `ttl`.
-    pub(crate) fn claim(&self, binding: &Binding, ttl: Duration) -> Result<Claim> {
-        let (_lock, id) = (self.lock()?, binding.id());
-        match self.live(&id)?.filter(|(stored, _)| stored.binding == *binding) {
-            None => Ok(Claim::Absent),
-            Some((stored, None)) => Ok(Claim::Unanswered(stored.request.time)),
-            Some((_, Some(answer))) => {
-                self.remove(&id)?;
-                Ok(if since(answer.time) < ttl { Claim::Answered(answer) } else { Claim::Absent })
+        let answer = Answer { remember: answer.remember && stored.request.remember.is_some(), ..answer };
+        self.store_answer(id, &stored.request, &answer)?;
+        for other in if answer.remember { self.ids()? } else { Vec::new() } {
+            if let Ok(Some((covered, None))) = self.live(&other)
+                && stored.would_cover(&covered)
+            {
+                self.store_answer(
+                    &other,
+                    &covered.request,
+                    &Answer { channel: Channel::Remembered, ..answer.clone() },
+                )?;
             }
         }
+        self.revise(&lock).map(|()| delivery)
     }
 
-    /// The unanswered requests, oldest first, without their lists of changes.
-    pub(crate) fn pending(&self) -> Result<Vec<Request>> {
+    fn store_answer(&self, id: &str, request: &Request, answer: &Answer) -> Result<()> {
+        let reason = answer.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+        let mut record = Record::of_answer(&request.requester, answer.approved, request.gist() + &reason);
+        (record.request, record.decided_by, record.channel) = (Some(id.into()), answer.decider(), Some(answer.channel));
+        self.log.record(&record)?;
+        self.state.write(&self.file(id, ANSWER), &encode(answer))
+    }
+
+    /// Takes the answer to a request. A yes is used up, so that of calls that race for it, one acts.
+    pub(crate) fn claim(&self, id: &str, limits: Limits) -> Result<Claim> {
         let _lock = self.lock()?;
-        let mut pending = Vec::new();
+        match self.live(id)? {
+            Some((_, None)) => Ok(Claim::Unanswered),
+            Some((_, Some(answer))) if applies(&answer, limits) => {
+                let used = encode(&Answer { used: true, ..answer.clone() });
+                if answer.approved || self.state.write(&self.file(id, ANSWER), &used).is_err() {
+                    self.remove(id)?;
+                }
+                Ok(Claim::Answered(answer))
+            }
+            _ => Ok(Claim::Gone),
+        }
+    }
+
+    /// Takes back an unanswered request.
+    pub(crate) fn withdraw(&self, id: &str) -> Result<()> {
+        let lock = self.lock()?;
+        if self.is_open(id) { self.remove(id).and_then(|()| self.revise(&lock)) } else { Ok(()) }
+    }
+
+    pub(crate) fn pending(&self) -> Result<Pending> {
+        let (_lock, mut pending) = (self.lock()?, Pending::default());
         for id in self.ids()? {
-            match self.live(&id)? {
-                Some((stored, None)) => pending.push(stored.request),
-                Some(_) => {}
-                None => self.remove(&id)?,
+            match self.live(&id) {
+                Ok(Some((stored, None))) if !stored.is_for_program && !stored.is_moot() => {
+                    pending.requests.push(stored.request);
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => {
+                    pending.unreadable.extend(self.read_whole::<Stored>(&id, REQUEST).err());
+                    pending.unreadable.extend(self.read_whole::<Answer>(&id, ANSWER).err());
+                    self.remove(&id)?;
+                }
+                Err(error) => pending.unreadable.push(error),
             }
         }
-        pending.sort_by_key(|request| request.time);
+        pending.requests.sort_by_key(|request| request.time);
         Ok(pending)
     }
 
@@ -202,7 +270,7 @@ impl Queue {
 
     /// The full list of a request's changes.
     pub(crate) fn changes(&self, id: &str) -> Result<Option<Vec<Line>>> {
-        Ok(self.read::<Steps<'_>>(id, STEPS)?.map(|steps| steps.lines.into_owned()))
+        Ok(self.read_whole::<Steps<'_>>(id, STEPS)?.map(|steps| steps.lines.into_owned()))
     }
 
     /// An id still finds its batch once the files have changed and a newer request has taken its place.
@@ -210,49 +278,23 @@ impl Queue {
         let Some(id) = self.ids()?.into_iter().find(|other| is_id(id) && is_same_call(id, other)) else {
             return Ok(None);
         };
-        Ok(self.read::<Steps<'_>>(&id, STEPS)?.and_then(|steps| steps.batch))
+        Ok(self.read_whole::<Steps<'_>>(&id, STEPS)?.and_then(|steps| steps.batch))
     }
 
     /// Whether the request is there and unanswered.
     pub(crate) fn is_open(&self, id: &str) -> bool {
-        !self.file(id, ANSWER).exists() && self.file(id, REQUEST).exists()
+        is_id(id) && !self.file(id, ANSWER).exists() && self.file(id, REQUEST).exists()
     }
 
-    /// Calls wait for an answer for as long as the returned file is held.
-    pub(crate) fn attach_reviewer(&self) -> Result<File> {
-        let _lock = self.lock()?;
-        let presence = self.state.lock_file("queue/reviewers")?;
-        presence.lock_shared().or_cannot("lock", &self.state.path("queue/reviewers"))?;
-        Ok(presence)
-    }
-
-    pub(super) fn has_reviewer(&self) -> bool {
-        // Under the queue's lock, or two calls that look at once would take each other for reviewers.
-        let Ok(_lock) = self.lock() else { return false };
-        self.state.lock_file("queue/reviewers").is_ok_and(|presence| matches!(try_lock(&presence), Ok(false)))
-    }
-
-    /// The mark only chooses what a reviewer is told, so failing to set it is no error.
-    pub(super) fn mark_waiting(&self, id: &str) {
-        let _ = OpenOptions::new().write(true).create(true).truncate(true).open(self.file(id, WAITING));
-    }
-
-    pub(super) fn unmark_waiting(&self, id: &str) {
-        let _ = fs::remove_file(self.file(id, WAITING));
-    }
-
-    pub(crate) fn is_waiting(&self, id: &str) -> bool {
-        let beat = fs::metadata(self.file(id, WAITING)).and_then(|mark| mark.modified());
-        beat.is_ok_and(|beat| SystemTime::now().duration_since(beat).unwrap_or_default() < 4 * HEARTBEAT)
-    }
-
-    /// A request and its answer, unless they have expired.
+    /// A request and its answer, unless they have expired or are damaged.
     fn live(&self, id: &str) -> Result<Option<(Stored, Option<Answer>)>> {
         let Some(stored) = self.read::<Stored>(id, REQUEST)? else { return Ok(None) };
-        let answer = self.read::<Answer>(id, ANSWER)?;
+        let (answer, age) = (self.read::<Answer>(id, ANSWER)?, since(stored.request.time));
         let is_live = match &answer {
             Some(answer) => since(answer.time) < stored.ttl,
-            None => since(stored.request.time) < UNANSWERED_TTL && self.is_open(id),
+            None if !self.is_open(id) => false,
+            None if stored.is_for_program => age < ABANDONED_TTL || self.was_waiting_within(id, ABANDONED_TTL),
+            None => age < UNANSWERED_TTL,
         };
         Ok(is_live.then_some((stored, answer)))
     }
@@ -269,33 +311,71 @@ impl Queue {
         }
     }
 
+    /// `None` if the file is missing or damaged.
     fn read<T: DeserializeOwned>(&self, id: &str, name: &str) -> Result<Option<T>> {
         if !is_id(id) {
             return Ok(None);
         }
         let path = self.file(id, name);
-        if_present(fs::read(&path)).or_cannot("read", &path)?.map_or(Ok(None), |json| parse_versioned(&json, &path))
+        let Some(json) = if_present(fs::read(&path)).or_cannot("read", &path)? else { return Ok(None) };
+        Ok(parse_versioned(&json, &path)?.filter(|_| checksum::holds(&json)))
+    }
+
+    /// Like [`Queue::read`], but damage is an error.
+    fn read_whole<T: DeserializeOwned>(&self, id: &str, name: &str) -> Result<Option<T>> {
+        match self.read(id, name)? {
+            None if is_id(id) && self.file(id, name).exists() => {
+                let error = Code::FsError.error(format!("{} is damaged", shown(self.file(id, name))));
+                Err(error.hint("Nothing was done for that request. The call has to be made again, with all its steps."))
+            }
+            read => Ok(read),
+        }
     }
 
     fn ids(&self) -> Result<Vec<String>> {
         Ok(names_in(&self.state.path("queue"))?.into_iter().filter(|name| is_id(name)).collect())
     }
 
-    fn file(&self, id: &str, name: &str) -> PathBuf {
+    pub(super) fn file(&self, id: &str, name: &str) -> PathBuf {
         self.state.path(&format!("queue/{id}/{name}"))
     }
 
-    fn lock(&self) -> Result<Lock> {
-        // Threads take turns first, so that a thousand waiting calls do not hold a file each.
-        static TURN: Mutex<()> = Mutex::new(());
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(super) fn lock(&self) -> Result<Lock> {
+        // Threads take turns first, so that many waiting calls do not hold a file each.
+        static THREADS: Mutex<()> = Mutex::new(());
+        let threads = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
         let file = self.state.lock_file("queue/lock")?;
         file.lock().or_cannot("lock", &self.state.path("queue/lock"))?;
-        Ok(Lock { file, _turn: turn })
+        Ok(Lock { file, _threads: threads })
     }
 
     /// The lock file's length is the revision: times are too coarse, and a hole takes no space.
     fn revise(&self, lock: &Lock) -> Result<()> {
         lock.file.set_len((self.revision() + 1) % (1 << 20)).or_cannot("write", &self.state.path("queue/lock"))
     }
+}
+
+impl Stored {
+    /// Whether an entry that the call needs is gone, so that no answer could make it work.
+    fn is_moot(&self) -> bool {
+        self.sources.iter().any(|Source(path)| matches!(if_present(path.symlink_metadata()), Ok(None)))
+    }
+
+    /// Whether remembering a yes to this request would allow the other.
+    fn would_cover(&self, other: &Self) -> bool {
+        let offers = self.offer.as_ref().zip(other.offer.as_ref());
+        self.request.requester == other.request.requester
+            && offers.is_some_and(|(own, other)| own.gate == other.gate && own.grant.includes(&other.grant))
+    }
+}
+
+/// Whether an answer is good for a call that waits under these limits.
+fn applies(answer: &Answer, limits: Limits) -> bool {
+    since(answer.time) < limits.ttl && (!answer.used || limits.received <= answer.time)
+}
+
+fn encode(content: &impl Serialize) -> String {
+    let mut object = json(&Versioned { version: VERSION, content }).into_bytes();
+    checksum::add(&mut object);
+    String::from_utf8(object).expect("JSON is UTF-8")
 }

@@ -1,5 +1,6 @@
 //! The audit log: a line for each decision before the act, and a line for its outcome.
 
+mod lines;
 mod read;
 mod write;
 
@@ -14,15 +15,19 @@ use serde::{Deserialize, Serialize};
 pub(crate) use write::Log;
 
 use crate::{
-    error::Error,
+    error::{Code, Error},
     plan::{FolderTime, Plan, Step},
     state::FORMAT_VERSION,
-    text::word,
+    text::{shown, word},
     tool::{ActionClass, Risk},
 };
 
 pub(crate) const OK: &str = "ok";
 pub(crate) const INTERRUPTED: &str = "interrupted";
+pub(crate) const APPROVED: &str = "approved";
+pub(crate) const PURGE: &str = "purge";
+/// In place of a tool's name, for a person's answer.
+const ANSWER: &str = "answer";
 
 /// Without look-alikes, since people type ids.
 pub(crate) const ID_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
@@ -65,6 +70,12 @@ pub(crate) struct Record<'a> {
     pub(crate) folder_times: Cow<'a, [FolderTime]>,
     /// All the steps of a call that acted, and the first few of any other.
     pub(crate) changes: Cow<'a, [Step]>,
+    /// The undo that has reversed the call, and has not been reversed in its turn. [`History`] works it out.
+    #[serde(skip)]
+    pub(crate) undone_by: Option<String>,
+    /// Whether the line is not as it was written, so that nothing in it can be relied on.
+    #[serde(skip)]
+    pub(crate) is_damaged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,7 +136,15 @@ impl Record<'_> {
             ended: None,
             folder_times: Cow::Borrowed(&[]),
             changes: Cow::Borrowed(&[]),
+            undone_by: None,
+            is_damaged: false,
         }
+    }
+
+    /// An answer to a request, logged when it is given.
+    pub(crate) fn of_answer(requester: &str, is_yes: bool, gist: String) -> Self {
+        let outcome = if is_yes { APPROVED } else { Code::Denied.as_str() };
+        Self { outcome: Some(outcome.into()), message: Some(gist), ..Self::new(Some(ANSWER), requester) }
     }
 
     /// Takes the class and the risk from a plan that has any steps.
@@ -154,15 +173,32 @@ impl Record<'_> {
         self.outcome() == OK && !self.dry_run && self.changes.iter().any(|step| !step.idle)
     }
 
+    /// Whether the call's process died, or is still at work, and no recovery has told what became of it.
+    pub(crate) fn has_no_outcome(&self) -> bool {
+        self.outcome() == INTERRUPTED && self.message.is_none()
+    }
+
+    pub(crate) fn is_purge(&self) -> bool {
+        self.tool.as_deref() == Some(PURGE)
+    }
+
     /// "policy", or "person (web)".
     pub(crate) fn decision(&self) -> String {
         let who = word(&self.decided_by);
         self.channel.map_or_else(|| who.to_string(), |channel| format!("{who} ({})", word(&channel)))
     }
 
+    /// The step that matters most: a loss under a name that the file did not have, else the largest, else the first.
+    pub(crate) fn leading_step(&self) -> Option<&Step> {
+        self.changes
+            .iter()
+            .rev()
+            .max_by_key(|step| (!step.origins.is_empty(), step.loss().is_some(), step.lost_bytes()))
+    }
+
     /// The change that matters most, in words, and how many others there are.
     pub(crate) fn headline(&self) -> String {
-        let Some(step) = self.changes.iter().find(|step| step.loss().is_some()).or(self.changes.first()) else {
+        let Some(step) = self.leading_step() else {
             return self.tool.as_deref().unwrap_or("a call").to_owned();
         };
         let undo = if self.undoes.is_empty() { "" } else { "undo: " };
@@ -173,7 +209,9 @@ impl Record<'_> {
             _ if self.outcome() != OK || self.dry_run => ", and more".into(),
             more => format!(", and {more} more"),
         };
-        format!("{undo}{}{overwriting}{others}", step.action)
+        let lost = step.origins.iter().max_by_key(|origin| (!origin.is_inside, origin.entry.bytes()));
+        let lost = lost.map_or(String::new(), |origin| format!("lose {}: ", shown(&origin.path)));
+        format!("{undo}{lost}{}{overwriting}{others}", step.action)
     }
 }
 

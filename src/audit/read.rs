@@ -1,37 +1,47 @@
 //! Reads the log from its end, so that the latest calls cost the same however long it is.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap, HashSet},
     fs::File,
-    io,
+    io::{BufReader, Read},
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use memchr::memmem::{self, Finder};
+use serde::{Deserialize, de::IgnoredAny};
 
-use super::{INTERRUPTED, OK, Record};
+use super::{ANSWER, INTERRUPTED, OK, Record, lines::BackwardLines};
 use crate::{
-    error::{OrCannot, Result},
+    checksum,
+    error::{Code, OrCannot, Result},
     state::{names_in, parse_versioned},
+    text::{one_line, shown},
 };
 
-const BLOCK_BYTES: usize = 32 << 10;
 /// Quotes are escaped inside strings, so this can only start a line's object.
 const LINE_START: &[u8] = br#"{"version":"#;
+const DAMAGED_LINES_NAMED: usize = 3;
 
 /// Walks the calls, newest first.
+#[derive(Default)]
 pub(crate) struct History {
     /// Oldest first.
     months: Vec<PathBuf>,
     /// The month being walked, or `months.len()` before the first.
     month: usize,
     lines: Option<BackwardLines>,
+    /// If there are any, only lines that hold one of these texts are looked at.
+    filters: Vec<Finder<'static>>,
     /// Outcomes whose calls are still ahead.
     outcomes: HashMap<String, Head>,
-    /// Only lines that hold this text are looked at.
-    filter: Option<String>,
+    /// Calls that are still ahead, each with the undo that reversed it.
+    undone: HashMap<String, String>,
+    /// Requests whose answers are still ahead. The call that used an answer shows it, so it is passed over.
+    answered: HashSet<String>,
+    /// The month and the offset of each line that was not as it was written.
+    damaged: BTreeSet<(usize, u64)>,
     loaded: Option<(usize, File)>,
 }
 
@@ -43,13 +53,21 @@ pub(crate) struct Bookmark {
     outcome: Option<String>,
     ended: Option<Timestamp>,
     message: Option<String>,
+    undone_by: Option<String>,
+    is_damaged: bool,
 }
 
-/// As much of a line as tells a call from an outcome.
+/// As much of a line as relates it to the others.
 #[derive(Deserialize)]
 struct Head {
     id: String,
-    time: Option<serde::de::IgnoredAny>,
+    /// Only an outcome's line has none.
+    time: Option<IgnoredAny>,
+    tool: Option<String>,
+    request: Option<String>,
+    channel: Option<IgnoredAny>,
+    #[serde(default)]
+    undoes: Vec<String>,
     outcome: Option<String>,
     ended: Option<Timestamp>,
     message: Option<String>,
@@ -58,23 +76,38 @@ struct Head {
 impl History {
     pub(super) fn open(dir: &Path) -> Result<Self> {
         let months = months(dir)?;
-        Ok(Self { month: months.len(), months, lines: None, outcomes: HashMap::new(), filter: None, loaded: None })
+        Ok(Self { month: months.len(), months, ..Self::default() })
     }
 
-    /// The call with this id, and the ids of the later calls that tried to undo it.
-    pub(crate) fn find(mut self, id: &str) -> Result<Option<(Record<'static>, Vec<String>)>> {
-        // The other calls' outcome lines are skipped too, so only their ids can be told.
-        self.filter = Some(format!("\"{id}\""));
-        let mut undos = Vec::new();
-        while let Some(call) = self.previous()? {
-            if call.id == id {
-                return Ok(Some((call, undos)));
+    /// Starts anew, and passes over the lines that hold none of these strings, as keys or as values.
+    pub(crate) fn mentioning(&self, texts: &[&str]) -> Self {
+        let filters = texts.iter().map(|text| Finder::new(&format!("\"{text}\"")).into_owned()).collect();
+        Self { month: self.months.len(), months: self.months.clone(), filters, ..Self::default() }
+    }
+
+    /// The call with this id. Only the lines of that call, of its undos, of theirs and so on are parsed.
+    pub(crate) fn find(&self, id: &str) -> Result<Option<Record<'static>>> {
+        let mut related = vec![id.to_owned()];
+        loop {
+            let mut history = self.mentioning(&related.iter().map(String::as_str).collect::<Vec<_>>());
+            let known = related.len();
+            while let Some(call) = history.previous()? {
+                if call.id == id && related.len() == known && !call.is_damaged {
+                    return Ok(Some(call));
+                } else if call.id == id {
+                    break;
+                } else if !related.contains(&call.id) && call.undoes.iter().any(|undone| related.contains(undone)) {
+                    related.push(call.id);
+                }
             }
-            if call.undoes.iter().any(|undone| undone == id) && [OK, INTERRUPTED].contains(&call.outcome()) {
-                undos.push(call.id);
+            if related.len() == known {
+                let damage =
+                    history.damage().or_else(|| history.outcomes.get(id).map(|_| "its first line is missing".into()));
+                let error =
+                    |damage| Code::FsError.error(format!("cannot read call {} in the log: {damage}", one_line(id)));
+                return damage.map(error).map_or(Ok(None), Err);
             }
         }
-        Ok(None)
     }
 
     pub(crate) fn previous(&mut self) -> Result<Option<Record<'static>>> {
@@ -87,7 +120,29 @@ impl History {
     }
 
     pub(crate) fn previous_bookmark(&mut self) -> Result<Option<Bookmark>> {
-        let filter = self.filter.as_deref().map(memchr::memmem::Finder::new);
+        while let Some((mut head, bookmark)) = self.previous_line()? {
+            if head.time.is_none() {
+                self.outcomes.entry(head.id.clone()).or_insert(head);
+                continue;
+            }
+            let request = head.request.take().filter(|_| head.channel.is_some());
+            if head.tool.as_deref() != Some(ANSWER) {
+                self.answered.extend(request);
+            } else if request.is_some_and(|request| self.answered.remove(&request)) {
+                continue;
+            }
+            let (undone_by, undoes) = (self.undone.remove(&head.id), std::mem::take(&mut head.undoes));
+            let Head { id, outcome, ended, message, .. } = self.outcomes.remove(&head.id).unwrap_or(head);
+            // An undo counts if it succeeded, and was not undone in its turn.
+            if outcome.as_deref() == Some(OK) && undone_by.is_none() {
+                self.undone.extend(undoes.into_iter().map(|call| (call, id.clone())));
+            }
+            return Ok(Some(Bookmark { outcome, ended, message, undone_by, ..bookmark }));
+        }
+        Ok(None)
+    }
+
+    fn previous_line(&mut self) -> Result<Option<(Head, Bookmark)>> {
         loop {
             let Some(lines) = &mut self.lines else {
                 let Some(month) = self.month.checked_sub(1) else { return Ok(None) };
@@ -100,87 +155,67 @@ impl History {
                 self.lines = None;
                 continue;
             };
-            if filter.as_ref().is_some_and(|filter| filter.find(line).is_none()) {
+            let is_wanted = self.filters.is_empty() || self.filters.iter().any(|filter| filter.find(line).is_some());
+            if !is_wanted || line.trim_ascii().is_empty() {
                 continue;
             }
             // A torn line can have a whole one run on after it.
-            let start = memchr::memmem::rfind(line, LINE_START).unwrap_or(0);
-            let Some(head) = parse_versioned::<Head>(&line[start..], path)? else { continue };
-            if head.time.is_none() {
-                self.outcomes.entry(head.id.clone()).or_insert(head);
-                continue;
+            let start = memmem::rfind(line, LINE_START).unwrap_or(0);
+            let (offset, line) = (offset + start as u64, &line[start..]);
+            let (length, is_damaged) = (line.len(), !checksum::holds(line));
+            let head = if is_damaged { serde_json::from_slice(line).ok() } else { parse_versioned(line, path)? };
+            if start > 0 {
+                lines.put_back(offset);
             }
-            let Head { outcome, ended, message, .. } = self.outcomes.remove(&head.id).unwrap_or(head);
-            return Ok(Some(Bookmark {
-                month: self.month,
-                offset: offset + start as u64,
-                length: line.len() - start,
-                outcome,
-                ended,
-                message,
-            }));
+            if is_damaged || head.is_none() {
+                self.damaged.insert((self.month, offset));
+            }
+            if let Some(head) = head {
+                let (month, outcome, ended, message, undone_by) = (self.month, None, None, None, None);
+                return Ok(Some((
+                    head,
+                    Bookmark { month, offset, length, outcome, ended, message, undone_by, is_damaged },
+                )));
+            }
         }
     }
 
-    /// `None` if the line is damaged.
+    /// `None` if too little of the line is left.
     pub(crate) fn load(&mut self, bookmark: Bookmark) -> Result<Option<Record<'static>>> {
-        let path = &self.months[bookmark.month];
-        let file = match self.loaded.take().filter(|(month, _)| *month == bookmark.month) {
+        let Bookmark { month, offset, length, outcome, ended, message, undone_by, is_damaged } = bookmark;
+        let path = &self.months[month];
+        let file = match self.loaded.take().filter(|(loaded, _)| *loaded == month) {
             Some((_, file)) => file,
             None => File::open(path).or_cannot("read", path)?,
         };
-        let mut line = vec![0; bookmark.length];
-        file.read_exact_at(&mut line, bookmark.offset).or_cannot("read", path)?;
-        self.loaded = Some((bookmark.month, file));
-        let outcome = bookmark.outcome.or_else(|| Some(INTERRUPTED.into()));
-        Ok(parse_versioned(&line, path)?.map(|record| Record {
-            outcome,
-            ended: bookmark.ended,
-            message: bookmark.message,
-            ..record
-        }))
+        let mut line = vec![0; length];
+        file.read_exact_at(&mut line, offset).or_cannot("read", path)?;
+        self.loaded = Some((month, file));
+        let Ok(record) = serde_json::from_slice(&line) else {
+            self.damaged.insert((month, offset));
+            return Ok(None);
+        };
+        let outcome = outcome.or_else(|| Some(INTERRUPTED.into()));
+        Ok(Some(Record { outcome, ended, message, undone_by, is_damaged, ..record }))
+    }
+
+    /// Names the damaged lines that were met so far, if there were any.
+    pub(crate) fn damage(&self) -> Option<String> {
+        let name = |&(month, offset): &(usize, u64)| {
+            let before = File::open(&self.months[month]).map(|file| BufReader::new(file.take(offset)).bytes());
+            let newlines = before.into_iter().flatten().map_while(Result::ok).filter(|&byte| byte == b'\n').count();
+            format!("line {} of {}", newlines + 1, shown(&self.months[month]))
+        };
+        let named: Vec<String> = self.damaged.iter().rev().take(DAMAGED_LINES_NAMED).map(name).collect();
+        match self.damaged.len() {
+            0 => None,
+            1 => Some(format!("{} is damaged", named[0])),
+            count => Some(format!("{count} lines are damaged, among them {}", named.join(", "))),
+        }
     }
 }
 
 /// The log's files, oldest first.
 pub(super) fn months(dir: &Path) -> Result<Vec<PathBuf>> {
     Ok(names_in(dir)?.iter().filter(|name| name.ends_with(".jsonl")).map(|name| dir.join(name)).collect())
-}
-
-struct BackwardLines {
-    file: File,
-    /// Where in the file `buffer` starts.
-    start: u64,
-    buffer: Vec<u8>,
-    /// How much of `buffer` has not been handed out.
-    unread: usize,
-}
-
-impl BackwardLines {
-    fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        Ok(Self { start: file.metadata()?.len(), file, buffer: Vec::new(), unread: 0 })
-    }
-
-    /// A line and its offset in the file.
-    fn previous(&mut self) -> io::Result<Option<(u64, &[u8])>> {
-        loop {
-            let end = self.unread;
-            if let Some(newline) = memchr::memrchr(b'\n', &self.buffer[..end]) {
-                self.unread = newline;
-                return Ok(Some((self.start + newline as u64 + 1, &self.buffer[newline + 1..end])));
-            }
-            if self.start == 0 {
-                self.unread = 0;
-                return Ok((end > 0).then(|| (0, &self.buffer[..end])));
-            }
-            // Doubling keeps a huge batch's line from being copied over and over.
-            let more = self.start.min(end.max(BLOCK_BYTES) as u64) as usize;
-            let mut longer = vec![0; more + end];
-            self.start -= more as u64;
-            self.file.read_exact_at(&mut longer[..more], self.start)?;
-            longer[more..].copy_from_slice(&self.buffer[..end]);
-            (self.unread, self.buffer) = (longer.len(), longer);
-        }
-    }
 }

@@ -10,8 +10,7 @@ use etcetera::{BaseStrategy, base_strategy::Xdg};
 use super::args::PolicyFile;
 use crate::{
     error::{Code, Result},
-    gate::{Gate, GateBuilder},
-    sys::Stat,
+    gate::{Gate, GateBuilder, Start},
     text::shown,
 };
 
@@ -56,8 +55,11 @@ impl Environment {
 
     /// The current directory, unless confining an agent to it would confine nothing.
     pub(super) fn default_root(&self) -> Option<PathBuf> {
-        let identity = |path: &Path| Stat::of_path(path).ok().map(|stat| stat.identity());
-        env::current_dir().ok().filter(|here| here.parent().is_some() && identity(here) != identity(&self.home))
+        self.start().default_root()
+    }
+
+    pub(super) fn start(&self) -> Start {
+        Start::new(env::current_dir().ok(), &self.home)
     }
 
     pub(super) fn builder(&self) -> GateBuilder {

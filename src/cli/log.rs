@@ -10,7 +10,7 @@ use super::{
     style::{BAD, FAINT, GOOD, WARY, paint},
 };
 use crate::{
-    audit::{OK, Record},
+    audit::{APPROVED, OK, Record},
     error::Code,
     text::{json, printable},
 };
@@ -21,7 +21,7 @@ pub(super) fn run(args: &args::Log) -> Outcome {
     let newest_first = std::iter::from_fn(|| history.previous_bookmark().transpose()).take(count);
     let bookmarks = newest_first.collect::<Result<Vec<_>, _>>()?;
 
-    if bookmarks.is_empty() && count > 0 && !args.json {
+    if bookmarks.is_empty() && history.damage().is_none() && count > 0 && !args.json {
         return super::say("The log is empty.");
     }
     let mut screen = BufWriter::new(anstream::stdout().lock());
@@ -34,13 +34,16 @@ pub(super) fn run(args: &args::Log) -> Outcome {
         }
     }
     screen.flush()?;
+    if let Some(damage) = history.damage() {
+        writeln!(io::stderr(), "fsgate: calls may be missing or wrong here, as {damage}")?;
+    }
     Ok(Status::Done)
 }
 
 fn write_for_people(screen: &mut impl Write, record: &Record<'_>, zone: &TimeZone) -> io::Result<()> {
     let (style, outcome) = match record.outcome() {
         OK if record.dry_run => (FAINT, "dry run"),
-        OK => (GOOD, OK),
+        good @ (OK | APPROVED) => (GOOD, good),
         pending if pending == Code::ApprovalPending.as_str() => (WARY, "pending"),
         other => (BAD, other),
     };

@@ -17,7 +17,7 @@ use super::{
     terminal::{self, Key},
 };
 use crate::{
-    approval::{Delivery, Queue, Reply, Request, ago},
+    approval::{Delivery, Pending, Queue, Reply, Request, ago},
     audit::Channel,
     error::{Code, Result},
     interrupt::Shield,
@@ -54,14 +54,18 @@ pub(super) fn run(args: &args::Review) -> Outcome {
 
 fn list(queue: &Queue) -> Outcome {
     let (pending, mut screen) = (queue.pending()?, anstream::stdout().lock());
-    for request in &pending {
+    for request in &pending.requests {
         show(&mut screen, request, "")?;
         if request.is_abridged() {
             writeln!(screen, "Full list: fsgate review --show {}", request.id)?;
         }
         writeln!(screen)?;
     }
-    if pending.is_empty() { say("No request is waiting.") } else { Ok(Status::Done) }
+    match pending.unreadable.into_iter().map(|error| super::report(&error.into())).max() {
+        Some(status) => Ok(status),
+        None if pending.requests.is_empty() => say("No request is waiting."),
+        None => Ok(Status::Done),
+    }
 }
 
 fn changes(queue: &Queue, id: &str) -> Result<Vec<crate::Line>> {
@@ -91,13 +95,15 @@ enum Choice {
 impl Reviewer<'_> {
     fn run(&self) -> Outcome {
         let (mut screen, mut skipped, mut was_idle) = (anstream::stdout(), HashSet::new(), false);
+        let mut reported = HashSet::new();
         loop {
             let revision = self.queue.revision();
-            let (passed_over, pending): (Vec<Request>, Vec<Request>) = self
-                .queue
-                .pending()?
-                .into_iter()
-                .partition(|request| skipped.contains(&(request.id.clone(), request.time)));
+            let Pending { requests, unreadable } = self.queue.pending()?;
+            for error in unreadable.into_iter().filter(|error| reported.insert(error.message.clone())) {
+                super::report(&error.into());
+            }
+            let (passed_over, pending): (Vec<Request>, Vec<Request>) =
+                requests.into_iter().partition(|request| skipped.contains(&(request.id.clone(), request.time)));
             let Some(request) = pending.first() else {
                 if !std::mem::replace(&mut was_idle, true) {
                     let again = if passed_over.is_empty() { "" } else { ", r to see the skipped ones again" };

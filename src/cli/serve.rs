@@ -10,7 +10,7 @@ pub(super) fn run(args: args::Serve) -> Outcome {
     let tools = Tool::ALL.into_iter().filter(|tool| named.is_empty() || named.contains(tool)).collect();
 
     let environment = Environment::read(&args.policy)?;
-    let mut builder = environment.builder().confined(environment.default_root()).offer_remember();
+    let mut builder = environment.builder().serving_from(environment.start()).offer_remember();
     for root in &args.roots {
         builder = builder.root(environment.absolute(root)?);
     }

@@ -1,6 +1,7 @@
 //! Everything that a gate needs from outside. It reads no environment on its own.
 
 use std::{
+    hash::{BuildHasher, RandomState},
     path::PathBuf,
     sync::{Arc, Mutex},
 };
@@ -8,6 +9,7 @@ use std::{
 use super::{
     Gate,
     rules::{Config, PolicyPath, Source},
+    start::Start,
 };
 use crate::{
     approval::{Approver, Queue},
@@ -93,9 +95,10 @@ impl GateBuilder {
         self
     }
 
-    /// Insists on roots, and takes `fallback` where neither the builder nor the policy has any.
-    pub(crate) fn confined(mut self, fallback: Option<PathBuf>) -> Self {
-        (self.config.needs_roots, self.config.fallback_root) = (true, fallback);
+    /// For a server that was started in `start`, which its host chose: it may or may not be the agent's project.
+    /// Such a gate insists on roots.
+    pub(crate) fn serving_from(mut self, start: Start) -> Self {
+        self.config.start = Some(start);
         self
     }
 
@@ -105,14 +108,15 @@ impl GateBuilder {
             return Err(Code::ConfigError.error(format!("{} is not an absolute path", shown(relative))));
         }
         let state = State::new(self.state);
+        let log = Arc::new(Log::new(state.clone()));
         Ok(Gate {
             rules: Source::new(self.config),
-            log: Log::new(state.clone()),
-            queue: Queue::new(state.clone()),
+            queue: Queue::new(state.clone(), Arc::clone(&log)),
+            log,
             state,
             requester: self.requester,
             approver: self.approver,
-            offers_remember: self.offers_remember,
+            remembers_as: self.offers_remember.then(|| RandomState::new().hash_one(())),
             grants: Mutex::default(),
             seats: Arc::default(),
             last_chores: Mutex::default(),

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{
-    Gate, Rules, case,
+    Gate, Progress, Question, Rules, change,
     job::{self, Job},
+    judge::{Decision, comes_before_rules},
 };
 use crate::{
     approval::Approver,
-    audit::Channel,
+    audit::{Channel, Record},
     error::Result,
     monitor::Monitor,
     plan::Plan,
-    tool::{Call, Effect, Malformed, Output, Tool},
+    tool::{Call, Change, Effect, Malformed, Output, Tool},
 };
 
 /// Who makes a call, and how to reach the person behind it.
@@ -40,13 +43,51 @@ impl Gate {
     }
 
     pub(crate) fn call_as(&self, call: Result<&Call, &Malformed>, caller: Caller<'_>) -> Result<Output> {
+        let (job, record) = self.admit(call, caller)?;
+        self.run(&job, caller, record)
+    }
+
+    /// Takes a call as far as it can go without waiting for a person. `received` is when it was read.
+    pub(crate) fn begin(&self, call: Result<&Call, &Malformed>, caller: Caller<'_>, received: Timestamp) -> Progress {
+        match self.admit(call, caller) {
+            Ok((job, record)) => self.start(&job, caller, record, received),
+            Err(error) => Progress::Done(Err(error)),
+        }
+    }
+
+    /// Ends a call that [`Gate::begin`] left asking: by its answer, or as `approval-pending` if there is none.
+    pub(crate) fn finish(&self, call: &Call, question: Question, caller: Caller<'_>) -> Result<Output> {
+        match Job::of_call(call, &self.queue) {
+            Ok(job) => self.conclude(&job, question, caller),
+            Err(error) => Err(self.refuse(question.record, error)),
+        }
+    }
+
+    /// The steps that `resume` stands for.
+    pub(crate) fn changes_of_batch(&self, id: &str) -> Result<Option<Vec<Change>>> {
+        self.queue.batch(id)
+    }
+
+    /// Takes a job to its end on this thread.
+    pub(super) fn run(&self, job: &Job<'_>, caller: Caller<'_>, record: Record<'static>) -> Result<Output> {
+        match self.start(job, caller, record, Timestamp::now()) {
+            Progress::Done(result) => result,
+            Progress::Asking(mut question) => match self.wait_for_answer(&mut question, caller) {
+                Ok(()) => self.conclude(job, *question, caller),
+                Err(error) => Err(self.refuse(question.record, error)),
+            },
+        }
+    }
+
+    /// A call that is no job is logged as refused.
+    fn admit<'a>(&self, call: Result<&'a Call, &Malformed>, caller: Caller<'_>) -> Result<(Job<'a>, Record<'static>)> {
         if call.is_ok_and(|call| !call.is_dry_run()) {
             self.do_chores(caller.monitor);
         }
         let tool = call.map_or_else(|malformed| malformed.tool, |call| Some(call.tool()));
         let record = job::new_record(tool, caller.requester);
         match call.map_err(|malformed| malformed.error.clone()).and_then(|call| Job::of_call(call, &self.queue)) {
-            Ok(job) => self.pass(&job, caller, record),
+            Ok(job) => Ok((job, record)),
             Err(error) => Err(self.refuse(record, error)),
         }
     }
@@ -58,21 +99,27 @@ impl Gate {
         }
         let job = Job::of_call(call, &self.queue).ok()?;
         let mut record = job::new_record(Some(call.tool()), caller.requester);
-        match self.examine(&job, case::Room::default(), caller, &mut record) {
-            Ok(case) => case.is_quick().then(|| self.act(&job, case, caller, record)),
-            Err(error) => Some(Err(self.refuse(record, error))),
+        let judged = self.judge(&job, caller, &mut record).ok()?;
+        let is_quick = change::is_quick(&judged.plan, judged.keep().is_some());
+        match judged.decide() {
+            Decision::Allowed(permit) => is_quick.then(|| self.act(&job, permit, caller, record)),
+            Decision::Refused(error) => Some(Err(self.refuse(record, error))),
+            Decision::Ask(_) => None,
         }
     }
 
     /// The verdict on a call and the reason for it, with nothing done or recorded.
     pub(crate) fn explain(&self, call: &Call) -> Result<(Effect, String, Plan)> {
-        let (job, rules) = (Job::of_call(call, &self.queue)?, self.rules.current()?);
-        let (plan, _) = job.plan(&rules, &());
-        if let Some(error) = plan.failure.as_ref().filter(|error| case::outranks_deny(error)) {
-            return Err(error.clone());
+        let job = Job::of_call(call, &self.queue)?.into_dry_run();
+        let judged = self.judge(&job, self.own_caller(&()), &mut job::new_record(None, ""))?;
+        match &judged.plan.failure {
+            Some(error) if comes_before_rules(error) => Err(error.clone()),
+            _ => Ok((judged.effect, job.verdict(&judged.rules, &judged.plan, &[]).to_string(), judged.plan)),
         }
-        let verdict = job.verdict(&rules, &plan, &[]);
-        Ok((verdict.effect, verdict.to_string(), plan))
+    }
+
+    pub(crate) fn kept_data(&self) -> super::kept_data::KeptData<'_> {
+        super::kept_data::KeptData::new(&self.state)
     }
 
     pub(crate) fn rules(&self) -> Result<Arc<Rules>> {

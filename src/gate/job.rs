@@ -24,7 +24,7 @@ pub(super) enum Job<'a> {
     Move { from: &'a Path, to: &'a Path },
     Delete { path: &'a Path },
     Batch { changes: Cow<'a, [Change]>, dry_run: bool },
-    Undo { reversals: Vec<Reversal>, earlier: Vec<EarlierTimes>, is_named: bool },
+    Undo { reversals: Vec<Reversal>, earlier: Vec<EarlierTimes>, is_named: bool, gaps: Vec<String> },
 }
 
 impl<'a> Job<'a> {
@@ -54,6 +54,11 @@ impl<'a> Job<'a> {
         matches!(self, Self::Batch { .. } | Self::Undo { .. })
     }
 
+    /// Judging a dry run takes no lock.
+    pub(super) fn into_dry_run(self) -> Self {
+        if let Self::Batch { changes, .. } = self { Self::Batch { changes, dry_run: true } } else { self }
+    }
+
     pub(super) fn is_dry_run(&self) -> bool {
         matches!(self, Self::Batch { dry_run: true, .. })
     }
@@ -80,12 +85,18 @@ impl<'a> Job<'a> {
 
     /// Why a person is asked. A single delete has only one path that it could be about.
     pub(super) fn explain(&self, verdict: &Verdict<'_>) -> String {
-        match &verdict.subject {
+        let why = match &verdict.subject {
             Some((_, class, path)) if !matches!(self, Self::Delete { .. }) => {
                 format!("{} ({class} on {})", verdict.basis, shown(path))
             }
             _ => verdict.basis.to_string(),
-        }
+        };
+        self.gaps().iter().fold(why, |why, gap| format!("{why}. Note that {gap}"))
+    }
+
+    /// What an undo could not take into account.
+    fn gaps(&self) -> &[String] {
+        if let Self::Undo { gaps, .. } = self { gaps } else { &[] }
     }
 
     pub(super) fn denial(&self, verdict: &Verdict<'_>) -> Error {
@@ -139,7 +150,7 @@ impl<'a> Job<'a> {
                 (Output::Deleted { path: path.clone() }, action)
             }
             _ => {
-                let summary = Summary { leftovers, ..plan.summary() };
+                let summary = Summary { leftovers: [&leftovers, self.gaps()].concat(), ..plan.summary() };
                 return Ok(Output::Applied(Applied {
                     id: id.into(),
                     applied: true,

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::Start;
 use crate::{
     error::{Code, Result},
     path::{Anchors, Bounds, Root, View, Witness, parent},
@@ -19,8 +20,7 @@ const LINKS_TRUSTED: Duration = Duration::from_secs(1);
 #[derive(Debug, Default)]
 pub(super) struct Config {
     pub(super) roots: Vec<PathBuf>,
-    pub(super) fallback_root: Option<PathBuf>,
-    pub(super) needs_roots: bool,
+    pub(super) start: Option<Start>,
     pub(super) policy: Option<PolicyPath>,
     pub(super) home: Option<PathBuf>,
     pub(super) base: Option<PathBuf>,
@@ -45,7 +45,7 @@ impl Config {
 pub(crate) struct Rules {
     pub(crate) bounds: Bounds,
     pub(crate) judge: Judge,
-    pub(super) anchors: Anchors,
+    pub(crate) anchors: Anchors,
     /// The policy file as it was read, if there is one.
     pub(crate) stamp: Option<Stat>,
     /// For the roots and patterns. `None` if they may be out of date already.
@@ -124,9 +124,9 @@ impl Source {
         let roots = match (config.roots.is_empty(), policy_roots.is_empty()) {
             (false, _) => locate(&config.roots),
             (true, false) => policy_roots.clone(),
-            (true, true) => locate(config.fallback_root.as_slice()),
+            (true, true) => locate(config.start.as_ref().and_then(Start::default_root).as_slice()),
         };
-        if roots.is_empty() && config.needs_roots {
+        if roots.is_empty() && config.start.is_some() {
             let error =
                 Code::ConfigError.error("the server has no root: it does not take / or the home directory unasked");
             return Err(error.hint("Name the folders, as in `fsgate serve DIR`, or set `roots` in the policy."));
@@ -137,7 +137,10 @@ impl Source {
         let own = (config.own.iter().chain(config.policy.iter().map(|policy| &policy.path)).cloned())
             .chain(approver_files(&policy.settings, &mut view))
             .collect::<Vec<_>>();
-        let base = config.base.clone().or_else(|| roots.first().map(|root| root.real.clone()));
+        let base = match &config.start {
+            Some(start) => start.base(&roots, !config.roots.is_empty()),
+            None => config.base.clone().or_else(|| roots.first().map(|root| root.real.clone())),
+        };
         Ok(Rules {
             judge: Judge::new(policy, &roots, &policy_roots),
             bounds: Bounds::new(roots, config.home.clone(), own),

@@ -1,13 +1,13 @@
 //! The reasons why a step cannot work, each with the hint that gets the caller further.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Action, Step, planner::Terms, tree::holds_mount};
 use crate::{
     error::{Code, Error, OrCannot, Result},
-    path::{Bounds, Found, NodeId, Place, View, near_twin, parent},
+    path::{Anchors, Bounds, Found, NodeId, Place, View, near_twin, parent},
     sys::{Errno, Kind, Stat},
-    text::{shown, spelled_out},
+    text::{counted, json, printable, shown, spelled_out},
     tool::Change,
 };
 
@@ -142,6 +142,38 @@ pub(super) fn no_way_to(step: &Step, at: &Path, errno: Errno) -> Error {
     }
 }
 
+/// A batch is not repeated in the hint, since it can be long, and a part of it would pass for the whole.
+pub(super) fn suggest_folders(error: Error, folders: &[PathBuf]) -> Error {
+    if folders.is_empty() {
+        return Error { hint: None, ..error };
+    }
+    let steps: Vec<_> = folders.iter().map(|path| Change::MakeDir { path: path.clone() }).collect();
+    let error = match folders.len() as u64 - 1 {
+        0 => error,
+        more => error.and(format_args!("later steps need {}", counted(more, "more folder", "more folders"))),
+    };
+    error.hint(format!(
+        "If the folders are meant to be made, send all your steps again, and add each of these before the first \
+         step that needs it: {}",
+        printable(&json(&steps))
+    ))
+}
+
+/// The server takes no relative path where it cannot tell which project is meant.
+pub(super) fn explain_relative(error: Error, given: &Path, anchors: &Anchors, bounds: &Bounds) -> Error {
+    let would_work = Anchors { base: Some("/".into()), ..anchors.clone() }.absolute(given).is_ok();
+    if !would_work || bounds.roots.is_empty() {
+        return error;
+    }
+    let roots: Vec<String> = bounds.roots.iter().map(|root| shown(&root.real)).collect();
+    let message = format!("{} is relative, and the server was started outside its roots", shown(given));
+    Code::InvalidParams.error(message).hint(format!(
+        "Give an absolute path. The roots are {}. If you work in another folder, ask the user to add it to them: \
+         a file of the same name in a root is not yours.",
+        roots.join(", ")
+    ))
+}
+
 /// `None` if the folder is already there.
 pub(super) fn first_folder_to_make<'a>(bounds: &Bounds, place: &'a Place) -> Result<Option<&'a Path>> {
     bounds.check_root_present(place)?;
@@ -163,6 +195,6 @@ fn full_path_hint(from: &Path, folder: &Path) -> String {
 
 fn suggest(error: Error, condition: &str, changes: &[Change]) -> Error {
     // JSON leaves bidi and invisible characters raw; escaping them keeps it valid.
-    let params = crate::text::printable(&Change::as_params(changes));
+    let params = printable(&Change::as_params(changes));
     error.hint(format!("{condition}, call apply_changes with {params}"))
 }

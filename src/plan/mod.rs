@@ -8,20 +8,21 @@ mod survey;
 mod tree;
 
 use std::{
-    collections::BTreeSet,
+    ffi::OsStr,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 pub(crate) use action::Action;
 pub(crate) use folder_times::{EarlierTimes, FolderTime};
-pub(crate) use planner::{Planner, Recorded, Reversal};
+pub(crate) use planner::{Planner, Purged, Recorded, Reversal};
 use serde::{Deserialize, Serialize};
 pub(crate) use tree::{Entry, Folder, Tree, within};
 
 use crate::{
     error::Error,
     sys::Stat,
+    text::lossless,
     tool::{ActionClass, Risk, Summary},
 };
 
@@ -35,6 +36,10 @@ pub(crate) struct Plan {
     pub(crate) failure: Option<Error>,
     /// For a batch or an undo.
     pub(crate) folder_times: Vec<FolderTime>,
+    /// Whether it drops kept data, which is lost for good whatever the policy keeps.
+    pub(crate) is_purge: bool,
+    /// Where the first few entries that it takes are on disk now.
+    sources: Vec<PathBuf>,
 }
 
 /// An action, and what was found where it acts. The audit log and the journal store it.
@@ -54,6 +59,12 @@ pub(crate) struct Step {
     /// The files already are as the step would leave them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) idle: bool,
+    /// Where the lost entry, or things inside it, were before earlier steps moved them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) origins: Vec<Origin>,
+    /// An undo moves back a file that is not as the call left it.
+    #[serde(skip)]
+    pub(crate) has_changed: bool,
     /// The caller's step that this one comes from.
     #[serde(skip)]
     pub(crate) index: usize,
@@ -67,6 +78,17 @@ pub(crate) struct Step {
     pub(crate) given_source: Option<PathBuf>,
     #[serde(skip)]
     pub(crate) given_destination: Option<PathBuf>,
+}
+
+/// The path that a lost entry had before the call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    #[serde(with = "lossless")]
+    pub(crate) path: PathBuf,
+    pub(crate) entry: Stat,
+    /// Whether it was moved into the lost folder, and is not that folder itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_inside: bool,
 }
 
 /// Enough of a [`Tree`] to show its size in the log, and for an undo to tell a copy from another folder.
@@ -101,6 +123,8 @@ impl Step {
             holds: None,
             replaces: None,
             idle: false,
+            origins: Vec::new(),
+            has_changed: false,
             index,
             tree: None,
             route: Route::Rename,
@@ -117,17 +141,44 @@ impl Step {
         }
     }
 
+    /// Where the entry that the step destroys was before the call, if that is elsewhere.
+    pub(crate) fn origin(&self) -> Option<&Origin> {
+        self.origins.iter().find(|origin| !origin.is_inside)
+    }
+
+    pub(crate) fn lost_bytes(&self) -> u64 {
+        self.replaces.map_or_else(|| self.loss().map_or(0, |_| self.extent().1), |replaced| replaced.bytes())
+    }
+
+    /// Every entry that the step destroys, with its folder and name below the first, for which both are empty.
+    pub(crate) fn lost_entries(&self) -> impl Iterator<Item = ((&Path, &OsStr), &Stat)> {
+        let top = self.loss().map(|(_, stat)| ((Path::new(""), OsStr::new("")), stat));
+        let tree = self.tree.as_ref().filter(|_| self.action.class() == ActionClass::Delete);
+        let inner = tree.into_iter().flat_map(|tree| tree.entries());
+        top.into_iter().chain(inner.map(|(folder, entry)| ((folder, &*entry.name), &entry.stat)))
+    }
+
+    /// The first folder that moves without anyone having seen what it holds.
+    pub(crate) fn unreadable_folder(&self) -> Option<PathBuf> {
+        let folder = self.tree.as_ref()?.folders.iter().find(|folder| folder.is_unreadable)?;
+        Some(within(self.action.paths().next()?, &folder.path))
+    }
+
+    pub(crate) fn changed_file(&self) -> Option<PathBuf> {
+        self.action.source().filter(|_| self.has_changed).map(Into::into)
+    }
+
     /// How many entries the step moves or deletes, and their bytes.
     pub(crate) fn extent(&self) -> (u64, u64) {
         let Some(entry) = &self.entry else { return (0, 0) };
-        let (entries, bytes) = self.tree.as_ref().map_or((0, 0), |tree| (tree.entry_count, tree.bytes));
+        let (entries, bytes) = self.holds.map_or((0, 0), |holds| (holds.entries, holds.bytes));
         (entries + 1, bytes.saturating_add(entry.bytes()))
     }
 }
 
 impl Plan {
-    pub(crate) fn classes(&self) -> BTreeSet<ActionClass> {
-        self.steps.iter().map(|step| step.action.class()).collect()
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().map(PathBuf::as_path)
     }
 
     pub(crate) fn loses_data(&self) -> bool {

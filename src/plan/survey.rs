@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Entry, Folder, Tree,
+    Entry, Folder, Origin, Tree,
     tree::{check_entry_count, holds_mount},
     within,
 };
@@ -22,6 +22,8 @@ pub(super) struct Survey {
     /// Folders that the batch has not edited need reading only once.
     scanned: HashMap<NodeId, Arc<Tree>>,
     entry_count: u64,
+    /// What earlier steps moved into the folder that was surveyed last.
+    pub(super) brought_in: Vec<Origin>,
 }
 
 impl Survey {
@@ -32,6 +34,7 @@ impl Survey {
         path: &Path,
         monitor: &dyn Monitor,
     ) -> Result<Arc<Tree>> {
+        self.brought_in.clear();
         let tree = match self.as_on_disk(view, top, path, monitor)? {
             Some(tree) => tree,
             None => Arc::new(self.as_edited(view, top, path, monitor)?),
@@ -54,13 +57,13 @@ impl Survey {
         if !self.scanned.contains_key(&node)
             && let Some(dir) = view.open(node).or_cannot("read", path)?
         {
-            self.scanned.insert(node, Arc::new(Tree::scan(&dir, path, monitor)?));
+            self.scanned.insert(node, Arc::new(Tree::scan_readable(&dir, path, monitor)?));
         }
         Ok(self.scanned.get(&node).cloned())
     }
 
     fn as_edited(&mut self, view: &mut View, top: NodeId, path: &Path, monitor: &dyn Monitor) -> Result<Tree> {
-        let mut folders = Vec::new();
+        let (mut folders, top_origin) = (Vec::new(), view.origin(top));
         let mut pending = vec![(top, PathBuf::new())];
         while let Some((node, inner)) = pending.pop() {
             let here = within(path, &inner);
@@ -73,7 +76,11 @@ impl Survey {
             // Vacated names cost as much to pass over as entries do.
             self.entry_count += view.known_names(node).saturating_sub(names.len()) as u64;
             names.sort_unstable();
-            let mut entries = Vec::with_capacity(names.len());
+            let (mut entries, folder_origin) = (Vec::with_capacity(names.len()), view.origin(node));
+            let has_arrived = |origin: &PathBuf| {
+                origin.parent() != folder_origin.as_deref()
+                    && top_origin.as_ref().is_none_or(|top| !origin.starts_with(top))
+            };
             for name in names {
                 let Some(child) = view.child(node, &name).or_cannot("read", &here)? else { continue };
                 if view.is_mount(child).or_cannot("read", &here)? {
@@ -83,6 +90,8 @@ impl Survey {
                 if stat.is_dir() {
                     pending.push((child, inner.join(&name)));
                 }
+                let origin = view.origin(child).filter(has_arrived);
+                self.brought_in.extend(origin.map(|path| Origin { path, entry: stat, is_inside: true }));
                 entries.push(Entry { name, stat });
             }
             let stat = view.stat(node).or_cannot("read", &here)?;

@@ -38,6 +38,9 @@ pub(crate) struct Folder {
     /// Why this user cannot take the entries out.
     #[serde(skip)]
     pub(super) stuck: Option<Errno>,
+    /// Whether this user cannot list it, so that `entries` is empty whatever it holds.
+    #[serde(skip)]
+    pub(super) is_unreadable: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,13 +62,25 @@ impl From<Vec<Folder>> for Tree {
 impl Tree {
     /// Reads the folder `top`, a level at a time. `path` names it in errors.
     pub(crate) fn scan(top: &Dir, path: &Path, monitor: &dyn Monitor) -> Result<Self> {
+        let tree = Self::scan_readable(top, path, monitor)?;
+        match tree.folders.iter().find(|folder| folder.is_unreadable) {
+            Some(folder) => Err(Error::fs("read", &within(path, &folder.path), Errno::ACCESS)),
+            None => Ok(tree),
+        }
+    }
+
+    /// Like [`Tree::scan`], but a folder that this user may not read is only marked. It can still be renamed.
+    pub(super) fn scan_readable(top: &Dir, path: &Path, monitor: &dyn Monitor) -> Result<Self> {
         let mut folders = Vec::new();
         let mut level = vec![(PathBuf::new(), top.own_stat().or_cannot("read", path)?)];
         let mut count = 0;
         for _ in 0..=MAX_LEVELS {
             let read = in_parallel(&level, |(inner, stat)| {
                 check_cancelled(monitor)?;
-                let folder = Folder::read(top, inner, *stat).or_cannot("read", &within(path, inner))?;
+                let folder = match Folder::read(top, inner, *stat) {
+                    Err(Errno::ACCESS) => Folder::unreadable(inner, *stat),
+                    read => read.or_cannot("read", &within(path, inner))?,
+                };
                 match folder.entries.iter().find(|entry| entry.stat.is_mounted_on(stat)) {
                     Some(mount) => Err(holds_mount(&path.join(inner).join(&mount.name))),
                     None => Ok(folder),
@@ -90,7 +105,10 @@ impl Tree {
     /// Fails if this user could not empty the tree, which is at `path`.
     pub(crate) fn check_removable(&self, path: &Path) -> Result<()> {
         match self.folders.iter().find_map(|folder| Some((folder, folder.stuck?))) {
-            Some((folder, errno)) => Err(Error::fs("remove the entries of", &within(path, &folder.path), errno)),
+            Some((folder, errno)) => {
+                let verb = if folder.is_unreadable { "read" } else { "remove the entries of" };
+                Err(Error::fs(verb, &within(path, &folder.path), errno))
+            }
             None => Ok(()),
         }
     }
@@ -119,7 +137,11 @@ impl Folder {
         } else {
             entries.first().and_then(|_| writable().err())
         };
-        Self { path, stat, entries: entries.into(), stuck }
+        Self { path, stat, entries: entries.into(), stuck, is_unreadable: false }
+    }
+
+    fn unreadable(path: &Path, stat: Stat) -> Self {
+        Self { path: path.into(), stat, entries: [].into(), stuck: Some(Errno::ACCESS), is_unreadable: true }
     }
 
     fn subfolders(&self) -> impl Iterator<Item = (PathBuf, Stat)> {

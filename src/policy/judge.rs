@@ -8,7 +8,7 @@ use std::{
 
 use super::{Basis, Grant, Pattern, Policy, Rule, Verdict};
 use crate::{
-    path::{Root, parent},
+    path::Root,
     plan::{Plan, Step},
     sys::{Kind, Stat, below},
     text::folded,
@@ -17,9 +17,26 @@ use crate::{
 
 /// Names that ask even where a broad rule allows.
 const SENSITIVE: [&str; 3] = [".git", ".env", ".env.*"];
-/// Likewise, since an agent could widen its own permissions through them. Packages ship such folders
-/// too, so they do not count inside a folder that is deleted whole.
-const HOST_SETTINGS: [&str; 6] = [".mcp.json", ".claude", ".cursor", ".codex", ".gemini", ".vscode"];
+/// Likewise, since hosts run what is there, or an agent could widen its own permissions through it. Packages
+/// ship such folders too, so they do not count inside a folder that is deleted whole.
+const HOST_SETTINGS: [&str; 14] = [
+    ".agents",
+    ".claude",
+    ".claude.json",
+    ".codex",
+    ".copilot",
+    ".cursor",
+    ".gemini",
+    ".github/agents",
+    ".github/copilot",
+    ".github/hooks",
+    ".github/skills",
+    ".mcp.json",
+    ".openclaw",
+    ".vscode",
+];
+/// Claude Code keeps its worktrees here. Each is a project, and no setting.
+const WORKTREES: &str = ".claude/worktrees/";
 
 #[derive(Debug, Default)]
 pub(crate) struct Judge {
@@ -45,9 +62,13 @@ struct Findings<'a> {
 }
 
 /// An entry that a step touches, at one of its places.
-struct Spot {
+struct Spot<'a> {
+    step: &'a Step,
     real: PathBuf,
     given: Option<PathBuf>,
+    is_link: bool,
+    /// Whether it lies inside a folder that is deleted whole.
+    is_deleted_whole: bool,
 }
 
 impl Judge {
@@ -69,6 +90,10 @@ impl Judge {
             for (folder, entry) in step.tree.iter().flat_map(|tree| tree.entries()) {
                 self.judge_entry(step, Some(&folder.join(&entry.name)), Some(&entry.stat), grants, &mut verdict);
             }
+            let doubts = [(Basis::Unreadable, step.unreadable_folder()), (Basis::Changed, step.changed_file())];
+            for (basis, path) in doubts.into_iter().filter_map(|(basis, path)| Some((basis, path?))) {
+                verdict.weigh(Finding { effect: Effect::Ask, basis }, step.index, step.action.class(), &path);
+            }
             if verdict.effect == Effect::Deny {
                 break;
             }
@@ -85,23 +110,28 @@ impl Judge {
         grants: &[Grant],
         verdict: &mut Verdict<'a>,
     ) {
+        let class = step.action.class();
+        let is_link = |stat: Option<&Stat>| stat.is_some_and(|stat| stat.kind == Kind::Symlink);
         let extended = |path: &Path| inner.map_or_else(|| path.to_owned(), |inner| path.join(inner));
-        let spot =
-            |real: &Path, given: &Option<PathBuf>| Spot { real: extended(real), given: given.as_deref().map(extended) };
+        let spot = |real: &Path, given: &Option<PathBuf>| Spot {
+            step,
+            real: extended(real),
+            given: given.as_deref().map(extended),
+            is_link: is_link(stat),
+            is_deleted_whole: inner.is_some() && class == ActionClass::Delete,
+        };
         let source = step.action.source().map(|real| spot(real, &step.given_source));
         let destination = step.action.destination().map(|real| spot(real, &step.given_destination));
-        let class = step.action.class();
-        let mut weigh = |finding: Finding<'a>, class: ActionClass, spot: &Spot| {
+        let mut weigh = |finding: Finding<'a>, class: ActionClass, spot: &Spot<'_>| {
             verdict.weigh(finding, step.index, class, &spot.real)
         };
 
-        let deleted_whole = inner.is_some() && class == ActionClass::Delete;
-        let at_source = source.as_ref().map(|spot| (spot, self.on_spot(spot, deleted_whole, grants).1));
+        let at_source = source.as_ref().map(|spot| (spot, self.on_spot(spot, grants).1));
         if let Some((spot, findings)) = at_source {
             weigh(findings.of(class), class, spot);
         }
         if let Some(spot) = &destination {
-            let (on_real, findings) = self.on_spot(spot, false, grants);
+            let (on_real, findings) = self.on_spot(spot, grants);
             weigh(findings.write, ActionClass::Write, spot);
             if inner.is_none() && step.replaces.is_some() {
                 weigh(findings.delete, ActionClass::Delete, spot);
@@ -112,7 +142,6 @@ impl Judge {
                 weigh(before.delete, ActionClass::Delete, source);
             }
         }
-        let is_link = |stat: Option<&Stat>| stat.is_some_and(|stat| stat.kind == Kind::Symlink);
         if is_link(stat) || (inner.is_none() && is_link(step.replaces.as_ref())) {
             for spot in source.iter().chain(&destination).filter(|spot| self.is_hinge(&spot.real)) {
                 weigh(Finding { effect: Effect::Ask, basis: Basis::Hinge }, class, spot);
@@ -129,18 +158,18 @@ impl Judge {
     }
 
     /// The findings on the real path alone, and those with the given path counted too.
-    fn on_spot(&self, spot: &Spot, deleted_whole: bool, grants: &[Grant]) -> (Findings<'_>, Findings<'_>) {
+    fn on_spot(&self, spot: &Spot<'_>, grants: &[Grant]) -> (Findings<'_>, Findings<'_>) {
         let real = spot.real.to_string_lossy();
-        let mut findings = self.allowances(&real, grants);
-        self.restrict(&mut findings, &real, &real, deleted_whole);
+        let mut findings = self.allowances(spot, &real, grants);
+        self.restrict(&mut findings, &real, &real, spot);
         let on_real = findings;
         if let Some(given) = &spot.given {
-            self.restrict(&mut findings, &given.to_string_lossy(), &real, deleted_whole);
+            self.restrict(&mut findings, &given.to_string_lossy(), &real, spot);
         }
         (on_real, findings)
     }
 
-    fn allowances(&self, real: &str, grants: &[Grant]) -> Findings<'_> {
+    fn allowances(&self, spot: &Spot<'_>, real: &str, grants: &[Grant]) -> Findings<'_> {
         let unmatched = Finding { effect: Effect::Ask, basis: Basis::NoRule };
         let mut findings = Findings { write: unmatched, delete: unmatched };
         let mut allow = |class: ActionClass, finding| {
@@ -151,11 +180,11 @@ impl Judge {
         for (rule, pattern) in self.allowing(real) {
             rule.actions.iter().for_each(|&class| allow(class, rule.finding(pattern)));
         }
-        for grant in grants.iter().filter(|grant| below(parent(real.as_ref()), &grant.folder).is_some()) {
-            grant
-                .classes
-                .iter()
-                .for_each(|&class| allow(class, Finding { effect: Effect::Allow, basis: Basis::Remembered }));
+        let is_kept = self.policy.settings.keep.is_some();
+        for class in [ActionClass::Write, ActionClass::Delete] {
+            if grants.iter().any(|grant| grant.covers(class, spot.step, &spot.real, is_kept)) {
+                allow(class, Finding { effect: Effect::Allow, basis: Basis::Remembered });
+            }
         }
         findings
     }
@@ -166,7 +195,7 @@ impl Judge {
     }
 
     /// Applies the deny, ask and built-in rules to one spelling of a path.
-    fn restrict<'a>(&'a self, findings: &mut Findings<'a>, path: &str, real: &str, deleted_whole: bool) {
+    fn restrict<'a>(&'a self, findings: &mut Findings<'a>, path: &str, real: &str, spot: &Spot<'_>) {
         let rootless = self.loose_roots.is_empty();
         let folded_path = folded(path);
         let parts = |path, roots| parts_below(path, roots).chain(rootless.then_some(path));
@@ -177,18 +206,11 @@ impl Judge {
                 rule.actions.iter().for_each(|&class| findings.tighten(class, rule.finding(pattern)));
             }
         }
-        let host_settings: &[&str] = if deleted_whole { &[] } else { &HOST_SETTINGS };
-        for name in parts(&folded_path, &self.folded_roots)
-            .flat_map(|part| part.split('/'))
-            .filter(|name| name.starts_with('.'))
-        {
-            let Some(&built_in) = SENSITIVE.iter().chain(host_settings).find(|built_in| is_named(built_in, name))
-            else {
-                continue;
-            };
+        for built_in in parts(&folded_path, &self.folded_roots).flat_map(|part| built_in_names(part, spot)) {
             for class in [ActionClass::Write, ActionClass::Delete] {
                 let lifts = |(rule, pattern): (&Rule, &Pattern)| {
-                    rule.actions.contains(&class) && pattern.spells_out(|name| is_named(built_in, name))
+                    rule.actions.contains(&class)
+                        && built_in.split('/').all(|part| pattern.spells_out(|name| is_named(part, name)))
                 };
                 if !self.allowing(real).any(lifts) {
                     findings.tighten(class, Finding { effect: Effect::Ask, basis: Basis::BuiltIn(built_in) });
@@ -206,6 +228,20 @@ impl Judge {
 fn parts_below<'a>(path: &'a str, roots: &'a [PathBuf]) -> impl Iterator<Item = &'a str> {
     let parts = roots.iter().filter_map(|root| below(path.as_ref(), root));
     parts.map(|part| &path[path.len() - part.as_os_str().len()..])
+}
+
+/// The built-in names that a folded path passes through.
+fn built_in_names<'a>(path: &'a str, spot: &Spot<'_>) -> impl Iterator<Item = &'static str> + use<'a> {
+    let host_settings: &[&str] = if spot.is_deleted_whole { &[] } else { &HOST_SETTINGS };
+    let is_link = spot.is_link;
+    let starts = path.match_indices('.').map(|(at, _)| at).filter(|&at| at == 0 || path[..at].ends_with('/'));
+    starts.map(|at| &path[at..]).filter(|rest| !rest.starts_with(WORKTREES)).filter_map(move |rest| {
+        SENSITIVE.iter().chain(host_settings).copied().find(|built_in| {
+            let mut names = rest.split('/');
+            // A link named `.github` decides what `.github/hooks` is.
+            built_in.split('/').all(|wanted| names.next().map_or(is_link, |name| is_named(wanted, name)))
+        })
+    })
 }
 
 fn is_named(built_in: &str, name: &str) -> bool {

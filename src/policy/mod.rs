@@ -1,18 +1,19 @@
 //! The user's rules, and the verdict they give on a plan. There is no I/O after loading.
 
 mod file;
+mod grant;
 mod judge;
 mod pattern;
 
 use std::{collections::BTreeSet, fmt, path::PathBuf};
 
 pub(crate) use file::{PolicyFile, Settings, starter};
+pub(crate) use grant::Grant;
 pub(crate) use judge::Judge;
 use pattern::Pattern;
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    text::{lossless, shown},
+    text::shown,
     tool::{ActionClass, Effect},
 };
 
@@ -51,21 +52,6 @@ impl Policy {
     }
 }
 
-/// What "approve and remember" allows from then on: some action classes inside one folder.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Grant {
-    pub(crate) classes: BTreeSet<ActionClass>,
-    #[serde(with = "lossless")]
-    pub(crate) folder: PathBuf,
-}
-
-impl fmt::Display for Grant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let classes: Vec<String> = self.classes.iter().map(ToString::to_string).collect();
-        write!(f, "{} in {}", classes.join(" and "), shown(&self.folder))
-    }
-}
-
 /// The strictest finding in a plan.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -88,8 +74,13 @@ pub(crate) enum Basis<'a> {
     Hinge,
     Remembered,
     NoRule,
+    /// A folder whose contents could not be read, and so not judged.
+    Unreadable,
+    /// An undo would move a file that is not as the call left it.
+    Changed,
     /// An undo whose changes the user did not name.
     Unnamed,
+    Purge,
 }
 
 impl fmt::Display for Basis<'_> {
@@ -103,6 +94,11 @@ impl fmt::Display for Basis<'_> {
             Self::Hinge => f.write_str("a pattern in the policy leads through this link"),
             Self::Remembered => f.write_str("an earlier approval was remembered"),
             Self::NoRule => f.write_str("no rule allows it"),
+            Self::Unreadable => {
+                f.write_str("a folder cannot be read, so the rules could not be tried on what it holds")
+            }
+            Self::Changed => f.write_str("a file was changed or replaced since it was moved"),
+            Self::Purge => f.write_str("a purge always asks"),
             Self::Unnamed => f.write_str("an undo without an id always asks"),
         }
     }

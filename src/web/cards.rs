@@ -29,7 +29,7 @@ struct Card {
 impl Cards {
     /// The oldest `count`, after any undo that was asked for on the page.
     pub(super) fn read(page: &Page, count: usize) -> Result<Self> {
-        let mut pending = page.gate.queue.pending()?;
+        let mut pending = page.gate.queue.pending()?.requests;
         pending.sort_by_cached_key(|request| !page.undos.is_asking(&request.id));
         let ids = pending.iter().map(|request| request.id.clone()).collect();
         let cards = pending.into_iter().take(count).map(|request| Card {

@@ -1,13 +1,10 @@
 //! The latest calls in the log, newest first, each with what can still be done about it.
 
-use std::collections::HashSet;
-
 use askama::Template;
-use jiff::Timestamp;
 
 use super::{Page, listing::Folder, undo::Stage};
 use crate::{
-    audit::{OK, Record},
+    audit::{APPROVED, OK, Record},
     error::{Code, Result},
     plan::Action,
     text::{printable, shown},
@@ -42,38 +39,27 @@ enum Reversal {
 
 impl Rows {
     pub(super) fn read(page: &Page, count: usize) -> Result<Self> {
-        let (mut history, mut undone, mut rows) = (page.gate.log.history()?, HashSet::new(), Vec::new());
+        let (mut history, mut kept, mut rows) = (page.gate.log.history()?, page.gate.kept_data(), Vec::new());
         while rows.len() < count.min(MAX_ROWS)
             && let Some(call) = history.previous()?
         {
-            // An undo comes after its call, so it has been seen by now.
-            let reversal = Reversal::of(&call, undone.contains(&call.id));
-            if call.outcome() == OK {
-                undone.extend(call.undoes.iter().cloned());
-            }
+            let reversal = match call.has_acted() {
+                false => Reversal::Needless,
+                true if call.undone_by.is_some() => Reversal::Done,
+                true if kept.has_all_of(&call) => Reversal::Possible,
+                true => Reversal::Impossible,
+            };
+            kept.note(&call);
             rows.push(Row::new(page.undos.stage(&call.id), call, reversal));
         }
         Ok(Self { has_more: rows.len() < MAX_ROWS && history.previous_bookmark()?.is_some(), rows })
     }
 }
 
-impl Reversal {
-    /// Only chooses whether to offer the button. The gate has the last word.
-    fn of(call: &Record<'_>, is_undone: bool) -> Self {
-        let is_kept = call.kept_until.is_some_and(|until| until > Timestamp::now());
-        match call.has_acted() {
-            false => Self::Needless,
-            true if is_undone => Self::Done,
-            true if is_kept || call.changes.iter().all(|step| step.loss().is_none()) => Self::Possible,
-            true => Self::Impossible,
-        }
-    }
-}
-
 impl Row {
     fn new(undo: Option<Stage>, call: Record<'static>, reversal: Reversal) -> Self {
         // Losses first, as on a card.
-        let telling = call.changes.iter().find(|step| step.loss().is_some()).or(call.changes.first()).cloned();
+        let telling = call.leading_step().cloned();
         let paths: Vec<String> = telling.iter().flat_map(|step| step.action.paths()).map(shown).collect();
         let (folder, steps) = (Folder::holding(&paths), call.changes.len());
         let message = call.message.as_deref().map(printable);
@@ -106,6 +92,7 @@ impl Row {
         match self.call.outcome() {
             OK if self.call.dry_run => ("quiet", "dry run"),
             OK => ("good", "done"),
+            APPROVED => ("good", APPROVED),
             pending if pending == Code::ApprovalPending.as_str() => ("quiet", "asked"),
             other => ("bad", other),
         }

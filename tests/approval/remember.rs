@@ -26,7 +26,7 @@ fn it_covers_the_class_in_the_folder_and_nothing_else() {
         world.assert_logged("ok", "person", "remembered");
         client.call(&delete_file("app/deny")).error("denied");
         for path in ["top", "app-old/x", "app/out/x", "app/../top", "app/.env", "app/ask"] {
-            client.call_answering(&delete_file(path), json!({"action": "decline"})).error("denied");
+            client.call_answering(&delete_file(path), accept(json!({"approve": false}))).error("denied");
         }
         client.form_for(&move_file("app/d", "app/e"));
         world.serve_with_forms(era).form_for(&delete_file("app/d"));

@@ -1,20 +1,28 @@
 //! Turns each change into steps, and applies it to the view that the next one sees.
 
+mod purge;
 mod reversal;
 
-use std::{ffi::OsString, path::Path};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
+pub(crate) use purge::Purged;
 pub(crate) use reversal::{Recorded, Reversal};
 
-use super::{Action, Contents, FolderTime, Plan, Route, Step, checks, survey::Survey};
+use super::{Action, Contents, FolderTime, Origin, Plan, Route, Step, checks, survey::Survey};
 use crate::{
     error::{Code, OrCannot, Result},
     monitor::{Monitor, check_cancelled},
     path::{Anchors, Bounds, Found, NodeId, Place, View, is_working_name, parent},
-    sys::{Dirs, Kind, Stat},
+    sys::{Dirs, Errno, Kind, Stat},
     text::{folded, shown},
     tool::{Change, MAX_MESSAGE_BYTES},
 };
+
+/// How many of its sources a plan notes. They tell when a request has lost its point.
+const SOURCES_NOTED: usize = 10;
 
 /// What a move accepts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +42,11 @@ pub(crate) struct Planner<'a> {
     steps: Vec<Step>,
     index: usize,
     parent_bytes: usize,
+    sources: Vec<PathBuf>,
+    /// Whether paths must lie inside the roots. An undo reaches wherever its call did.
+    is_confined: bool,
+    /// The missing folder at which the latest move failed.
+    missing_folder: Option<PathBuf>,
 }
 
 impl<'a> Planner<'a> {
@@ -47,6 +60,9 @@ impl<'a> Planner<'a> {
             steps: Vec::with_capacity(1),
             index: 0,
             parent_bytes: 0,
+            sources: Vec::new(),
+            is_confined: true,
+            missing_folder: None,
         }
     }
 
@@ -60,34 +76,62 @@ impl<'a> Planner<'a> {
         self.finish(1, outcome)
     }
 
-    pub(crate) fn batch(self, changes: &[Change]) -> (Plan, Dirs) {
-        self.each(changes, |planner, change| match change {
-            Change::MakeDir { path } => planner.make_dir(path),
-            Change::Move { from, to, overwrite: true } => planner.relocate(from, to, Terms::Overwrite),
-            Change::Move { from, to, overwrite: false } => planner.relocate(from, to, Terms::KeepExisting),
-            Change::Delete { path, recursive } => planner.delete(path, *recursive),
+    pub(crate) fn batch(mut self, changes: &[Change]) -> (Plan, Dirs) {
+        let outcome = self.each(changes, Self::change).map_err(|error| match self.missing_folder {
+            Some(_) if changes.len() > 1 => checks::suggest_folders(error, &self.missing_folders(changes)),
+            _ => error,
+        });
+        self.finish_batch(changes.len(), outcome)
+    }
+
+    fn change(&mut self, change: &Change) -> Result<()> {
+        match change {
+            Change::MakeDir { path } => self.make_dir(path),
+            Change::Move { from, to, overwrite: true } => self.relocate(from, to, Terms::Overwrite),
+            Change::Move { from, to, overwrite: false } => self.relocate(from, to, Terms::KeepExisting),
+            Change::Delete { path, recursive } => self.delete(path, *recursive),
+        }
+    }
+
+    /// Plans on past the failed step as if each missing folder were made, to learn of them all at once.
+    fn missing_folders(&mut self, changes: &[Change]) -> Vec<PathBuf> {
+        let (planned, mut folders) = (self.steps.len(), Vec::new());
+        let mut rest = changes[self.index..].iter().peekable();
+        while let Some(folder) = self.missing_folder.take().filter(|folder| self.make_dir(folder).is_ok()) {
+            folders.push(folder);
+            while rest.next_if(|change| self.change(change).is_ok()).is_some() {}
+        }
+        self.steps.truncate(planned);
+        folders
+    }
+
+    fn each<T>(&mut self, items: &[T], plan: impl Fn(&mut Self, &T) -> Result<()>) -> Result<()> {
+        self.steps.reserve(items.len());
+        items.iter().enumerate().try_for_each(|(index, item)| {
+            self.index = index;
+            check_cancelled(self.monitor)?;
+            plan(self, item).map_err(|error| error.at_step(index))
         })
     }
 
-    fn each<T>(mut self, items: &[T], plan: impl Fn(&mut Self, &T) -> Result<()>) -> (Plan, Dirs) {
-        self.steps.reserve(items.len());
-        let outcome = items.iter().enumerate().try_for_each(|(index, item)| {
-            self.index = index;
-            check_cancelled(self.monitor)?;
-            plan(&mut self, item).map_err(|error| error.at_step(index))
-        });
+    fn finish_batch(self, requested: usize, outcome: Result<()>) -> (Plan, Dirs) {
         let folder_times = FolderTime::all_in(&self.view);
-        let (plan, dirs) = self.finish(items.len(), outcome);
+        let (plan, dirs) = self.finish(requested, outcome);
         (Plan { folder_times, ..plan }, dirs)
     }
 
     fn finish(self, requested: usize, outcome: Result<()>) -> (Plan, Dirs) {
-        (Plan { steps: self.steps, requested, failure: outcome.err(), folder_times: Vec::new() }, self.view.into_dirs())
+        let plan =
+            Plan { steps: self.steps, requested, failure: outcome.err(), sources: self.sources, ..Plan::default() };
+        (plan, self.view.into_dirs())
+    }
+
+    fn absolute(&self, given: &Path) -> Result<PathBuf> {
+        self.anchors.absolute(given).map_err(|error| checks::explain_relative(error, given, self.anchors, self.bounds))
     }
 
     fn resolve(&mut self, given: &Path) -> Result<Place> {
-        let absolute = self.anchors.absolute(given)?;
-        self.view.resolve(&absolute, &self.bounds.roots)
+        self.view.resolve(&self.absolute(given)?, &self.bounds.roots)
     }
 
     fn locate(&mut self, given: &Path) -> Result<Place> {
@@ -97,7 +141,27 @@ impl<'a> Planner<'a> {
     }
 
     fn check_bounds(&self, place: &Place) -> Result<()> {
-        self.bounds.check(&self.view, place, self.anchors.base.as_deref())
+        if self.is_confined {
+            self.bounds.check(&self.view, place, self.anchors.base.as_deref())
+        } else {
+            self.bounds.check_unprotected(&self.view, place)
+        }
+    }
+
+    /// The entry that a step takes.
+    fn source(&mut self, place: &Place) -> Result<(NodeId, Stat)> {
+        let (node, stat) = checks::existing(&mut self.view, self.bounds, place)?;
+        if self.sources.len() < SOURCES_NOTED {
+            self.sources.extend(self.view.origin(node));
+        }
+        Ok((node, stat))
+    }
+
+    /// Takes an entry that the step destroys out of the view, and notes where it was before the call.
+    fn lose(&mut self, step: &mut Step, node: NodeId, path: &Path, entry: Stat) {
+        let origin = self.view.origin(node).filter(|origin| origin != path);
+        step.origins.extend(origin.map(|path| Origin { path, entry, is_inside: false }));
+        self.view.remove(node);
     }
 
     /// Adds the step even if `examine` fails, so that the policy can judge its paths.
@@ -111,7 +175,7 @@ impl<'a> Planner<'a> {
         let mut place = self.locate(path)?;
         let action = Action::Delete { path: place.real.clone() };
         self.add(Step { given_source: place.given.take(), ..Step::new(self.index, action) }, |this, step| {
-            let (node, stat) = checks::existing(&mut this.view, this.bounds, &place)?;
+            let (node, stat) = this.source(&place)?;
             if stat.is_dir() && !recursive {
                 checks::empty(&mut this.view, node, &place.real)?;
             }
@@ -120,15 +184,16 @@ impl<'a> Planner<'a> {
             if stat.is_dir() && recursive {
                 this.survey_into(step, node, &place.real)?;
                 step.tree.iter().try_for_each(|tree| tree.check_removable(&place.real))?;
+                step.origins = std::mem::take(&mut this.survey.brought_in);
             }
-            this.view.remove(node);
+            this.lose(step, node, &place.real, stat);
             Ok(())
         })
     }
 
     fn relocate(&mut self, from: &Path, to: &Path, terms: Terms) -> Result<()> {
         // A malformed destination outranks a forbidden source.
-        self.anchors.absolute(to)?;
+        self.absolute(to)?;
         let mut source = self.locate(from)?;
         let mut target = self.resolve(to)?;
         self.check_bounds(&target)
@@ -136,7 +201,7 @@ impl<'a> Planner<'a> {
         let action = Action::Move { from: source.real.clone(), to: target.real.clone() };
         let (given_source, given_destination) = (source.given.take(), target.given.take());
         self.add(Step { given_source, given_destination, ..Step::new(self.index, action) }, |this, step| {
-            let (node, stat) = checks::existing(&mut this.view, this.bounds, &source)?;
+            let (node, stat) = this.source(&source)?;
             if terms == Terms::FileOnly && stat.kind != Kind::File {
                 return Err(checks::not_a_file(&source.real, &target.real, stat.kind));
             }
@@ -164,13 +229,16 @@ impl<'a> Planner<'a> {
         self.bounds.check_root_present(target)?;
         let (node, existing) = match &target.found {
             Found::Vacant(name) => return checks::writable(&mut self.view, target).map(|()| name.clone()),
-            Found::Blocked { at, errno } => return Err(checks::no_way_to(step, at, *errno)),
+            Found::Blocked { at, errno } => {
+                self.missing_folder = (*errno == Errno::NOENT).then(|| parent(&target.real).into());
+                return Err(checks::no_way_to(step, at, *errno));
+            }
             Found::Entry(node, existing) => (*node, *existing),
         };
         checks::replaceable(step, &target.real, &existing, terms)?;
         checks::removable(&mut self.view, node, &target.real)?;
         step.replaces = Some(existing);
-        self.view.remove(node);
+        self.lose(step, node, &target.real, existing);
         Ok(self.view.name(node).to_owned())
     }
 

@@ -42,8 +42,12 @@ pub(crate) struct Recorded {
 }
 
 impl Planner<'_> {
-    pub(crate) fn undo(self, reversals: &[Reversal]) -> (Plan, Dirs) {
-        self.each(reversals, Self::reverse)
+    pub(crate) fn undo(mut self, reversals: &[Reversal]) -> (Plan, Dirs) {
+        self.is_confined = false;
+        let outcome = self.each(reversals, Self::reverse);
+        // An undo removes only what the call itself had made or brought back, wherever that was in between.
+        self.steps.iter_mut().for_each(|step| step.origins.clear());
+        self.finish_batch(reversals.len(), outcome)
     }
 
     fn reverse(&mut self, reversal: &Reversal) -> Result<()> {
@@ -53,13 +57,19 @@ impl Planner<'_> {
                 self.locate_recorded(to)?;
                 self.relocate(from, to, Terms::KeepExisting)?;
                 // A copy has another inode, so only its content can vouch for it.
-                if found.is_same_file(&recorded.entry) { Ok(()) } else { self.check_unedited(from, &found, recorded) }
+                if found.is_same_file(&recorded.entry) || self.is_unedited(&found, recorded) {
+                    return Ok(());
+                }
+                // Editors save by putting a new file in the old one's place, so a person has to tell.
+                let step = self.steps.last_mut().filter(|_| !found.is_dir()).ok_or_else(|| edited(from))?;
+                step.has_changed = true;
+                Ok(())
             }
             Reversal::Restore { kept, to } => self.restore(kept, to),
             Reversal::Delete { path, recorded } => {
                 let found = self.expect(path, recorded)?;
                 self.delete(path, true)?;
-                self.check_unedited(path, &found, recorded)
+                if self.is_unedited(&found, recorded) { Ok(()) } else { Err(edited(path)) }
             }
             Reversal::Unmake { path } => self.unmake(path),
         }
@@ -69,8 +79,13 @@ impl Planner<'_> {
         let (source, target) = (self.view.resolve(kept, &[])?, self.locate_recorded(to)?);
         let action = Action::Restore { from: source.real.clone(), to: target.real.clone() };
         self.add(Step::new(self.index, action), |this, step| {
-            let Found::Entry(node, stat) = source.found else {
-                return Err(conflict(to, "is no longer kept, so its loss is permanent"));
+            let (node, stat) = match source.found {
+                Found::Entry(node, stat) => (node, stat),
+                Found::Blocked { errno, .. } if errno != Errno::NOENT => return Err(Error::fs("reach", kept, errno)),
+                _ if matches!(target.found, Found::Entry(..)) => {
+                    return Err(conflict(to, "is there again, and no earlier version of it is kept"));
+                }
+                _ => return Err(conflict(to, "is no longer kept, so its loss is permanent")),
             };
             step.entry = Some(stat);
             let name = this.vacate(step, &target, Terms::KeepExisting)?;
@@ -100,7 +115,7 @@ impl Planner<'_> {
         let place = self.locate_recorded(path)?;
         self.bounds.check_root_present(&place)?;
         match place.found {
-            Found::Entry(_, stat) if stat.stands_for(&recorded.entry) => Ok(stat),
+            Found::Entry(_, stat) if stat.kind == recorded.entry.kind => Ok(stat),
             Found::Entry(..) => Err(edited(path)),
             Found::Blocked { errno, .. } if ![Errno::NOENT, Errno::NOTDIR].contains(&errno) => {
                 Err(Error::fs("reach", path, errno))
@@ -110,10 +125,10 @@ impl Planner<'_> {
     }
 
     /// Looks at the step just planned, which has surveyed a folder's contents.
-    fn check_unedited(&self, path: &Path, found: &Stat, recorded: &Recorded) -> Result<()> {
+    fn is_unedited(&self, found: &Stat, recorded: &Recorded) -> bool {
         let holds = self.steps.last().and_then(|step| step.holds);
         let holds_the_same = recorded.holds.is_none() || holds == recorded.holds;
-        if found.has_content_of(&recorded.entry) && holds_the_same { Ok(()) } else { Err(edited(path)) }
+        found.has_content_of(&recorded.entry) && holds_the_same
     }
 }
 

@@ -1,0 +1,95 @@
+//! What a person replies, and what becomes of that.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    audit::{Channel, Decider},
+    text::one_line,
+};
+
+/// What came of asking.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reply {
+    /// The person said yes.
+    Approve,
+    /// The person said yes, to [`Request::remember`](super::Request::remember) as well.
+    ApproveAndRemember,
+    /// The person said no, perhaps with a reason for the agent.
+    Deny(Option<String>),
+    /// No answer. If a reviewer is attached to the queue, the call waits for them.
+    Defer,
+    /// No answer yet. The call returns `approval-pending` at once.
+    Pending,
+}
+
+/// A yes or a no, as the queue holds it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub(super) time: Timestamp,
+    pub(crate) channel: Channel,
+    pub(crate) approved: bool,
+    pub(crate) remember: bool,
+    pub(crate) reason: Option<String>,
+    /// The approver program failed, and `reason` says how.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) failed: bool,
+    /// A call has had this no. It still answers identical calls that were made before it was given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) used: bool,
+}
+
+impl Answer {
+    /// `None` for a reply that is no answer.
+    pub(crate) fn new(reply: Reply, channel: Channel) -> Option<Self> {
+        let no = Self::no(channel);
+        match reply {
+            Reply::Approve => Some(Self { approved: true, ..no }),
+            Reply::ApproveAndRemember => Some(Self { approved: true, remember: true, ..no }),
+            Reply::Deny(reason) => {
+                Some(Self { reason: reason.as_deref().map(one_line).filter(|reason| !reason.is_empty()), ..no })
+            }
+            Reply::Defer | Reply::Pending => None,
+        }
+    }
+
+    pub(super) fn failure(message: String) -> Self {
+        Self { reason: Some(message), failed: true, ..Self::no(Channel::Program) }
+    }
+
+    fn no(channel: Channel) -> Self {
+        let time = Timestamp::now();
+        Self { time, channel, approved: false, remember: false, reason: None, failed: false, used: false }
+    }
+
+    pub(crate) fn decider(&self) -> Decider {
+        match self.channel {
+            _ if self.failed => Decider::Nobody,
+            Channel::Program => Decider::Approver,
+            _ => Decider::Person,
+        }
+    }
+}
+
+/// What became of an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    /// The call is waiting, and goes on by itself.
+    Delivered,
+    /// The answer is stored until the agent repeats the call.
+    Stored,
+    /// The request was answered already, has expired, or gave way to a newer one.
+    TooLate,
+}
+
+impl Delivery {
+    /// What to tell the reviewer.
+    pub(crate) fn advice(self) -> &'static str {
+        match self {
+            Self::Delivered => "The agent has its answer.",
+            Self::Stored => "The call is no longer waiting: tell the agent to go on.",
+            Self::TooLate => "This request was already settled, or has expired.",
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Words a plan for a person: losses first, moves grouped by folder, and every name escaped.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use jiff::Timestamp;
+
+use super::{Excerpt, Line, Proposal, Request, Stakes};
+use crate::{
+    path::parent,
+    plan::{Action, Origin, Plan, Step},
+    sys::{Kind, Stat},
+    text::{counted, shown, size},
+    time::{self, roughly},
+};
+
+/// The version of a request's JSON, which approver programs read.
+const VERSION: u32 = 1;
+
+const LOSSES_SHOWN: usize = 10;
+const MOVES_SHOWN: usize = 8;
+const FOLDERS_SHOWN: usize = 3;
+
+impl Request {
+    pub(crate) fn new(id: String, proposal: Proposal<'_>, stakes: &Stakes, why: String) -> Self {
+        let Proposal { requester, tool, plan, keep, .. } = proposal;
+        let undo = match keep {
+            _ if !plan.loses_data() => "Can be undone with `fsgate undo`.".into(),
+            Some(keep) => {
+                format!("Can be undone for {}. The data is kept until then, so no space is freed.", roughly(keep))
+            }
+            None => "Permanent: what is deleted or overwritten cannot be brought back.".into(),
+        };
+        let preview = Preview { plan, stakes };
+        Self {
+            version: VERSION,
+            id,
+            time: Timestamp::now(),
+            tool: tool.into(),
+            requester: requester.into(),
+            risk: plan.risk(),
+            why,
+            reversible: keep.is_some() || !plan.loses_data(),
+            undo,
+            remember: None,
+            summary: plan.summary(),
+            losses: preview.losses(),
+            moves: preview.moves(),
+            new_folders: preview.new_folders(),
+            changes: plan.steps.iter().map(|step| preview.line(step)).collect(),
+        }
+    }
+}
+
+struct Preview<'a> {
+    plan: &'a Plan,
+    stakes: &'a Stakes,
+}
+
+impl Preview<'_> {
+    /// What an earlier step moved into harm's way comes first, since the step that loses it gives another name.
+    fn losses(&self) -> Excerpt {
+        let mut losses: Vec<(&Step, Option<&Origin>)> = Vec::new();
+        for step in self.plan.steps.iter().filter(|step| step.loss().is_some()) {
+            losses.push((step, None));
+            losses.extend(step.origins.iter().filter(|origin| origin.is_inside).map(|origin| (step, Some(origin))));
+        }
+        losses.sort_by_key(|(step, inner)| {
+            let was_moved = inner.is_some() || step.origin().is_some();
+            Reverse((was_moved, inner.map_or_else(|| step.lost_bytes(), |inner| inner.entry.bytes())))
+        });
+        let lines = losses.iter().take(LOSSES_SHOWN).filter_map(|(step, inner)| self.loss(step, *inner));
+        Excerpt { lines: lines.collect(), more: losses.len().saturating_sub(LOSSES_SHOWN) }
+    }
+
+    fn loss(&self, step: &Step, inner: Option<&Origin>) -> Option<Line> {
+        let (path, lost) = step.loss()?;
+        let (verb, lost, what) = match inner {
+            Some(inner) => ("delete", &inner.entry, describe(&inner.entry, None)),
+            None if step.replaces.is_some() => ("overwrite", lost, describe(lost, None) + &self.writing(step)),
+            None => ("delete", lost, describe(lost, Some(step.extent())) + &self.writing(step)),
+        };
+        let (named, detail) = match inner.or(step.origin()) {
+            // What is purged goes from the state folder, where it was never the person's to know.
+            Some(origin) if self.plan.is_purge => (&*origin.path, what),
+            Some(origin) if origin.is_inside => (&*origin.path, format!("{what}; first moved into {}", shown(path))),
+            Some(origin) => (&*origin.path, format!("{what}; first moved to {}", shown(path))),
+            None => (path, what),
+        };
+        Some(Line { verb: verb.into(), path: shown(named) + slash(Some(lost)), to: None, detail })
+    }
+
+    fn moves(&self) -> Excerpt {
+        let mut groups = BTreeMap::<_, Vec<&Step>>::new();
+        let mut moving = Vec::new();
+        for step in &self.plan.steps {
+            if let Action::Move { from, to } | Action::Restore { from, to } = &step.action {
+                // A folder, a restore or a changed file says too much to be folded into a count.
+                let stands_out = step.tree.is_some() || step.action.source().is_none() || step.has_changed;
+                let key = (parent(from).as_os_str(), parent(to).as_os_str(), stands_out.then_some(step.index));
+                groups.entry(key).or_default().push(step);
+                moving.push(step);
+            }
+        }
+        if moving.len() <= MOVES_SHOWN {
+            return Excerpt { lines: moving.into_iter().map(|step| self.line(step)).collect(), more: 0 };
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_cached_key(|(_, steps)| {
+            Reverse((steps[0].has_changed, steps.iter().map(|step| step.extent().0).sum::<u64>()))
+        });
+        let more = groups.iter().skip(MOVES_SHOWN).map(|(_, steps)| steps.len()).sum();
+        let lines = groups.iter().take(MOVES_SHOWN).map(|((from, to, _), steps)| match steps[..] {
+            [only] => self.line(only),
+            _ => {
+                let bytes = steps.iter().fold(0, |sum: u64, step| sum.saturating_add(step.extent().1));
+                let detail = format!("{} files, {}", steps.len(), size(bytes));
+                Line { verb: "move".into(), path: shown(from) + "/…", to: Some(shown(to) + "/…"), detail }
+            }
+        });
+        Excerpt { lines: lines.collect(), more }
+    }
+
+    fn new_folders(&self) -> Excerpt {
+        let mut made =
+            self.plan.steps.iter().filter(|step| matches!(step.action, Action::MakeDir { .. }) && !step.idle);
+        Excerpt { lines: made.by_ref().take(FOLDERS_SHOWN).map(|step| self.line(step)).collect(), more: made.count() }
+    }
+
+    fn line(&self, step: &Step) -> Line {
+        let (verb, path, to) = match &step.action {
+            Action::MakeDir { path } => ("make", path, None),
+            Action::Move { from, to } => ("move", from, Some(to)),
+            Action::Restore { to, .. } => ("restore", to, None),
+            Action::Delete { path } => match self.loss(step, None) {
+                Some(line) => return line,
+                None => ("delete", path, None),
+            },
+        };
+        let mut detail = step.entry.map_or("new folder".into(), |entry| describe(&entry, Some(step.extent())));
+        if let Some(replaced) = &step.replaces {
+            let origin = step.origin().map_or(String::new(), |origin| format!(" that was {}", shown(&origin.path)));
+            detail += &format!("; overwrites a {} of {}{origin}", replaced.kind, size(replaced.bytes()));
+        }
+        if let Some(unreadable) = step.unreadable_folder() {
+            detail += &format!("; what {} holds could not be seen", shown(unreadable));
+        }
+        if step.has_changed {
+            detail += "; changed or replaced since it was moved";
+        }
+        if step.idle {
+            detail = "already so".into();
+        }
+        let slash = slash(step.entry.as_ref());
+        Line { verb: verb.into(), path: shown(path) + slash, to: to.map(|to| shown(to) + slash), detail }
+    }
+
+    /// Names the files whose later writes a yes would cover too.
+    fn writing(&self, step: &Step) -> String {
+        let mut written = step.lost_entries().filter(|(_, stat)| self.stakes.excuses(stat));
+        match (written.next().map(|((folder, name), _)| shown(folder.join(name))), written.count()) {
+            (None, _) => String::new(),
+            (Some(name), _) if name.is_empty() => "; being written now".into(),
+            (Some(name), 0) => format!("; {name} is being written now"),
+            (Some(name), more) => format!("; {name} and {more} more are being written now"),
+        }
+    }
+}
+
+/// A folder that is yet to be made has no entry.
+fn slash(entry: Option<&Stat>) -> &'static str {
+    if entry.is_none_or(Stat::is_dir) { "/" } else { "" }
+}
+
+fn describe(stat: &Stat, extent: Option<(u64, u64)>) -> String {
+    let what = match (stat.kind, extent) {
+        (Kind::File, _) => format!("file, {}", size(stat.size)),
+        (Kind::Directory, Some((entries @ 2.., bytes))) => {
+            format!("folder of {}, {}", counted(entries - 1, "item", "items"), size(bytes))
+        }
+        (Kind::Directory, Some(_)) => "empty folder".into(),
+        (Kind::Directory, None) => "folder".into(),
+        (kind, _) => kind.to_string(),
+    };
+    if stat.is_new_folder() {
+        return what;
+    }
+    format!("{what}, modified {}", ago(time::of_file(stat.modified)))
+}
+
+/// "3 days ago", or "just now".
+pub(crate) fn ago(time: Timestamp) -> String {
+    let age = time::since(time);
+    if age.as_secs() == 0 { "just now".into() } else { roughly(age) + " ago" }
+}

@@ -1,0 +1,141 @@
+//! Resolves and judges a job. A [`Permit`] is made here and nowhere else.
+
+use std::{fs::File, sync::Arc, time::Duration};
+
+use super::{Caller, Gate, Job, Rules, question::Consent, seats::Seat};
+use crate::{
+    approval::{Difference, Proposal},
+    audit::{Channel, Decider, Record},
+    error::{Code, Error, Result},
+    plan::Plan,
+    policy::Basis,
+    sys::Dirs,
+    text::shown,
+    tool::{Effect, STEPS_SHOWN},
+};
+
+/// A job, resolved and judged at one moment.
+pub(super) struct JudgedPlan {
+    pub(super) rules: Arc<Rules>,
+    /// Its `failure` is the error that the call ends in, if it has one.
+    pub(super) plan: Plan,
+    pub(super) dirs: Dirs,
+    pub(super) effect: Effect,
+    /// The verdict in words, where it asks.
+    pub(super) why: String,
+    /// See [`Proposal::concern`].
+    concern: Option<String>,
+    denial: Option<Error>,
+    /// Batches run one at a time.
+    _batch_lock: Option<File>,
+    _seat: Seat,
+}
+
+/// Leave to carry a plan out: the policy allows it, or a person did.
+#[must_use]
+pub(super) struct Permit(JudgedPlan);
+
+#[must_use]
+pub(super) enum Decision {
+    Allowed(Permit),
+    Ask(JudgedPlan),
+    Refused(Error),
+}
+
+impl Gate {
+    pub(super) fn judge(&self, job: &Job<'_>, caller: Caller<'_>, record: &mut Record<'_>) -> Result<JudgedPlan> {
+        let batch_lock = (job.is_batch() && !job.is_dry_run()).then(|| self.take_turn(caller.monitor)).transpose()?;
+        let seat = self.seats.take(caller.monitor)?;
+        let rules = self.rules.current()?;
+        let (mut plan, dirs) = job.plan(&rules, caller.monitor);
+        let verdict = job.verdict(&rules, &plan, &self.grants_of(caller.requester));
+        let effect = verdict.effect;
+
+        // Deny rules speak before what was found, so that a refusal tells nothing of the files.
+        let has_failed = plan.failure.is_some();
+        plan.failure = plan.failure.map(|error| {
+            if effect != Effect::Deny || comes_before_rules(&error) { error } else { job.denial(&verdict) }
+        });
+
+        record.classify(&plan);
+        record.rule = if let Basis::Rule { line, .. } = verdict.basis { Some(line) } else { None };
+        if record.request.is_none() {
+            (record.decided_by, record.channel) = match verdict.basis {
+                _ if has_failed && effect != Effect::Deny => (Decider::Gate, None),
+                Basis::Remembered => (Decider::Person, Some(Channel::Remembered)),
+                _ => (Decider::Policy, None),
+            };
+        }
+        if effect != Effect::Allow || has_failed {
+            record.changes = plan.steps.iter().take(STEPS_SHOWN).cloned().collect();
+        }
+        let asks = effect == Effect::Ask;
+        Ok(JudgedPlan {
+            why: if asks { job.explain(&verdict) } else { String::new() },
+            concern: (asks && verdict.basis != Basis::NoRule).then(|| verdict.basis.to_string()),
+            denial: (effect == Effect::Deny).then(|| job.denial(&verdict)),
+            rules: Arc::clone(&rules),
+            plan,
+            dirs,
+            effect,
+            _batch_lock: batch_lock,
+            _seat: seat,
+        })
+    }
+}
+
+impl JudgedPlan {
+    pub(super) fn decide(mut self) -> Decision {
+        match (self.plan.failure.take().or(self.denial.take()), self.effect) {
+            (Some(error), _) => Decision::Refused(error),
+            (None, Effect::Allow) => Decision::Allowed(Permit(self)),
+            (None, _) => Decision::Ask(self),
+        }
+    }
+
+    /// The permit that a person's yes gives, unless the call now risks more than they were shown.
+    pub(super) fn permit_by(judged: Result<Self>, consent: &Consent<'_>) -> Result<Permit> {
+        let judged = match judged?.decide() {
+            Decision::Allowed(Permit(judged)) | Decision::Ask(judged) => judged,
+            Decision::Refused(error) if matches!(error.code, Code::Denied | Code::InvalidParams | Code::Conflict) => {
+                return Err(error);
+            }
+            // The call could be carried out when it was shown, so it has met a change.
+            Decision::Refused(error) => return Err(Error { step: error.step, ..changed("the files").and(error) }),
+        };
+        match consent.stakes.difference(judged.proposal(consent.requester, consent.tool)) {
+            Some(Difference::File(path)) => Err(changed(&shown(path))),
+            Some(Difference::Keep) => Err(changed("the policy's `keep`")),
+            Some(Difference::Concern) => Err(changed("the reason to ask").and(format_args!("now {}", judged.why))),
+            None if consent.is_given => Ok(Permit(judged)),
+            None => Err(Code::Conflict
+                .error("the request was settled by another call")
+                .hint("Look at the files again, and repeat the call if it is still needed.")),
+        }
+    }
+
+    /// How long what the plan loses is kept. `None` if it loses nothing, or loses it for good.
+    pub(super) fn keep(&self) -> Option<Duration> {
+        self.rules.settings().keep.filter(|_| self.plan.loses_data() && !self.plan.is_purge)
+    }
+
+    pub(super) fn proposal<'a>(&'a self, requester: &'a str, tool: &'a str) -> Proposal<'a> {
+        Proposal { requester, tool, plan: &self.plan, keep: self.keep(), concern: self.concern.as_deref() }
+    }
+}
+
+impl Permit {
+    pub(super) fn into_plan(self) -> JudgedPlan {
+        self.0
+    }
+}
+
+/// A call that is malformed or out of bounds is refused as that, whatever the rules say.
+pub(super) fn comes_before_rules(error: &Error) -> bool {
+    [Code::InvalidParams, Code::Forbidden].contains(&error.code)
+}
+
+fn changed(what: &str) -> Error {
+    let error = Code::Conflict.error(format!("{what} changed after the call was shown for approval; nothing was done"));
+    error.hint("Look at the files again, and repeat the call if it is still right. It will ask anew.")
+}
