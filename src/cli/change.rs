@@ -68,8 +68,8 @@ pub(super) fn recover(policy: &PolicyFile) -> Outcome {
     if recoveries.is_empty() {
         return say("Nothing needs recovering.");
     }
-    recoveries.iter().try_for_each(|recovery| say(recovery).map(drop))?;
-    Ok(if recoveries.iter().any(|recovery| recovery.stuck.is_some()) { Status::Failed } else { Status::Done })
+    let status = if recoveries.iter().any(|recovery| recovery.stuck.is_some()) { Status::Failed } else { Status::Done };
+    super::conclude(status, recoveries.iter().try_for_each(|recovery| say(recovery).map(drop)))
 }
 
 pub(super) fn purge(policy: &PolicyFile) -> Outcome {

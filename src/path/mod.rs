@@ -16,7 +16,7 @@ use std::{
 
 pub(crate) use bounds::{Bounds, Root, WORKING_PREFIX, is_working_name};
 pub(crate) use resolve::{Found, Place};
-pub(crate) use twins::near_twin;
+pub(crate) use twins::near_twins;
 pub(crate) use view::{NodeId, View};
 pub(crate) use witness::Witness;
 

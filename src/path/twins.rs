@@ -4,11 +4,6 @@ use std::ffi::{OsStr, OsString};
 
 use crate::text::{folded, plain};
 
-/// A name that differs from `wanted` only in ways that are hard to see or to type.
-pub(crate) fn near_twin(wanted: &OsStr, names: Vec<OsString>) -> Option<OsString> {
-    near_twins(wanted, names).into_iter().next()
-}
-
 /// The names that differ from `wanted` only in ways that are hard to see or to type, in order.
 pub(crate) fn near_twins(wanted: &OsStr, mut names: Vec<OsString>) -> Vec<OsString> {
     let key = |name: &OsStr| plain(&folded(name)).replace(char::is_whitespace, " ");

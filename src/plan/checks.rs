@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Action, Step, planner::Terms, tree::holds_mount};
 use crate::{
     error::{Code, Error, OrCannot, Result},
-    path::{Anchors, Bounds, Found, NodeId, Place, View, near_twin, parent},
+    path::{Anchors, Bounds, Found, NodeId, Place, View, near_twins, parent},
     sys::{Errno, Kind, Stat},
     text::{counted, json, printable, shown, spelled_out},
     tool::Change,
@@ -39,13 +39,19 @@ pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &Place) -> Resul
         error = error.and(format_args!("there is no folder {}", shown(missing)));
     }
     let names = view.names(place.folder, usize::MAX).unwrap_or_default();
-    Err(match missing.file_name().and_then(|name| near_twin(name, names)) {
-        Some(twin) => error.hint(format!(
-            "That folder has \"{}\", which differs only in letter case, Unicode form or kind of space. \
-             If it is the one, send that name, escapes included.",
-            spelled_out(twin)
-        )),
-        None => error,
+    let name = missing.file_name().unwrap_or_default();
+    let twins: Vec<String> =
+        near_twins(name, names).iter().take(5).map(|twin| format!("\"{}\"", spelled_out(twin))).collect();
+    Err(if !twins.is_empty() {
+        error.hint(format!(
+            "That folder has {}, with a spelling that is hard to tell from this one. \
+             If you mean such a name, send it as it stands here, escapes included.",
+            twins.join(" and ")
+        ))
+    } else if name.to_string_lossy().contains(['*', '?']) {
+        error.hint("Wildcards do not expand. List the files, and give apply_changes one step for each.")
+    } else {
+        error
     })
 }
 

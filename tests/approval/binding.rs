@@ -84,7 +84,7 @@ fn a_file_changed_since_asks_anew() {
 }
 
 #[test]
-fn every_kind_of_change_inside_a_folder_makes_a_new_request() {
+fn every_kind_of_change_inside_a_folder_that_is_lost_for_good_makes_a_new_request() {
     let changes: [fn(&World); 6] = [
         |world| world.write("tree/deep/a", "longer than it was"),
         |world| world.files(&["tree/deep/new"]),
@@ -97,16 +97,14 @@ fn every_kind_of_change_inside_a_folder_makes_a_new_request() {
             fs::File::open(world.path("tree/b")).unwrap().set_modified(modified).unwrap();
         },
     ];
-    for call in [batch(&[step::delete_tree("tree")]), batch(&[step::rename("tree", "moved")])] {
-        let world = asking(&["tree/deep/a", "tree/b"]);
-        let mut id = world.approve(&call);
-        for change in changes {
-            change(&world);
-            let anew = world.leave_pending(&call);
-            assert_ne!(std::mem::replace(&mut id, anew), id);
-        }
-        assert_eq!(world.pending_ids(), [id]);
+    let (world, call) = (asking(&["tree/deep/a", "tree/b"]), batch(&[step::delete_tree("tree")]));
+    let mut id = world.approve(&call);
+    for change in changes {
+        change(&world);
+        let anew = world.leave_pending(&call);
+        assert_ne!(std::mem::replace(&mut id, anew), id);
     }
+    assert_eq!(world.pending_ids(), [id]);
 }
 
 #[test]

@@ -3,10 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod answers;
 mod binding;
 mod channels;
+mod damage;
 mod elicitation;
 mod form_state;
+mod live_files;
+mod losses;
 mod person;
 mod preview;
 mod program;

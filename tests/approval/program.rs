@@ -146,3 +146,53 @@ fn it_is_not_run_for_an_allowed_call() {
     world.delete_file("a").ok();
     assert!(!world.exists("../asked"));
 }
+
+/// Each start adds a line to `starts`, and the program then waits for `go` to appear.
+const COUNTED: &str = "echo >>starts; until test -e go; do sleep 0.05; done";
+
+fn starts(world: &World) -> usize {
+    std::fs::read(world.base.join("starts")).map_or(0, |lines| lines.len())
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn identical_calls_from_many_processes_share_one_program_and_its_answer() {
+    for (status, outcomes) in [(0, ["conflict", "ok"]), (1, ["denied", "denied"])] {
+        let world = asking(&["a"]);
+        world.approver(&format!("{COUNTED}; exit {status}"), "");
+        let mut calls: Vec<_> = (0..12).map(|_| world.start_call(&delete_file("a"))).collect();
+        // A call that has begun to wait has made its request, and sleeps between looks.
+        for call in &calls {
+            let state = format!("/proc/{}/wchan", call.id());
+            wait_until("the call to wait", || std::fs::read_to_string(&state).unwrap().contains("sleep").then_some(()));
+        }
+        wait_until("the program", || (starts(&world) > 0).then_some(()));
+        assert!(world.pending_ids().is_empty(), "no reviewer may answer in the program's place");
+        world.files(&["../go"]);
+        let mut replies: Vec<_> = calls.iter_mut().map(|call| call.finish().reply().outcome().to_owned()).collect();
+        replies.sort();
+        assert_eq!([&replies[10], &replies[11]], outcomes, "{replies:?}");
+        assert_eq!(starts(&world), 1);
+    }
+}
+
+#[test]
+fn only_four_programs_run_at_once() {
+    let names = ["a", "b", "c", "d", "e", "f", "g"];
+    let world = asking(&names);
+    world.approver(COUNTED, "");
+    let calls = names.map(|name| world.start_call(&delete_file(name)));
+    wait_until("four programs", || (starts(&world) >= 4).then_some(()));
+    std::thread::sleep(std::time::Duration::from_millis(600));
+    assert_eq!(starts(&world), 4);
+    world.files(&["../go"]);
+    calls.into_iter().for_each(|mut call| drop(call.finish().reply().ok()));
+}
+
+#[test]
+fn a_yes_from_a_reviewer_does_not_stand_in_for_it() {
+    let world = asking(&["a"]);
+    world.approve(&delete_file("a"));
+    world.approver("exit 1", "");
+    world.unchanged_by(|| world.delete_file("a")).error("denied");
+}

@@ -94,7 +94,7 @@ fn review_can_answer_while_the_prompt_waits() {
 fn a_change_under_the_prompt_is_a_conflict() {
     let changes: [fn(&World); 3] = [
         |world| world.files(&["to/b"]),
-        |world| world.write("a", "longer now"),
+        |world| std::fs::rename(world.path("elsewhere/c"), world.path("a")).unwrap(),
         |world| {
             std::fs::remove_dir(world.path("to")).unwrap();
             world.symlink("to", "elsewhere");

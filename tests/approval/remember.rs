@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::person::{accept, asking, assert_holds, yes};
+use crate::person::{MENU_END, accept, asking, assert_holds, yes};
 use crate::support::{Era, batch, delete_file, move_file, rule, step};
 
 fn always() -> Value {
@@ -22,10 +22,9 @@ fn it_covers_the_class_in_the_folder_and_nothing_else() {
         client.fill(&form, always()).ok();
 
         client.call(&delete_file("app/b")).ok();
-        client.call(&batch(&[step::delete_tree("app/deep")])).ok();
         world.assert_logged("ok", "person", "remembered");
         client.call(&delete_file("app/deny")).error("denied");
-        for path in ["top", "app-old/x", "app/out/x", "app/../top", "app/.env", "app/ask"] {
+        for path in ["top", "app/deep/c", "app-old/x", "app/out/x", "app/../top", "app/.env", "app/ask"] {
             client.call_answering(&delete_file(path), accept(json!({"approve": false}))).error("denied");
         }
         client.form_for(&move_file("app/d", "app/e"));
@@ -78,4 +77,66 @@ fn a_in_review_remembers_too() {
     client.call(&delete_file("app/a")).ok();
     client.call(&delete_file("app/b")).ok();
     client.call(&delete_file("top")).error("approval-pending");
+}
+
+#[test]
+fn a_yes_to_one_file_covers_no_full_folder() {
+    let world = asking(&["stray.tmp", "src/a", "src/b", "lib/c", "lib/deep/d", "x"]);
+    world.mkdir("empty");
+    let mut client = world.serve_with_forms(Era::Stateless);
+    client.call_answering(&delete_file("stray.tmp"), always()).ok();
+    client.call(&delete_file("empty")).ok();
+    client.form_for(&batch(&[step::delete_tree("src")]));
+    client.form_for(&batch(&[step::delete("src/a"), step::delete("src/b"), step::delete("src")]));
+
+    client.call_answering(&move_file("x", "y"), always()).ok();
+    client.form_for(&batch(&[step::rename("src", "moved")]));
+    // Nor can a file be moved to where the grant would let it be deleted.
+    client.form_for(&move_file("src/a", "a"));
+
+    let form = client.form_for(&batch(&[step::delete_tree("src")]));
+    assert_holds(form.message(), &["full folders included"]);
+    client.fill(&form, always()).ok();
+    client.call(&batch(&[step::delete_tree("lib")])).ok();
+}
+
+#[test]
+fn a_yes_to_a_kept_delete_covers_no_permanent_one() {
+    let world = asking(&["a", "b", "c"]);
+    world.policy("keep = \"7d\"");
+    let mut client = world.serve_with_forms(Era::Stateless);
+    client.call_answering(&delete_file("a"), always()).ok();
+    client.call(&delete_file("b")).ok();
+    world.policy("");
+    assert_holds(client.form_for(&delete_file("c")).message(), &["Permanent"]);
+}
+
+#[test]
+fn it_is_not_offered_where_the_call_would_still_ask() {
+    let world = asking(&[".env", "asked", "a", "b"]);
+    world.policy(&rule("ask", "", &["asked"]));
+    let mut client = world.serve_with_forms(Era::Stateless);
+    for call in [delete_file(".env"), delete_file("asked"), move_file("a", "b")] {
+        let form = client.form_for(&call);
+        assert_eq!(form.params["requestedSchema"]["properties"].get("remember"), None, "{call}");
+    }
+}
+
+#[test]
+fn it_settles_the_waiting_requests_that_it_covers() {
+    let world = asking(&["app/a", "app/b", "app/c", "app/d", "app/deep/e"]);
+    let mut client = world.serve(Era::Handshake);
+    client.call(&delete_file("app/a")).error("approval-pending");
+    client.call(&delete_file("app/b")).error("approval-pending");
+    let deeper = client.call(&delete_file("app/deep/e")).error("approval-pending");
+    let foreign = world.serve(Era::Handshake).call(&delete_file("app/d")).error("approval-pending");
+    let mut review = world.terminal(&["review"]);
+    review.expect(MENU_END);
+    let waiting = client.begin_call(&delete_file("app/c"));
+    world.until_pending(5);
+    review.send("a");
+    client.reply(waiting).ok();
+    world.assert_logged("ok", "person", "remembered");
+    assert_eq!(world.pending_ids(), [deeper.id(), foreign.id()]);
+    client.call(&delete_file("app/b")).ok();
 }

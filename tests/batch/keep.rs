@@ -171,3 +171,20 @@ fn the_log_and_an_undo_tell_of_losses_first() {
     world.run(&["undo", &world.last_id()]).exits(0).says("restore 1 item");
     world.run(&["log"]).says(&format!("delete {}, and 1 more", world.abs("a"))).says("undo: ");
 }
+
+#[test]
+fn what_undos_brought_back_and_took_away_again_is_still_found() {
+    let world = World::keeping("7d");
+    world.files(&["f", "folder/x", "a", "b", &world.disk("far")]);
+    let before = world.snapshot();
+    let changes = [delete_tree("f"), delete_tree("folder"), overwrite("a", "b"), delete_tree(&world.disk("far"))];
+    let call = world.apply(&changes).ok()["id"].as_str().unwrap().to_owned();
+    let after = world.snapshot();
+    for _ in 0..3 {
+        world.undo(&call).ok();
+        assert_eq!(world.snapshot(), before);
+        world.unchanged_by(|| world.undo(&call)).error("conflict").says("undone already");
+        world.undo(world.log().iter().rev().nth(1).unwrap()["id"].as_str().unwrap()).ok();
+        assert_eq!(world.snapshot(), after);
+    }
+}

@@ -5,6 +5,7 @@ mod support;
 
 mod commands;
 mod cross_device;
+mod damaged_log;
 mod folder_times;
 mod keep;
 mod model;

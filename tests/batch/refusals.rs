@@ -128,3 +128,22 @@ fn one_step_that_asks_holds_the_whole_batch() {
     world.unchanged_by(|| world.apply(&[delete("a"), delete(".env")])).error("approval-pending");
     world.apply(&[delete(".env"), delete("missing")]).error("not-found");
 }
+
+#[test]
+fn the_hint_for_missing_folders_names_them_all_and_drops_no_step() {
+    let world = World::allowing();
+    let mut changes = Vec::new();
+    for number in 0..40 {
+        world.files(&[&format!("{number}.jpg")]);
+        changes.push(crate::support::step::rename(
+            &format!("{number}.jpg"),
+            &format!("sorted/{}/{number}.jpg", number % 8),
+        ));
+    }
+    let failure = world.unchanged_by(|| world.apply(&changes)).error("fs-error").at_step(0).says("7 more folders");
+    let hint = failure.hint();
+    assert!(hint.contains("send all your steps again") && !hint.contains("\"move\""), "{hint}");
+    let folders: Vec<serde_json::Value> = serde_json::from_str(&hint[hint.find('[').unwrap()..]).unwrap();
+    assert_eq!(folders.len(), 8);
+    assert_eq!(world.apply(&[folders, changes].concat()).ok()["summary"]["moved"], 40);
+}

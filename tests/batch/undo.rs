@@ -71,20 +71,49 @@ fn an_undo_goes_through_the_gate() {
     world.policy("");
     undo().error("approval-pending");
     world.raw_policy(format!("roots = [{:?}]\n{ALLOW_ALL}", world.abs("two")));
-    undo().error("forbidden");
+    undo().error("approval-pending");
+}
+
+#[test]
+fn it_reaches_where_the_call_did_whatever_the_roots_are_now() {
+    let world = World::allowing();
+    world.files(&["a", "../other/file"]);
+    world.move_file("a", "b").ok();
+    let id = world.last_id();
+    world.raw_policy(format!("roots = [{:?}]\n{ALLOW_ALL}", world.base.join("other")));
+    undo_and_approve(&world, "", &[&id]);
+    assert_eq!(world.names(), ["a"]);
+}
+
+#[test]
+fn a_file_that_an_editor_replaced_goes_back_once_the_person_has_seen_that() {
+    let world = World::two_disks();
+    for to in ["b", &world.disk("b")] {
+        world.files(&["a"]);
+        world.move_file("a", to).ok();
+        let id = world.last_id();
+        // As `sed -i` does it.
+        world.write(format!("{to}.new"), "edited since");
+        fs::rename(world.path(format!("{to}.new")), world.path(to)).unwrap();
+        world.unchanged_by(|| world.undo(&id)).error("approval-pending").says("changed or replaced");
+        let mut terminal = world.terminal(&["undo", &id]);
+        terminal.expect("changed or replaced since it was moved");
+        terminal.expect("[y");
+        terminal.send("y\n");
+        terminal.exits(0);
+        assert_eq!((world.names(), world.read("a")), (vec!["a".into()], "edited since".into()));
+    }
 }
 
 #[test]
 fn it_needs_the_recorded_file_in_place_and_the_old_name_free() {
-    let meddlings: [fn(&World); 5] = [
+    let meddlings: [fn(&World); 4] = [
         |world| world.write("a", "new work"),
         |world| world.symlink("a", "nowhere"),
         |world| fs::remove_file(world.path("b")).unwrap(),
-        |world| fs::rename(world.path("other"), world.path("b")).unwrap(),
         |world| {
-            // The new file may well get the old one's inode number.
             fs::remove_file(world.path("b")).unwrap();
-            world.write("b", "another file");
+            world.symlink("b", "other");
         },
     ];
     for meddle in meddlings {

@@ -162,6 +162,38 @@ fn built_in_rules_ask_though_all_is_allowed() {
 }
 
 #[test]
+fn putting_a_file_where_hosts_run_it_asks() {
+    let world = World::allowing();
+    world.files(&["script", "ready/hooks/pre.json", ".claude/worktrees/fix/a"]);
+    for folder in [".github/hooks", ".GitHub/agents", ".agents/skills", "app/.copilot", ".claude/worktrees/fix/.claude"]
+    {
+        world.apply(&[step::make_dir(folder), step::rename("script", &format!("{folder}/run"))]).error(ASK);
+    }
+    world.apply(&[step::rename("ready", ".github")]).error(ASK).says(".github/hooks");
+    world.symlink("link", "ready");
+    world.apply(&[step::rename("link", ".github")]).error(ASK);
+    world
+        .apply(&[step::make_dir(".github/ISSUE_TEMPLATE"), step::rename("script", ".github/ISSUE_TEMPLATE/hooks")])
+        .ok();
+    world.move_file(".claude/worktrees/fix/a", ".claude/worktrees/fix/b").ok();
+}
+
+#[test]
+fn moving_a_folder_that_cannot_all_be_read_asks_and_says_so() {
+    let mut world = World::allowing();
+    world.files(&["project/src/a", "project/db/data"]);
+    world.drop_privileges();
+    world.chmod("project/db", 0);
+    world.apply(&[step::delete_tree("project")]).error("fs-error").says("project/db");
+    let call = crate::support::batch(&[step::rename("project", "renamed")]);
+    world.call(&call).error(ASK).says("cannot be read").says("project/db");
+    world.run(&["review", "--list"]).says(&format!("what {} holds could not be seen", world.abs("project/db")));
+    world.policy(&format!("approver = [\"/bin/sh\", \"-c\", \"exit 0\"]\n{ALLOW_ALL}"));
+    world.call(&call).ok();
+    assert!(world.exists("renamed/db") && !world.exists("project"));
+}
+
+#[test]
 fn an_allow_pattern_that_spells_the_name_lifts_that_built_in_rule_alone() {
     let spelled = rule("allow", "", &[".git/index.lock", ".env.test", ".vscode", ".g*", ".en?"]);
     let world = World::with_policy(&(spelled + ALLOW_ALL));

@@ -110,13 +110,48 @@ fn the_server_s_arguments_replace_the_policy_s_roots() {
     client.call(&delete_file("../three/a")).error("forbidden");
 }
 
+/// A home with the repositories `shop` and `blog`, a worktree of shop inside it and one beside it, and a plain folder.
+fn projects() -> World {
+    let world = World::new();
+    for project in ["shop", "shop/src", "blog", "shop/.claude/worktrees/fix", "shop-fix", "plain", ""] {
+        world.write(world.home.join(project).join("notes.md"), project);
+    }
+    // A repository for dotfiles does not make all of home a work tree.
+    for marker in ["shop/.git/HEAD", "blog/.git/HEAD", "shop/.claude/worktrees/fix/.git", "shop-fix/.git", ".git/HEAD"]
+    {
+        world.write(world.home.join(marker), "");
+    }
+    world
+}
+
 #[test]
-fn a_server_started_anywhere_resolves_from_its_first_root() {
-    let world = World::allowing();
-    world.files(&["a", "../a"]);
-    let mut client = Host::new(Era::Stateless).connect(world.command(&["serve"]).current_dir(&world.base));
-    assert_eq!(client.call(&move_file("a", "b")).ok()["to"], world.abs("b"));
-    assert_eq!(world.names(), ["b"]);
+fn a_relative_path_in_the_server_never_means_another_project() {
+    for (roots, arguments, start, meant) in [
+        (&["~/shop", "~/blog"][..], &[][..], "blog", Some("blog")),
+        (&["~/shop"], &[], "shop/src", Some("shop/src")),
+        (&["~/shop"], &[], "shop/.claude/worktrees/fix", Some("shop/.claude/worktrees/fix")),
+        (&["~/shop"], &[], "", Some("shop")),
+        (&["~/shop"], &[], "/", Some("shop")),
+        (&["~/shop"], &[], "blog", None),
+        (&["~/shop"], &[], "shop-fix", None),
+        (&["~/shop"], &[], "plain", None),
+        (&[], &["~/shop", "~/blog"], "blog", Some("blog")),
+        (&[], &["~/shop"], "plain", Some("shop")),
+        (&[], &["~/shop"], "blog", None),
+        (&[], &["~/shop"], "shop-fix", None),
+    ] {
+        let world = projects();
+        world.raw_policy(format!("roots = {roots:?}\n{ALLOW_ALL}"));
+        let mut command = world.command(&[&["serve"], arguments].concat());
+        let mut client = Host::new(Era::Stateless).connect(command.current_dir(world.home.join(start)));
+        let reply = client.call(&delete_file("notes.md"));
+        let Some(meant) = meant else {
+            reply.error("invalid-params").hints("absolute").hints(&world.abs(world.home.join("shop")));
+            client.call(&delete_file("~/shop/notes.md")).ok();
+            continue;
+        };
+        assert_eq!(reply.ok()["path"], world.abs(world.home.join(meant).join("notes.md")), "started in {start}");
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@
 //! ```
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
 
+mod damage;
 mod mcp;
 mod process;
 mod property;
@@ -16,6 +17,7 @@ mod terminal;
 mod tree;
 mod world;
 
+pub use damage::damaged;
 pub use mcp::{Client, Era, Host, Wire};
 pub use process::{PATIENCE, Run, Running, run, run_with_input, wait_until};
 pub use property::seeded;

@@ -89,3 +89,17 @@ fn the_history_reads_only_the_end_of_the_log() {
     assert!(history.contains("data-more"));
     assert_eq!(site.send(&format!("GET {HISTORY}"), &site.own_headers(), "").status, 500);
 }
+
+#[test]
+fn a_call_whose_undo_was_undone_can_be_undone_again() {
+    let world = World::with_policy(&format!("keep = \"1h\"\n{ALLOW_ALL}"));
+    world.files(&["f"]);
+    world.delete_file("f").ok();
+    for latest in 0..2 {
+        world.run(&["undo", world.log()[latest]["id"].as_str().unwrap()]).exits(0);
+    }
+    let history = Site::start(&world).get(HISTORY);
+    let states: Vec<_> =
+        history.split("<li").skip(1).map(|row| (row.contains(">undone<"), row.contains("data-undo"))).collect();
+    assert_eq!(states, [(false, true), (true, false), (false, true)], "{history}");
+}
