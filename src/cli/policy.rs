@@ -70,9 +70,10 @@ fn check(environment: &Environment) -> Outcome {
     for (pattern, top) in rules.judge.policy.patterns_from_top() {
         if !Path::new("/").join(top).exists() {
             let (pattern, top) = (shown(pattern), shown(top));
-            say(format!("\"{pattern}\" matches nothing, as there is no /{top}. From a root, write \".{pattern}\"."))?;
+            say(format!("\"{pattern}\" starts at /, where there is no {top}. From a root, write \".{pattern}\"."))?;
         }
     }
+    rules.judge.policy.remarks().iter().try_for_each(|remark| say(remark).map(drop))?;
     match &settings.approver {
         _ if settings.unattended => say("Unattended: what would ask is denied."),
         Some((program, _)) => say(format!(

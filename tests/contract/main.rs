@@ -12,6 +12,7 @@ mod mcp;
 mod mcp_input;
 mod move_file;
 mod paths;
+mod patterns;
 mod policy_file;
 mod policy_moves;
 mod policy_rules;

@@ -1,0 +1,105 @@
+//! From a pattern's text to the patterns that are matched.
+
+use std::path::{Path, PathBuf};
+
+use super::{Anchor, Pattern, is_glob, readings::other_readings};
+use crate::{path::View, text::folded};
+
+/// Braces multiply, so a short pattern could otherwise stand for millions.
+pub(super) const MAX_ALTERNATIVES: usize = 256;
+
+/// What patterns are compiled against.
+pub(in crate::policy) struct Compiler<'a> {
+    pub(in crate::policy) home: Option<&'a Path>,
+    pub(in crate::policy) view: &'a mut View,
+    /// See `Policy::hinges`.
+    pub(in crate::policy) hinges: Vec<PathBuf>,
+}
+
+impl Compiler<'_> {
+    /// A `loose` pattern, for deny and ask, matches folded paths, by the given spelling of its prefix too.
+    /// It also matches what its author may have meant in the syntax of another tool.
+    pub(in crate::policy) fn compile(&mut self, text: &str, loose: bool) -> Result<Vec<Pattern>, String> {
+        let is_template = text.contains("{{") && text.contains("}}") && !text.contains(',');
+        let written = if loose && is_template { vec![text.to_owned()] } else { expand_braces(text)? };
+        let mut patterns = Vec::new();
+        for alternative in &written {
+            patterns.extend(self.reading(text, alternative, loose)?);
+        }
+        if loose {
+            // A reading that is no valid pattern cannot be the one that was meant.
+            let others = other_readings(text, &written);
+            patterns.extend(others.iter().filter_map(|other| self.reading(text, other, true).ok()).flatten());
+        }
+        Ok(patterns)
+    }
+
+    /// Braces in a `reading` are plain characters.
+    fn reading(&mut self, text: &str, reading: &str, loose: bool) -> Result<Vec<Pattern>, String> {
+        if let Some(fault) = fault(reading) {
+            return Err(fault.into());
+        }
+        // Folding changes what `[!a-z]` and `?` match, and must not make a guard miss what it names.
+        let needs_exact = loose && reading.contains(['[', '?']);
+        let mut patterns = if needs_exact { self.reading(text, reading, false)? } else { Vec::new() };
+        let (start, rest) = match reading.strip_prefix("~/") {
+            Some(rest) => (Some(self.home.ok_or("there is no home directory for ~/ to stand for")?), rest),
+            None => (reading.starts_with('/').then_some(Path::new("/")), reading),
+        };
+        let names: Vec<&str> = rest.split('/').filter(|name| !["", "."].contains(name)).collect();
+        let Some(start) = start else {
+            let is_bare = !rest.trim_end_matches('/').contains('/');
+            let anchor = if is_bare { Anchor::AnyDepth } else { Anchor::Root };
+            patterns.push(Pattern::new(text, anchor, Path::new(""), &names, loose)?);
+            return Ok(patterns);
+        };
+        let (fixed, globs) = names.split_at(names.iter().position(|name| is_glob(name)).unwrap_or(names.len()));
+        let given = start.join(fixed.join("/"));
+        let trail = self.view.follow(&given);
+        if loose && trail.real != given {
+            patterns.push(Pattern::new(text, Anchor::Absolute, &given, globs, loose)?);
+        }
+        patterns.push(Pattern::new(text, Anchor::Absolute, &trail.real, globs, loose)?);
+        self.hinges.extend(trail.links.iter().chain([&trail.real]).map(|path| folded(path).into_owned().into()));
+        Ok(patterns)
+    }
+}
+
+/// What would make a pattern silently match nothing.
+fn fault(text: &str) -> Option<&'static str> {
+    Some(if text.is_empty() || text.contains('\0') {
+        "it must not be empty, or hold a NUL"
+    } else if text.contains('\\') {
+        "a backslash neither separates nor escapes, and a pattern is no regular expression; use / between names, \
+         * for any text, and [*] for a plain *"
+    } else if text == "~" {
+        "a bare ~ is unclear; write ~/ for the home directory, or ./~ for an entry of that name"
+    } else if text.starts_with('!') {
+        "! makes no exception; name only what the rule is for, or write ./! for a name that starts with !"
+    } else if text.trim() != text {
+        "it starts or ends with a space; take that out, or write [ ] if it is meant"
+    } else if text.starts_with('$') && text.contains('/') {
+        "variables are not expanded; write ~/ for the home directory, or [$] for a plain $"
+    } else if text.split('/').any(|name| name == "..") {
+        "`..` cannot match a real path; write the pattern from / or ~/"
+    } else {
+        return None;
+    })
+}
+
+/// `*.{log,tmp}` becomes `*.log` and `*.tmp`.
+pub(super) fn expand_braces(text: &str) -> Result<Vec<String>, String> {
+    const UNPAIRED: &str = "its braces are unpaired or nested; write choices as {a,b,c}, and ? for a plain brace";
+    let mut pieces = text.split('{');
+    let mut expanded = vec![pieces.next().unwrap_or("").to_owned()];
+    for piece in pieces {
+        let (choices, tail) = piece.split_once('}').ok_or(UNPAIRED)?;
+        let longer =
+            expanded.iter().flat_map(|head| choices.split(',').map(move |choice| [head, choice, tail].concat()));
+        expanded = longer.take(MAX_ALTERNATIVES + 1).collect();
+        if expanded.len() > MAX_ALTERNATIVES {
+            return Err(format!("its braces give more than {MAX_ALTERNATIVES} alternatives; use a wildcard for some"));
+        }
+    }
+    if expanded[0].contains('}') { Err(UNPAIRED.into()) } else { Ok(expanded) }
+}
