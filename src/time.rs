@@ -4,20 +4,28 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
-use crate::text::counted;
+use crate::text::{counted, plain};
 
 /// Far enough for any use, and near enough to add to a clock without overflow.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
 
-/// Parses "90s", "10m", "7d" and the like.
+/// Parses "90s", "10m", "7d", "1 month" and the like. A month is 30 days, and a year 365.
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
-    let span = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    (span.ok().filter(SignedDuration::is_positive).map(SignedDuration::unsigned_abs))
+    let length = |span: Span| {
+        let days = 365 * i64::from(span.get_years()) + 30 * i64::from(span.get_months());
+        let rest = span.years(0).months(0).to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Some(rest + SignedDuration::from_hours(24 * days))
+    };
+    let typed = plain(text);
+    let typed = typed.trim();
+    // "1M" is a month to some and a minute to others.
+    let is_unclear = typed.ends_with('M') && !typed.starts_with(['P', 'p']);
+    let span = typed.to_lowercase().parse().ok().filter(|_| !is_unclear);
+    (span.and_then(length).filter(SignedDuration::is_positive).map(SignedDuration::unsigned_abs))
         .filter(|&duration| duration <= LONGEST)
         .ok_or_else(|| {
-            format!(
-                "\"{text}\" is not a duration from above zero to 100 years, such as \"90s\", \"10m\", \"12h\" or \"7d\""
-            )
+            let examples = r#""90s", "10m", "12h", "7d" or "6 months""#;
+            format!("\"{text}\" is not a duration from above zero to 100 years, such as {examples}")
         })
 }
 

@@ -9,10 +9,15 @@ use serde_json::value::RawValue;
 use super::{Batch, Call, Change, MAX_STEPS, Tool};
 use crate::{
     error::{Code, Error, Result},
-    text::one_line,
+    text::{
+        one_line, printable,
+        typed::{Syntax, decode, likely_slip, line_at, line_number, quote_line, tidy},
+    },
 };
 
 pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+const PARAMS: &str = "the params";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -94,26 +99,40 @@ impl From<Error> for Malformed {
 impl Call {
     /// Parses `{"tool": NAME, "params": {...}}`.
     pub(crate) fn from_json(json: &[u8]) -> Result<Self, Malformed> {
-        let envelope: Envelope =
-            object(json, "the call").map_err(|error| error.hint(r#"A call is {"tool": NAME, "params": {...}}."#))?;
-        Self::from_params(Tool::among(&Tool::ALL, &envelope.tool)?, envelope.params.get().as_bytes())
+        let hint = |error: Error| error.hint(r#"A call is {"tool": NAME, "params": {...}}."#);
+        let source = Source::new(json, "the call").map_err(hint)?;
+        let envelope: Envelope = source.object(source.0, "the call").map_err(hint)?;
+        source.call(Tool::among(&Tool::ALL, &envelope.tool)?, envelope.params.get())
     }
 
     pub(crate) fn from_params(tool: Tool, json: &[u8]) -> Result<Self, Malformed> {
-        let what = "the params";
-        let call = match tool {
-            Tool::MoveFile => object(json, what).map(|MoveParams { from, to }| Self::MoveFile { from, to }),
-            Tool::DeleteFile => object(json, what).map(|DeleteParams { path }| Self::DeleteFile { path }),
-            Tool::ApplyChanges => object(json, what).and_then(batch),
-        };
-        call.map_err(|error| Malformed {
-            tool: Some(tool),
-            error: error.hint(format!("{} takes params like {}", tool.name(), tool.example())),
-        })
+        let source = Source::new(json, PARAMS).map_err(|error| tool.malformed(error))?;
+        source.call(tool, source.0)
+    }
+
+    /// Parses a file that a person wrote. It holds the params of `apply_changes`, the whole call, or only the steps.
+    pub(crate) fn from_batch_file(bytes: &[u8]) -> Result<Self, Malformed> {
+        let tool = Tool::ApplyChanges;
+        let text = within_limit(bytes).and_then(|bytes| decode(bytes).map_err(invalid));
+        let text = tidy(&text.map_err(|error| tool.malformed(error))?, Syntax::Json);
+        let source = Source(&text);
+        if text.trim_start().starts_with('[') {
+            let steps = source.steps(&text).map_err(|error| tool.malformed(error))?;
+            return Ok(Self::ApplyChanges { batch: Batch::Changes(steps), dry_run: false });
+        }
+        let envelope = serde_json::from_str::<Envelope>(&text).ok().filter(|envelope| envelope.tool == tool.name());
+        source.call(tool, envelope.map_or(&text, |envelope| envelope.params.get()))
     }
 }
 
 impl Tool {
+    fn malformed(self, error: Error) -> Malformed {
+        Malformed {
+            tool: Some(self),
+            error: error.hint(format!("{} takes params like {}", self.name(), self.example())),
+        }
+    }
+
     pub(crate) fn among(offered: &[Self], name: &str) -> Result<Self> {
         Self::named(name).filter(|tool| offered.contains(tool)).ok_or_else(|| {
             let names: Vec<&str> = offered.iter().map(|tool| tool.name()).collect();
@@ -126,25 +145,6 @@ pub(crate) fn oversized() -> Error {
     invalid("the message is larger than the limit of 16 MiB").hint("Split the batch, or use shorter paths.")
 }
 
-fn batch(params: ApplyParams<'_>) -> Result<Call> {
-    let batch = match (params.changes, params.resume) {
-        (Some(changes), None) => Batch::Changes(steps(changes)?),
-        (None, Some(id)) => Batch::Resume(id),
-        _ => return Err(invalid("give either `changes` or `resume`")),
-    };
-    Ok(Call::ApplyChanges { batch, dry_run: params.dry_run.unwrap_or(false) })
-}
-
-fn steps(changes: &RawValue) -> Result<Vec<Change>> {
-    // Some hosts send an array argument as a string that holds its JSON.
-    let unwrapped = serde_json::from_str::<String>(changes.get()).ok();
-    let steps: Vec<&RawValue> = serde_json::from_str(unwrapped.as_deref().unwrap_or(changes.get()))
-        .map_err(|cause| unreadable("`changes`", &cause))?;
-    Change::check_count(steps.len())?;
-    let parse = |json: &RawValue| object(json.get().as_bytes(), "the step").and_then(step);
-    steps.iter().enumerate().map(|(index, json)| parse(json).map_err(|error| error.at_step(index))).collect()
-}
-
 impl Change {
     pub(crate) fn check_count(count: usize) -> Result<()> {
         match count {
@@ -155,7 +155,7 @@ impl Change {
     }
 }
 
-fn step(StepParams { op, path, from, to, overwrite, recursive }: StepParams) -> Result<Change> {
+fn step(StepParams { op, path, from, to, overwrite, recursive }: StepParams) -> Result<Change, &'static str> {
     match (op, path, from, to, overwrite, recursive) {
         (Op::MakeDir, Some(path), None, None, None, None) => Ok(Change::MakeDir { path }),
         (Op::Move, None, Some(from), Some(to), overwrite, None) => {
@@ -164,28 +164,115 @@ fn step(StepParams { op, path, from, to, overwrite, recursive }: StepParams) -> 
         (Op::Delete, Some(path), None, None, None, recursive) => {
             Ok(Change::Delete { path, recursive: recursive.unwrap_or(false) })
         }
-        (Op::MakeDir, ..) => Err(invalid("make_dir takes `path`, and nothing else")),
-        (Op::Move, ..) => Err(invalid("move takes `from`, `to`, an optional `overwrite`, and nothing else")),
-        (Op::Delete, ..) => Err(invalid("delete takes `path`, an optional `recursive`, and nothing else")),
+        (Op::MakeDir, ..) => Err("make_dir takes `path`, and nothing else"),
+        (Op::Move, ..) => Err("move takes `from`, `to`, an optional `overwrite`, and nothing else"),
+        (Op::Delete, ..) => Err("delete takes `path`, an optional `recursive`, and nothing else"),
     }
 }
 
-fn object<'a, T: Deserialize<'a>>(json: &'a [u8], what: &str) -> Result<T> {
-    if json.len() > MAX_MESSAGE_BYTES {
-        return Err(oversized());
+/// The whole text of a call, so that a fault in any part of it is shown on its own line.
+#[derive(Clone, Copy)]
+struct Source<'a>(&'a str);
+
+impl<'a> Source<'a> {
+    fn new(json: &'a [u8], what: &str) -> Result<Self> {
+        let text = str::from_utf8(within_limit(json)?);
+        Ok(Self(
+            text.map_err(|cause| invalid(format!("{what} must be UTF-8: {cause}")))?.trim_start_matches('\u{feff}'),
+        ))
     }
-    let text = str::from_utf8(json).map_err(|cause| invalid(format!("{what} must be UTF-8: {cause}")))?;
-    let text = text.trim_start_matches('\u{feff}');
-    // serde would also take an array, and fill the fields by position.
-    if !text.trim_start().starts_with('{') {
-        return Err(invalid(format!("{what} must be a JSON object")));
+
+    fn call(self, tool: Tool, params: &'a str) -> Result<Call, Malformed> {
+        let call = match tool {
+            Tool::MoveFile => self.object(params, PARAMS).map(|MoveParams { from, to }| Call::MoveFile { from, to }),
+            Tool::DeleteFile => self.object(params, PARAMS).map(|DeleteParams { path }| Call::DeleteFile { path }),
+            Tool::ApplyChanges => self.object(params, PARAMS).and_then(|params| self.batch(params)),
+        };
+        call.map_err(|error| match recursive_delete(params).filter(|_| tool == Tool::DeleteFile) {
+            Some(hint) => Malformed { tool: Some(tool), error: error.hint(hint) },
+            None => tool.malformed(error),
+        })
     }
-    serde_json::from_str(text).map_err(|cause| unreadable(what, &cause))
+
+    fn batch(self, params: ApplyParams<'a>) -> Result<Call> {
+        let batch = match (params.changes, params.resume) {
+            // Some hosts send an array argument as a string that holds its JSON.
+            (Some(changes), None) => Batch::Changes(match serde_json::from_str::<String>(changes.get()) {
+                Ok(unwrapped) => Source(&unwrapped).steps(&unwrapped)?,
+                Err(_) => self.steps(changes.get())?,
+            }),
+            (None, Some(id)) => Batch::Resume(id),
+            _ => return Err(invalid("give either `changes` or `resume`")),
+        };
+        Ok(Call::ApplyChanges { batch, dry_run: params.dry_run.unwrap_or(false) })
+    }
+
+    fn steps(self, changes: &'a str) -> Result<Vec<Change>> {
+        let steps: Vec<&RawValue> = self.value(changes, "`changes`")?;
+        Change::check_count(steps.len())?;
+        let parse = |json: &'a str| {
+            step(self.object(json, "the step")?).map_err(|cause| self.fault(json, 0, "cannot use the step", cause))
+        };
+        steps.iter().enumerate().map(|(index, json)| parse(json.get()).map_err(|error| error.at_step(index))).collect()
+    }
+
+    fn object<T: Deserialize<'a>>(self, part: &'a str, what: &str) -> Result<T> {
+        let part = part.trim_ascii_start();
+        if part.is_empty() {
+            return Err(invalid(format!("cannot use {what}: the input is empty")));
+        }
+        // serde would also take an array, and fill the fields by position.
+        if !part.starts_with('{') {
+            return Err(self.fault(part, 0, &format!("cannot use {what}"), "it must be a JSON object"));
+        }
+        self.value(part, what)
+    }
+
+    fn value<T: Deserialize<'a>>(self, part: &'a str, what: &str) -> Result<T> {
+        serde_json::from_str(part).map_err(|error| {
+            let lines_before = part.split_inclusive('\n').take(error.line().saturating_sub(1));
+            let offset = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+            let message = error.to_string();
+            let cause = one_line(message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause));
+            if error.is_data() {
+                return self.fault(part, offset, &format!("cannot use {what}"), &cause);
+            }
+            let (before, after) = line_at(part, offset);
+            let advice = match after.chars().next() {
+                Some('}' | ']') if part.get(..offset).is_some_and(|earlier| earlier.trim_end().ends_with(',')) => {
+                    Some("take out the comma after the last item")
+                }
+                Some('\'') => Some("strings go in double quotes"),
+                Some('/' | '#') => Some("a call has no comments, and in a batch file a /* comment needs its */"),
+                _ => likely_slip(&[before, after].concat()),
+            };
+            let cause = advice.map_or(cause.clone(), |advice| format!("{cause}; {advice}"));
+            self.fault(part, offset, &format!("malformed JSON in {what}"), &cause)
+        })
+    }
+
+    /// `part` is a slice of this text, and `offset` counts from its start.
+    fn fault(self, part: &str, offset: usize, summary: &str, cause: &str) -> Error {
+        let offset =
+            (part.as_ptr().addr().saturating_sub(self.0.as_ptr().addr()) + offset).min(self.0.trim_end().len());
+        invalid(format!("{summary}, line {}: {cause}. {}", line_number(self.0, offset), quote_line(self.0, offset)))
+    }
 }
 
-fn unreadable(what: &str, cause: &serde_json::Error) -> Error {
-    let fault = if cause.is_data() { "cannot use" } else { "malformed JSON in" };
-    invalid(format!("{fault} {what}: {}", one_line(&cause.to_string())))
+/// The hint for params that ask `delete_file` to delete a whole folder.
+fn recursive_delete(params: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Asked {
+        path: PathBuf,
+        recursive: bool,
+    }
+    let Asked { path, recursive } = serde_json::from_str(params).ok().filter(|asked: &Asked| asked.recursive)?;
+    let params = printable(&Change::as_params(&[Change::Delete { path, recursive }]));
+    Some(format!("delete_file never recurses. If all it holds is meant to go, call apply_changes with {params}"))
+}
+
+fn within_limit(json: &[u8]) -> Result<&[u8]> {
+    if json.len() > MAX_MESSAGE_BYTES { Err(oversized()) } else { Ok(json) }
 }
 
 fn invalid(message: impl Into<String>) -> Error {

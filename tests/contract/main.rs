@@ -19,3 +19,4 @@ mod policy_rules;
 mod properties;
 mod protected;
 mod roots;
+mod typed;

@@ -54,7 +54,7 @@ fn a_faulty_policy_is_refused_with_file_line_and_cause() {
         ("[[rule]]\neffect = \"deny\"\npaths = [\"\"]", 4, "empty"),
         ("[[rule]]\neffect = \"deny\"\npaths = [\"a[\"]", 4, "a["),
         ("[[rule]]\neffect = \"deny\"\npaths = [\"../a\"]", 4, "../a"),
-        ("[[rule]]\neffect = \"deny\"\npaths = [\"a\"]\nactions = [\"delete\"]", 5, "filesystem.delete"),
+        ("[[rule]]\neffect = \"deny\"\npaths = [\"a\"]\nactions = [\"remove\"]", 5, "filesystem.delete"),
         ("[[rule]]\neffect = \"deny\"\npaths = [\"a\"]\nactions = []", 2, "actions"),
     ] {
         world.policy(&format!("{text}\n{ALLOW_ALL}"));

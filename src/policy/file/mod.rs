@@ -1,5 +1,7 @@
 //! Reads and checks the policy file.
 
+mod written;
+
 use std::{
     fmt::Display,
     fs::File,
@@ -11,14 +13,18 @@ use std::{
 
 use rustix::fs::{Mode, OFlags};
 use serde::Deserialize;
-use toml::Spanned;
+use toml::{Spanned, de::Deserializer};
+use written::{Strings, Written, WrittenRule};
 
 use super::{Policy, Rule, pattern::Compiler};
 use crate::{
     error::{Code, Error, Result},
     path::{Anchors, View, parent},
     sys::{Kind, Stat},
-    text::{json, one_line, shown},
+    text::{
+        json, one_line, shown,
+        typed::{Syntax, decode, line_at, quote_line, tidy},
+    },
     tool::{ActionClass, Effect},
 };
 
@@ -52,31 +58,6 @@ impl Default for Settings {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    version: Option<Spanned<u32>>,
-    #[serde(default)]
-    roots: Vec<Spanned<PathBuf>>,
-    approval_ttl: Option<Spanned<String>>,
-    approval_wait: Option<Spanned<String>>,
-    ask_in_host: Option<bool>,
-    approver: Option<Spanned<Vec<String>>>,
-    unattended: Option<bool>,
-    keep: Option<Spanned<String>>,
-    #[serde(default)]
-    rule: Vec<Spanned<WrittenRule>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenRule {
-    effect: Effect,
-    actions: Option<Vec<ActionClass>>,
-    paths: Vec<Spanned<String>>,
-    reason: Option<String>,
-}
-
 /// The policy's text, with the file's state when it was read.
 pub(crate) struct PolicyFile<'a> {
     path: &'a Path,
@@ -91,13 +72,13 @@ impl<'a> PolicyFile<'a> {
             // Opening a FIFO would otherwise wait for a writer.
             let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
             let stat = Stat::of(file.as_fd())?;
-            let mut text = String::with_capacity(stat.size.min(MAX_BYTES) as usize + 1);
+            let mut bytes = Vec::with_capacity(stat.size.min(MAX_BYTES) as usize + 1);
             if stat.kind == Kind::File && stat.size <= MAX_BYTES {
-                File::from(file).take(MAX_BYTES).read_to_string(&mut text)?;
+                File::from(file).take(MAX_BYTES).read_to_end(&mut bytes)?;
             }
-            std::io::Result::Ok((stat, text))
+            std::io::Result::Ok((stat, bytes))
         };
-        let (stat, text) = read().map_err(|cause| unusable(shown(path), cause))?;
+        let (stat, bytes) = read().map_err(|cause| unusable(shown(path), cause))?;
         let fault = if stat.kind != Kind::File {
             "it is not a regular file"
         } else if stat.size > MAX_BYTES {
@@ -105,21 +86,27 @@ impl<'a> PolicyFile<'a> {
         } else if stat.mode & 0o002 != 0 {
             "anyone may write to it (chmod o-w mends that)"
         } else {
-            let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-            return Ok(Self { path, stat, text, line_ends });
+            let text = decode(&bytes).map_err(|cause| unusable(shown(path), cause))?;
+            return Ok(Self::new(path, stat, text.into_owned()));
         };
         Err(unusable(shown(path), fault))
     }
 
+    fn new(path: &'a Path, stat: Stat, text: String) -> Self {
+        Self { path, stat, line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(), text }
+    }
+
     pub(crate) fn parse(&self, home: Option<&Path>, view: &mut View) -> Result<Policy> {
-        let written: Written = toml::from_str(&self.text).map_err(|error| {
-            let advice = if self.text.lines().any(|line| line.trim() == "[rule]") {
-                "; a rule starts with [[rule]]"
-            } else {
-                ""
-            };
-            self.fault(error.span().map_or(0, |span| span.start), error.message().to_owned() + advice)
-        })?;
+        // Valid TOML is taken as it stands.
+        if let Ok(document) = Deserializer::parse(&self.text) {
+            return self.policy(document, home, view);
+        }
+        let tidied = Self::new(self.path, self.stat, tidy(&self.text, Syntax::Toml));
+        tidied.policy(Deserializer::parse(&tidied.text).map_err(|error| tidied.refused(&error))?, home, view)
+    }
+
+    fn policy(&self, document: Deserializer<'_>, home: Option<&Path>, view: &mut View) -> Result<Policy> {
+        let written = Written::deserialize(document).map_err(|error| self.refused(&error))?;
         if let Some(version) = written.version.as_ref().filter(|version| *version.get_ref() != VERSION) {
             return Err(self.fault(version.span().start, format!("this fsgate reads only version {VERSION}")));
         }
@@ -132,9 +119,8 @@ impl<'a> PolicyFile<'a> {
     fn settings(&self, written: &Written, home: Option<&Path>) -> Result<Settings> {
         let defaults = Settings::default();
         let anchors = Anchors { base: Some(parent(self.path).into()), home: home.map(Path::to_owned) };
-        let root = |root: &Spanned<PathBuf>| {
-            let path = if root.get_ref().as_os_str() == "~" { Path::new("~/") } else { root.get_ref() };
-            anchors.absolute(path).map_err(|error| self.fault(root.span().start, error))
+        let root = |(offset, root): (usize, &str)| {
+            anchors.absolute(if root == "~" { "~/" } else { root }.as_ref()).map_err(|error| self.fault(offset, error))
         };
         let approver = |command: &Spanned<Vec<String>>| {
             let absolute = Anchors { base: None, ..anchors.clone() };
@@ -143,7 +129,7 @@ impl<'a> PolicyFile<'a> {
             Ok((program.ok_or_else(fault)?, command.get_ref()[1..].to_vec()))
         };
         Ok(Settings {
-            roots: written.roots.iter().map(root).collect::<Result<_>>()?,
+            roots: written.roots.iter().flat_map(Strings::each).map(root).collect::<Result<_>>()?,
             approval_ttl: self.duration(written.approval_ttl.as_ref())?.unwrap_or(defaults.approval_ttl),
             approval_wait: self.duration(written.approval_wait.as_ref())?.unwrap_or(defaults.approval_wait),
             ask_in_host: written.ask_in_host.unwrap_or(defaults.ask_in_host),
@@ -161,14 +147,20 @@ impl<'a> PolicyFile<'a> {
     fn rule(&self, rule: Spanned<WrittenRule>, compiler: &mut Compiler<'_>) -> Result<Rule> {
         let start = rule.span().start;
         let WrittenRule { effect, actions, paths, reason } = rule.into_inner();
-        let actions = actions.unwrap_or_else(|| vec![ActionClass::Write, ActionClass::Delete]);
+        let effect = written::effect(effect.get_ref()).map_err(|cause| self.fault(effect.span().start, cause))?;
+        let action = |(offset, action)| written::action(action).map_err(|cause| self.fault(offset, cause));
+        let actions = match &actions {
+            Some(actions) => Strings::each(actions).into_iter().map(action).collect::<Result<_>>()?,
+            None => vec![ActionClass::Write, ActionClass::Delete],
+        };
+        let paths = Strings::each(&paths);
         if paths.is_empty() || actions.is_empty() {
             return Err(self.fault(start, "a rule with empty `paths` or `actions` would match nothing"));
         }
         let mut patterns = Vec::new();
-        for path in &paths {
-            let bad = |cause| self.fault(path.span().start, format!("bad pattern \"{}\": {cause}", path.get_ref()));
-            patterns.extend(compiler.compile(path.get_ref(), effect != Effect::Allow).map_err(bad)?);
+        for (offset, path) in paths {
+            let bad = |cause| self.fault(offset, format!("bad pattern \"{path}\": {cause}"));
+            patterns.extend(compiler.compile(path, effect != Effect::Allow).map_err(bad)?);
         }
         Ok(Rule { effect, actions, patterns, reason: reason.as_deref().map(one_line), line: self.line(start) })
     }
@@ -177,14 +169,25 @@ impl<'a> PolicyFile<'a> {
         self.line_ends.partition_point(|&end| end < offset) + 1
     }
 
+    fn refused(&self, error: &toml::de::Error) -> Error {
+        let offset = error.span().map_or(0, |span| span.start);
+        let (before, after) = line_at(&self.text, offset);
+        match written::advice(&[before, after].concat(), error.message()) {
+            Some(advice) => self.fault(offset, format!("{}; {advice}", error.message())),
+            None => self.fault(offset, error.message()),
+        }
+    }
+
     fn fault(&self, offset: usize, cause: impl Display) -> Error {
-        unusable(format!("{}, line {}", shown(self.path), self.line(offset)), cause)
+        let offset = offset.min(self.text.trim_end().len());
+        let place = format!("{}, line {}", shown(self.path), self.line(offset));
+        unusable(place, format!("{}. {}", one_line(&cause.to_string()), quote_line(&self.text, offset)))
     }
 }
 
 fn unusable(place: String, cause: impl Display) -> Error {
     Code::ConfigError
-        .error(format!("cannot use the policy {place}: {}", one_line(&cause.to_string())))
+        .error(format!("cannot use the policy {place}: {cause}"))
         .hint("Every call is refused until the user mends it. `fsgate policy check` shows when it is right.")
 }
 

@@ -1,5 +1,7 @@
 //! File names as text: safe to show, comparable across spellings, and storable without loss.
 
+pub(crate) mod typed;
+
 use std::{
     borrow::Cow,
     ffi::{OsStr, OsString},
@@ -38,24 +40,32 @@ pub(crate) fn one_line(text: &str) -> String {
 }
 
 fn escape(text: &OsStr, needs_escape: impl Fn(char) -> bool) -> String {
-    let mut out = String::with_capacity(text.len());
-    for chunk in text.as_bytes().utf8_chunks() {
-        for c in chunk.valid().chars() {
-            match c {
-                _ if !needs_escape(c) => out.push(c),
-                '\\' | '\n' | '\r' | '\t' => out.extend(c.escape_default()),
-                _ => {
-                    for unit in c.encode_utf16(&mut [0; 2]) {
-                        let _ = write!(out, "\\u{unit:04x}");
-                    }
-                }
+    spell_bytes(text, r"\ufffd", |out, c| match c {
+        _ if !needs_escape(c) => out.push(c),
+        '\\' | '\n' | '\r' | '\t' => out.extend(c.escape_default()),
+        _ => {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(out, "\\u{unit:04x}");
             }
         }
+    })
+}
+
+/// Writes each character with `push`, and each byte that is not UTF-8 as `mark` and its value in braces.
+fn spell_bytes(text: &OsStr, mark: &str, push: impl Fn(&mut String, char)) -> String {
+    let mut out = String::with_capacity(text.len());
+    for chunk in text.as_bytes().utf8_chunks() {
+        chunk.valid().chars().for_each(|c| push(&mut out, c));
         for byte in chunk.invalid() {
-            let _ = write!(out, "\\ufffd{{{byte:02x}}}");
+            let _ = write!(out, "{mark}{{{byte:02x}}}");
         }
     }
     out
+}
+
+/// A path as a string that a tool takes for it, for a call that is offered in JSON.
+pub(crate) fn sendable(path: &impl AsRef<OsStr>) -> String {
+    spell_bytes(path.as_ref(), "\u{fffd}", |out, c| out.push(c))
 }
 
 /// The name that is not UTF-8 for which `given` stands, if any. Such a byte is spelled as U+FFFD and `{e9}`.
