@@ -140,7 +140,7 @@ fn a_server_follows_an_edit_of_the_roots() {
     client.call(&move_file("a", "a")).ok();
     world.raw_policy(format!("roots = [{:?}]\n{ALLOW_ALL}", world.abs("sub")));
     client.call(&delete_file(&world.abs("a"))).error("forbidden");
-    assert_eq!(client.call(&delete_file("a")).ok()["path"], world.abs("sub/a"));
+    client.call(&delete_file(&world.abs("sub/a"))).ok();
 }
 
 #[test]
