@@ -2,11 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 
-use crate::text::{folded, plain};
+use crate::text::{ZERO_WIDTH, folded, plain};
 
 /// The names that differ from `wanted` only in ways that are hard to see or to type, in order.
 pub(crate) fn near_twins(wanted: &OsStr, mut names: Vec<OsString>) -> Vec<OsString> {
-    let key = |name: &OsStr| plain(&folded(name)).replace(char::is_whitespace, " ");
+    let key = |name: &OsStr| plain(&folded(name)).replace(char::is_whitespace, " ").replace(ZERO_WIDTH, "");
     let (wanted_key, wanted_parts) = (key(wanted), ascii_parts(wanted));
     names.retain(
         |name| if name.to_str().is_some() { key(name) == wanted_key } else { ascii_parts(name) == wanted_parts },

@@ -85,23 +85,25 @@ pub(crate) fn with_raw_bytes(given: &OsStr) -> Option<OsString> {
     str::from_utf8(&bytes).is_err().then(|| OsString::from_vec(bytes))
 }
 
-/// Text with the spaces, quotes and dashes of a keyboard in place of their look-alikes, and no zero-width marks.
+/// Marks that come along unseen when text is copied.
+pub(crate) const ZERO_WIDTH: [char; 6] = ['\u{ad}', '\u{200b}', '\u{200e}', '\u{200f}', '\u{2060}', '\u{feff}'];
+
+/// Text with the spaces, quotes and dashes of a keyboard in place of their look-alikes.
 pub(crate) fn plain(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || text.chars().all(|c| plain_char(c) == Some(c)) {
+    if text.is_ascii() || text.chars().all(|c| plain_char(c) == c) {
         return text.into();
     }
-    text.chars().filter_map(plain_char).collect()
+    text.chars().map(plain_char).collect()
 }
 
-fn plain_char(c: char) -> Option<char> {
-    Some(match c {
+fn plain_char(c: char) -> char {
+    match c {
         '\u{2018}'..='\u{201b}' | '\u{2032}' | '\u{2bc}' | '\u{b4}' | '\u{ff07}' => '\'',
         '\u{201c}'..='\u{201f}' | '\u{2033}' | '\u{ff02}' => '"',
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
-        '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}' => return None,
         _ if !c.is_ascii() && c.is_whitespace() => ' ',
         _ => c,
-    })
+    }
 }
 
 fn is_deceptive(c: char) -> bool {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{plain_char, printable};
+use super::{ZERO_WIDTH, plain_char, printable};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Syntax {
@@ -39,15 +39,15 @@ pub(crate) fn tidy(text: &str, syntax: Syntax) -> String {
         {
             out.extend(comment.matches('\n').chain([" "]));
             rest = after;
-        } else if let Some(quote @ ('"' | '\'')) = plain_char(first) {
+        } else if let quote @ ('"' | '\'') = plain_char(first) {
             let length = string_length(after, first, quote);
             let (inside, mut tail) = (&after[..length], after[length..].chars());
             out.push(quote);
             out += inside;
-            out.extend(tail.next().and_then(plain_char));
+            out.extend(tail.next().map(plain_char));
             (rest, comma) = (tail.as_str(), None);
         } else {
-            let plain = plain_char(first).unwrap_or(' ');
+            let plain = if ZERO_WIDTH.contains(&first) { ' ' } else { plain_char(first) };
             if let (Some(at), ']' | '}') = (comma, plain) {
                 out.replace_range(at..=at, " ");
             }
@@ -63,7 +63,7 @@ pub(crate) fn tidy(text: &str, syntax: Syntax) -> String {
 fn string_length(text: &str, opening: char, quote: char) -> usize {
     let mut is_escaped = false;
     let end = text.find(|c| {
-        let closes = !is_escaped && (c == quote || (opening != quote && plain_char(c) == Some(quote)));
+        let closes = !is_escaped && (c == quote || (opening != quote && plain_char(c) == quote));
         is_escaped = !is_escaped && c == '\\' && quote == '"';
         closes || c == '\n'
     });
@@ -92,7 +92,7 @@ pub(crate) fn quote_line(text: &str, offset: usize) -> String {
 
 /// Advice for a line that a parser refused, if it holds a character that is often the cause.
 pub(crate) fn likely_slip(line: &str) -> Option<&'static str> {
-    let has_lookalike = |plain: char| line.chars().any(|c| c != plain && plain_char(c) == Some(plain));
+    let has_lookalike = |plain: char| line.chars().any(|c| c != plain && plain_char(c) == plain);
     let has_bad_escape = line.replace(r"\\", "").split('\\').skip(1).any(|rest| !rest.starts_with(['"', 'u', '/']));
     if has_lookalike('"') {
         Some("write \" in place of a curly quote")

@@ -100,6 +100,9 @@ fn an_ordinary_deny_pattern_gains_no_wider_reading() {
         ("~$*", "~$a.docx", "a.docx"),
         ("app/(auth)", "app/(auth)/a", "app/auth/a"),
         ("{{cookiecutter.x}}/*.py", "{{cookiecutter.x}}/a.py", "x/a.py"),
+        ("*\u{200b}*", "a\u{200b}", "a"),
+        ("*[\u{200b}]*", "a\u{200b}", "a"),
+        ("*[\u{a0}-\u{ff}]*", "\u{e9}", "a"),
         (".", "a/b", ""),
         ("./", "a", ""),
     ] {

@@ -41,7 +41,7 @@ enum Segment {
 
 impl Pattern {
     fn new(text: &str, anchor: Anchor, prefix: &Path, names: &[&str], loose: bool) -> Result<Self, String> {
-        let spelled = |name: &str| if loose { plain(&folded(name)).into_owned() } else { name.to_owned() };
+        let spelled = |name: &str| if loose { plain_outside_brackets(&folded(name)) } else { name.to_owned() };
         let prefix = prefix.iter().skip(1).map(|name| Ok(Segment::Name(spelled(&name.to_string_lossy()))));
         let names = names.iter().map(|&name| match name {
             "**" => Ok(Segment::AnyFolders),
@@ -150,6 +150,17 @@ impl Segment {
             Self::AnyFolders => "",
         }
     }
+}
+
+/// A range such as `[\u{a0}-ÿ]` would grow if one of its ends were made plain.
+fn plain_outside_brackets(text: &str) -> String {
+    let mut pieces = text.split('[');
+    let mut out = plain(pieces.next().unwrap_or("")).into_owned();
+    for piece in pieces {
+        let (inside, after) = piece.split_at(piece.find(']').unwrap_or(0));
+        out.extend(["[", inside, &plain(after)]);
+    }
+    out
 }
 
 fn is_glob(name: &str) -> bool {

@@ -2,18 +2,30 @@
 
 use std::collections::BTreeSet;
 
-use super::choices::{expand_choices, split_outside_groups};
-use crate::text::plain;
+use super::{
+    choices::{expand_choices, split_outside_groups},
+    plain_outside_brackets,
+};
+use crate::text::ZERO_WIDTH;
 
 /// Each gives further readings of the text, and of the readings before it.
-const REWRITES: [fn(&str) -> Vec<String>; 8] =
-    [without_comment, list_items, without_wrapping, variables, regex, expand_choices, posix_classes, other_starts];
+const REWRITES: [fn(&str) -> Vec<String>; 9] = [
+    as_on_a_keyboard,
+    without_comment,
+    list_items,
+    without_wrapping,
+    variables,
+    regex,
+    expand_choices,
+    posix_classes,
+    other_starts,
+];
 
 pub(super) const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// The readings other than those in `written`, each with its braces expanded.
 pub(super) fn other_readings(text: &str, written: &[String]) -> BTreeSet<String> {
-    let mut readings = BTreeSet::from([text.to_owned(), plain(text).into_owned()]);
+    let mut readings = BTreeSet::from([text.to_owned()]);
     for rewrite in REWRITES {
         let more: Vec<String> = readings.iter().flat_map(|reading| rewrite(reading)).collect();
         // A scrap such as the `*` of `*,v` would cover every file.
@@ -25,6 +37,10 @@ pub(super) fn other_readings(text: &str, written: &[String]) -> BTreeSet<String>
 
 fn has_name(text: &str) -> bool {
     text.contains(char::is_alphanumeric)
+}
+
+fn as_on_a_keyboard(text: &str) -> Vec<String> {
+    vec![plain_outside_brackets(text).replace(ZERO_WIDTH, "")]
 }
 
 fn without_comment(text: &str) -> Vec<String> {

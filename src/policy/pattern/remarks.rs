@@ -26,7 +26,8 @@ impl Policy {
 fn remark(text: &str, is_allow: bool) -> Option<String> {
     let mut others = other_readings(text, &expand_braces(text).unwrap_or_default());
     // These two hold for every pattern with braces and for every one from `/`, which is no news.
-    others.retain(|other| !other.contains(['{', '}']) && !(text.starts_with('/') && other.starts_with("./")));
+    others.retain(|other| !other.contains(['{', '}']));
+    others.retain(|other| !(text.starts_with('/') && other.starts_with("./")));
     if !others.is_empty() {
         let mut listed: Vec<_> =
             others.iter().take(READINGS_SHOWN).map(|other| format!("\"{}\"", shown(other))).collect();
