@@ -28,6 +28,9 @@ impl Request {
             Some(keep) => {
                 format!("Can be undone for {}. The data is kept until then, so no space is freed.", roughly(keep))
             }
+            None if plan.is_purge => {
+                "Permanent: this is all that is kept, from every folder. No undo can bring it back.".into()
+            }
             None => "Permanent: what is deleted or overwritten cannot be brought back.".into(),
         };
         let preview = Preview { plan, stakes };
@@ -65,7 +68,7 @@ impl Preview<'_> {
             losses.extend(step.origins.iter().filter(|origin| origin.is_inside).map(|origin| (step, Some(origin))));
         }
         losses.sort_by_key(|(step, inner)| {
-            let was_moved = inner.is_some() || step.origin().is_some();
+            let was_moved = !self.plan.is_purge && (inner.is_some() || step.origin().is_some());
             Reverse((was_moved, inner.map_or_else(|| step.lost_bytes(), |inner| inner.entry.bytes())))
         });
         let lines = losses.iter().take(LOSSES_SHOWN).filter_map(|(step, inner)| self.loss(step, *inner));

@@ -19,7 +19,7 @@ use crate::{
     plan::{FolderTime, Plan, Step},
     state::FORMAT_VERSION,
     text::{shown, word},
-    tool::{ActionClass, Risk},
+    tool::{ActionClass, Risk, STEPS_SHOWN},
 };
 
 pub(crate) const OK: &str = "ok";
@@ -155,7 +155,9 @@ impl Record<'_> {
     }
 
     pub(crate) fn acting_on(self, plan: &Plan, kept_until: Option<Timestamp>) -> Record<'_> {
-        let (changes, folder_times) = (Cow::Borrowed(&*plan.steps), Cow::Borrowed(&*plan.folder_times));
+        // A purge has to work on a full disk, and no undo needs its steps.
+        let listed = if plan.is_purge { plan.steps.len().min(STEPS_SHOWN) } else { plan.steps.len() };
+        let (changes, folder_times) = (Cow::Borrowed(&plan.steps[..listed]), Cow::Borrowed(&*plan.folder_times));
         Record { time: Timestamp::now(), kept_until, folder_times, changes, ..self }
     }
 
@@ -206,9 +208,12 @@ impl Record<'_> {
         let others = match self.changes.len() - 1 {
             0 => String::new(),
             // A call that did not act lists only some.
-            _ if self.outcome() != OK || self.dry_run => ", and more".into(),
+            _ if self.outcome() != OK || self.dry_run || self.is_purge() => ", and more".into(),
             more => format!(", and {more} more"),
         };
+        if let Some(origin) = step.origin().filter(|_| self.is_purge()) {
+            return format!("purge {}{others}", shown(&origin.path));
+        }
         let lost = step.origins.iter().max_by_key(|origin| (!origin.is_inside, origin.entry.bytes()));
         let lost = lost.map_or(String::new(), |origin| format!("lose {}: ", shown(&origin.path)));
         format!("{undo}{lost}{}{overwriting}{others}", step.action)

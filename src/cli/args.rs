@@ -46,8 +46,8 @@ pub(super) enum Command {
     /// Reverse a change or a batch
     #[command(after_help = help::UNDO)]
     Undo(Undo),
-    /// Drop all kept data now; what it held can no longer be undone
-    Purge(PolicyFile),
+    /// Show all kept data, and drop it for good if you agree
+    Purge(ChangeOptions),
     /// Finish or roll back changes whose process was killed
     Recover(PolicyFile),
     /// Write, check or question the policy

@@ -15,7 +15,7 @@ use crate::{
     audit::Channel,
     error::{Code, Error, OrCannot, Result},
     gate::{Caller, Gate, Undo},
-    text::{counted, shown},
+    text::{counted, shown, size},
     tool::{Applied, Batch, Call, Change, MAX_MESSAGE_BYTES, Output, Tool},
 };
 
@@ -72,12 +72,25 @@ pub(super) fn recover(policy: &PolicyFile) -> Outcome {
     super::conclude(status, recoveries.iter().try_for_each(|recovery| say(recovery).map(drop)))
 }
 
-pub(super) fn purge(policy: &PolicyFile) -> Outcome {
-    let dropped = Environment::read(policy)?.builder().build()?.purge()?;
-    say(format!("Dropped {}.", counted(dropped, "kept item", "kept items")))
+pub(super) fn purge(options: &ChangeOptions) -> Outcome {
+    let in_words = |output: &Output| match output {
+        Output::Applied(Applied { summary, .. }) if summary.steps > 0 => {
+            format!("Dropped {} ({}).", counted(summary.steps, "kept item", "kept items"), size(summary.bytes_deleted))
+        }
+        _ => "Nothing is kept.".into(),
+    };
+    run_saying(options, |gate, caller| gate.purge_as(caller), in_words)
 }
 
 fn run(options: &ChangeOptions, make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Output>) -> Outcome {
+    run_saying(options, make_call, in_words)
+}
+
+fn run_saying(
+    options: &ChangeOptions,
+    make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Output>,
+    in_words: fn(&Output) -> String,
+) -> Outcome {
     let session = Session::with_progress();
     let approver = io::stdin().is_terminal().then_some((Channel::Terminal, &Prompt as _));
     let caller = Caller { requester: REQUESTER, approver, monitor: &session };

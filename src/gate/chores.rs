@@ -6,15 +6,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
-
 use super::{
     Gate, Recovery,
     change::{self, keep},
 };
 use crate::{
     approval::POLL,
-    audit::{Decider, INTERRUPTED, OK, Record},
+    audit::{INTERRUPTED, OK},
     error::{OrCannot, Result},
     monitor::{Monitor, check_cancelled},
     state::try_lock,
@@ -30,19 +28,6 @@ impl Gate {
             let outcome = if recovery.completed { OK } else { INTERRUPTED };
             self.log.outcome(&recovery.id, outcome, Some(&recovery.to_string()))
         })
-    }
-
-    /// Drops all kept data, expired or not, and returns how many items that was.
-    pub fn purge(&self) -> Result<u64> {
-        let _turn = self.take_turn(&())?;
-        let record = Record { decided_by: Decider::Person, ..Record::new(Some("purge"), &self.requester) };
-        self.log.record(&record)?;
-        let dropped = keep::drop_expired(&self.state, Timestamp::MAX);
-        match &dropped {
-            Ok(_) => self.log.outcome(&record.id, OK, None),
-            Err(error) => self.log.outcome(&record.id, error.code.as_str(), Some(&error.message)),
-        }?;
-        dropped
     }
 
     /// Whether chores are due and there is something to do. If there is not, they count as done.
@@ -67,12 +52,9 @@ impl Gate {
         *self.last_chores.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
         self.recover_aloud(monitor);
         // An undo that is under way may be reading kept data.
-        let dropped = self
-            .try_turn()
-            .and_then(|turn| turn.map_or(Ok(0), |_turn| keep::drop_expired(&self.state, Timestamp::now())));
-        if let Err(error) = dropped {
-            monitor.notice(&error.message);
-        }
+        let stuck =
+            self.try_turn().and_then(|turn| turn.map_or(Ok(Vec::new()), |_turn| keep::drop_expired(&self.state)));
+        stuck.unwrap_or_else(|error| vec![error]).iter().for_each(|error| monitor.notice(&error.message));
         self.state.refill_reserve();
     }
 

@@ -1,4 +1,4 @@
-//! What differs between the things that pass the gate: the two single tools, a batch and an undo.
+//! What differs between the things that pass the gate: the two single tools, a batch, an undo and a purge.
 
 use std::{
     borrow::Cow,
@@ -8,10 +8,10 @@ use std::{
 use super::Rules;
 use crate::{
     approval::Queue,
-    audit::Record,
+    audit::{PURGE, Record},
     error::{Code, Error, Result},
     monitor::Monitor,
-    plan::{Action, EarlierTimes, Plan, Planner, Reversal},
+    plan::{Action, EarlierTimes, Plan, Planner, Purged, Reversal},
     policy::{Basis, Grant, Verdict},
     sys::Dirs,
     text::{one_line, shown},
@@ -25,6 +25,7 @@ pub(super) enum Job<'a> {
     Delete { path: &'a Path },
     Batch { changes: Cow<'a, [Change]>, dry_run: bool },
     Undo { reversals: Vec<Reversal>, earlier: Vec<EarlierTimes>, is_named: bool, gaps: Vec<String> },
+    Purge { items: Vec<Purged> },
 }
 
 impl<'a> Job<'a> {
@@ -47,11 +48,12 @@ impl<'a> Job<'a> {
             Self::Delete { .. } => Tool::DeleteFile.name(),
             Self::Batch { .. } => Tool::ApplyChanges.name(),
             Self::Undo { .. } => UNDO,
+            Self::Purge { .. } => PURGE,
         }
     }
 
     pub(super) fn is_batch(&self) -> bool {
-        matches!(self, Self::Batch { .. } | Self::Undo { .. })
+        matches!(self, Self::Batch { .. } | Self::Undo { .. } | Self::Purge { .. })
     }
 
     /// Judging a dry run takes no lock.
@@ -70,12 +72,17 @@ impl<'a> Job<'a> {
             Self::Delete { path } => planner.delete_file(path),
             Self::Batch { changes, .. } => planner.batch(changes),
             Self::Undo { reversals, .. } => planner.undo(reversals),
+            Self::Purge { items } => planner.purge(items),
         };
         plan.failure = plan.failure.map(|error| self.located(error));
         (plan, dirs)
     }
 
     pub(super) fn verdict<'r>(&self, rules: &'r Rules, plan: &Plan, grants: &[Grant]) -> Verdict<'r> {
+        // The rules speak of the user's folders, and not of fsgate's own.
+        if plan.is_purge && !plan.steps.is_empty() {
+            return Verdict { effect: Effect::Ask, basis: Basis::Purge, subject: None };
+        }
         let verdict = rules.judge.verdict(plan, grants);
         if verdict.effect == Effect::Allow && matches!(self, Self::Undo { is_named: false, .. }) {
             return Verdict { effect: Effect::Ask, basis: Basis::Unnamed, subject: None };

@@ -7,6 +7,7 @@ mod chores;
 mod job;
 mod judge;
 mod kept_data;
+mod purge;
 mod question;
 mod rules;
 mod seats;
@@ -114,7 +115,8 @@ impl Gate {
             state: &self.state,
             monitor: caller.monitor,
         };
-        let result = change::carry_out(&task, judged.dirs)
+        let done = if judged.plan.is_purge { drop_kept(&judged.plan) } else { change::carry_out(&task, judged.dirs) };
+        let result = done
             .inspect(|_| change::set_folder_times(&job.folder_times(&judged.plan)))
             .map_err(|error| job.located(error))
             .and_then(|leftovers| job.output(&record.id, &judged.plan, leftovers));
@@ -147,4 +149,10 @@ impl Gate {
             Err(unlogged) => error.and(unlogged),
         }
     }
+}
+
+fn drop_kept(plan: &crate::plan::Plan) -> Result<Vec<String>> {
+    let mut stuck = change::keep::drop_items(plan.steps.iter().filter_map(|step| step.action.source())).into_iter();
+    let Some(first) = stuck.next() else { return Ok(Vec::new()) };
+    Err(stuck.fold(first, Error::and).and("all the other items were dropped"))
 }

@@ -11,6 +11,15 @@ fn is_kept(world: &World, text: &str) -> bool {
     entries.any(|entry| matches!(entry, Entry::File { contents, .. } if contents == text))
 }
 
+/// Approves a purge at the terminal, and returns the screen.
+#[track_caller]
+fn purge(world: &World, status: i32) -> String {
+    let mut terminal = world.terminal(&["purge"]);
+    terminal.expect("[y");
+    terminal.send("y\n");
+    terminal.exits(status)
+}
+
 #[test]
 fn a_deleted_entry_of_any_kind_comes_back() {
     let world = World::keeping("7d");
@@ -129,7 +138,7 @@ fn purge_drops_it_sooner() {
     world.apply(&[delete_tree("tree")]).ok();
     let id = world.last_id();
     assert!(is_kept(&world, "longest name"));
-    world.run(&["purge"]).exits(0);
+    purge(&world, 0);
     assert!(!is_kept(&world, "longest name"));
     assert!(world.exists("../home/precious"), "a kept link was followed");
     world.unchanged_by(|| world.undo(&id)).error("conflict").says("kept");
@@ -186,5 +195,52 @@ fn what_undos_brought_back_and_took_away_again_is_still_found() {
         world.unchanged_by(|| world.undo(&call)).error("conflict").says("undone already");
         world.undo(world.log().iter().rev().nth(1).unwrap()["id"].as_str().unwrap()).ok();
         assert_eq!(world.snapshot(), after);
+    }
+}
+
+#[test]
+fn a_purge_asks_and_drops_only_what_it_showed() {
+    let world = World::keeping("7d");
+    world.files(&["shop/small", "late"]);
+    world.write("blog/post/large", [0; 3_000]);
+    world.apply(&[delete_tree("shop/small"), delete_tree("blog/post")]).ok();
+    world.run(&["purge"]).exits(3);
+    let mut terminal = world.terminal(&["purge"]);
+    for shown in [&world.abs("blog/post"), "2.9 KiB", &world.abs("shop/small"), "Permanent", "[y"] {
+        terminal.expect(shown);
+    }
+    assert!(is_kept(&world, "shop/small"));
+    world.delete_file("late").ok();
+    terminal.send("y\n");
+    assert!(terminal.exits(0).contains("Dropped 2 kept items"));
+    assert!(is_kept(&world, "late") && !is_kept(&world, "shop/small"));
+    world.run(&["log"]).says(&format!("purge {}", world.abs("blog/post")));
+}
+
+#[test]
+fn an_item_that_cannot_be_dropped_is_reported_and_the_others_go() {
+    for expires in [true, false] {
+        let mut world = World::keeping(if expires { "1s" } else { "7d" });
+        world.files(&["a", "stuck/inner/x", "z", "other"]);
+        world.drop_privileges();
+        world.apply(&[delete_tree("a"), delete_tree("stuck"), delete_tree("z")]).ok();
+        let id = world.last_id();
+        let store = world.state.join("kept");
+        let inner = snapshot(&store).into_keys().find(|path| path.ends_with("inner")).unwrap();
+        world.chmod(store.join(inner), 0o500);
+        if expires {
+            sleep(Duration::from_millis(2100));
+            world.run(&["move", "other", "moved"]).exits(0).says("inner/x").says("expired");
+            assert_eq!(world.run(&["move", "moved", "other"]).exits(0).stderr, "");
+        } else {
+            assert!(purge(&world, 1).contains("inner/x"));
+        }
+        assert!(!is_kept(&world, "a") && !is_kept(&world, "z") && is_kept(&world, "stuck/inner/x"));
+        world.unchanged_by(|| world.undo(&id)).error("conflict");
+
+        let inner = snapshot(&store).into_keys().find(|path| path.ends_with("inner")).unwrap();
+        world.chmod(store.join(inner), 0o700);
+        purge(&world, 0);
+        assert_eq!(snapshot(&store).len(), 1);
     }
 }

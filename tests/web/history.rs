@@ -103,3 +103,14 @@ fn a_call_whose_undo_was_undone_can_be_undone_again() {
         history.split("<li").skip(1).map(|row| (row.contains(">undone<"), row.contains("data-undo"))).collect();
     assert_eq!(states, [(false, true), (true, false), (false, true)], "{history}");
 }
+
+#[test]
+fn undo_is_not_offered_after_a_purge() {
+    let world =
+        World::with_policy(&format!("keep = \"1h\"\napprover = [\"/bin/sh\", \"-c\", \"exit 0\"]\n{ALLOW_ALL}"));
+    world.files(&["f"]);
+    world.delete_file("f").ok();
+    world.run(&["purge"]).exits(0);
+    let history = Site::start(&world).get(HISTORY);
+    assert!(history.contains("permanent") && !history.contains("data-undo"), "{history}");
+}

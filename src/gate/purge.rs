@@ -1,0 +1,52 @@
+//! Drops kept data before its time. That is a loss like any other, so it passes the gate, and always asks.
+
+use std::collections::HashMap;
+
+use super::{Caller, Gate, change::keep, job::Job};
+use crate::{
+    audit::{PURGE, Record},
+    error::Result,
+    plan::Purged,
+    tool::Output,
+};
+
+impl Gate {
+    /// Drops all kept data once a person has agreed, and returns how many items that was.
+    pub fn purge(&self) -> Result<u64> {
+        self.purge_as(self.own_caller(&())).map(|output| match output {
+            Output::Applied(applied) => applied.summary.steps,
+            Output::Moved { .. } | Output::Deleted { .. } => 0,
+        })
+    }
+
+    pub(crate) fn purge_as(&self, caller: Caller<'_>) -> Result<Output> {
+        self.do_chores(caller.monitor);
+        let record = Record::new(Some(PURGE), caller.requester);
+        match self.kept_items() {
+            Ok(items) => self.run(&Job::Purge { items }, caller, record),
+            Err(error) => Err(self.refuse(record, error)),
+        }
+    }
+
+    /// All that is kept, with the paths that the log gives for it.
+    fn kept_items(&self) -> Result<Vec<Purged>> {
+        let (mut items, mut by_call) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        for keep::KeptItem { path, step } in keep::items(&self.state)? {
+            if let Some((call, position)) = step {
+                by_call.entry(call).or_default().push((position, items.len()));
+            }
+            items.push(Purged { kept: path, was: None });
+        }
+        let mut history = self.log.history()?.mentioning(&["kept_until"]);
+        while !by_call.is_empty()
+            && let Some(call) = history.previous()?
+        {
+            for (position, index) in by_call.remove(&call.id).into_iter().flatten() {
+                let step = call.changes.get(position);
+                items[index].was =
+                    step.and_then(|step| Some(step.origin().map_or(step.loss()?.0, |origin| &origin.path).into()));
+            }
+        }
+        Ok(items)
+    }
+}
