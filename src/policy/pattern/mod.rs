@@ -136,7 +136,7 @@ impl Segment {
                 "a [ is not closed; write [[] for a plain one"
             }
         })?;
-        let literal = (loose && name.contains('[')).then(|| glob::Pattern::new(&name.replace('[', "[[]")).ok());
+        let literal = (loose && name.contains('[')).then(|| glob::Pattern::new(&plain(name).replace('[', "[[]")).ok());
         Ok(Self::Glob(glob, literal.flatten()))
     }
 
