@@ -16,7 +16,7 @@ use crate::{
     error::{Code, Error, OrCannot, Result},
     gate::{Caller, Gate, Undo},
     text::{counted, shown, size},
-    tool::{Applied, Batch, Call, Change, MAX_MESSAGE_BYTES, Output, Tool},
+    tool::{Applied, Batch, Call, Change, MAX_MESSAGE_BYTES, Output},
 };
 
 pub(super) fn move_file(args: args::Move) -> Outcome {
@@ -43,7 +43,7 @@ pub(super) fn apply(args: args::Apply) -> Outcome {
     };
     (input.and_then(|input| input.take(MAX_MESSAGE_BYTES as u64 + 1).read_to_end(&mut params)))
         .map_err(|cause| Failure::Usage(format!("cannot read {}: {cause}", shown(&args.file))))?;
-    let mut call = Call::from_params(Tool::ApplyChanges, &params);
+    let mut call = Call::from_batch_file(&params);
     drop(params);
     if let Ok(Call::ApplyChanges { dry_run, .. }) = &mut call {
         *dry_run |= args.dry_run;

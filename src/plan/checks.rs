@@ -7,7 +7,7 @@ use crate::{
     error::{Code, Error, OrCannot, Result},
     path::{Anchors, Bounds, Found, NodeId, Place, View, near_twins, parent},
     sys::{Errno, Kind, Stat},
-    text::{counted, json, printable, shown, spelled_out},
+    text::{counted, shown, spelled_out},
     tool::Change,
 };
 
@@ -161,7 +161,7 @@ pub(super) fn suggest_folders(error: Error, folders: &[PathBuf]) -> Error {
     error.hint(format!(
         "If the folders are meant to be made, send all your steps again, and add each of these before the first \
          step that needs it: {}",
-        printable(&json(&steps))
+        Change::as_json(&steps)
     ))
 }
 
@@ -200,7 +200,6 @@ fn full_path_hint(from: &Path, folder: &Path) -> String {
 }
 
 fn suggest(error: Error, condition: &str, changes: &[Change]) -> Error {
-    // JSON leaves bidi and invisible characters raw; escaping them keeps it valid.
-    let params = printable(&Change::as_params(changes));
+    let params = Change::as_params(changes);
     error.hint(format!("{condition}, call apply_changes with {params}"))
 }

@@ -45,7 +45,7 @@ fn a_closed_pipe_leaves_the_exit_status_as_it_was() {
         (&["undo"], 3),
         (&["review", "--list"], 0),
         (&["log"], 0),
-        (&["purge"], 0),
+        (&["purge"], 3),
         (&["recover"], 0),
         (&["policy", "check"], 0),
         (&["policy", "explain", CALL], 0),
