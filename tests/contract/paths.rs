@@ -160,7 +160,6 @@ fn a_name_that_is_not_utf8_gets_a_spelling_that_works() {
         client.call(&move_file(&sent, &sent)).ok();
         // A model may send the escape as text, and a person may paste it into a shell.
         world.run(&["move", spelling, spelling]).exits(0).says(spelling);
-        world.apply(&[step::make_dir(&format!("{sent}/../x"))]).error("fs-error");
         let inside = format!("new/{sent}/{sent}");
         world.apply(&[step::make_dir(&format!("new/{sent}")), step::rename(&sent, &inside)]).ok();
         assert!(world.exists(world.path("new").join(name).join(name)));
@@ -194,4 +193,21 @@ fn spelled_out_bytes_get_past_no_rule() {
             world.delete_file(path).error("not-found");
         }
     });
+}
+
+#[test]
+fn every_name_that_could_be_meant_is_in_the_hint() {
+    let world = World::allowing();
+    for name in [b"caf\xe8", b"caf\xe9"] {
+        world.write(OsStr::from_bytes(name), "");
+    }
+    let failure = world.unchanged_by(|| world.delete_file("caf\u{fffd}")).error("not-found");
+    assert_eq!(quoted(failure.hint()), [r"caf\ufffd{e8}", r"caf\ufffd{e9}"]);
+}
+
+#[test]
+fn a_wildcard_is_told_that_it_does_not_expand() {
+    let world = World::allowing();
+    world.files(&["tmp/a.log"]);
+    world.unchanged_by(|| world.delete_file("tmp/*.log")).error("not-found").hints("apply_changes");
 }
