@@ -211,3 +211,13 @@ fn a_wildcard_is_told_that_it_does_not_expand() {
     world.files(&["tmp/a.log"]);
     world.unchanged_by(|| world.delete_file("tmp/*.log")).error("not-found").hints("apply_changes");
 }
+
+#[test]
+fn a_call_that_a_hint_offers_works_for_a_name_that_is_not_utf8() {
+    let world = World::allowing();
+    world.write(OsStr::from_bytes(b"caf\xe9/a"), "");
+    let failure = world.delete_file("caf\u{fffd}{e9}").error("not-empty");
+    let params = &failure.hint()[failure.hint().find('{').unwrap()..];
+    world.run(&["call", &format!(r#"{{"tool": "apply_changes", "params": {params}}}"#)]).reply().ok();
+    assert!(world.names().is_empty());
+}

@@ -27,6 +27,8 @@ const MEANT: &[(&str, &[&str], &str)] = &[
     ("/tmp/*.db", &["tmp/a.db"], "a.db"),
     ("^secret.*$", &["secret-1"], "no-secret"),
     (".*[.](pem|key)$", &["a.pem", "sub/a.key"], "a.txt"),
+    ("(^|/)secrets/.*", &["secrets/a", "sub/secrets/b/c"], "a"),
+    ("secrets/.*", &["secrets/a"], "a"),
     (".*.pem", &["a.pem"], "a.txt"),
     ("^db/.+[0-9]+.ya?ml$", &["db/a12.yml", "db/sub/a1.yaml"], "db/a.yml"),
     ("*.pem,*.key", &["a.pem", "a.key"], "a.txt"),
@@ -95,6 +97,7 @@ fn an_ordinary_deny_pattern_gains_no_wider_reading() {
         ("* copy.*", "a copy.txt", "a.txt"),
         ("*,v", "a,v", "a"),
         (".*rc", ".bashrc", "src/a"),
+        ("./.*", ".a", "a"),
         ("secret.*", "secret.txt", "secretary"),
         ("$RECYCLE.BIN", "$RECYCLE.BIN/a", "a.bin"),
         ("~$*", "~$a.docx", "a.docx"),
@@ -141,7 +144,7 @@ fn check_remarks_on_doubtful_patterns_alone() {
     check("deny", &["$SECRETS"]).exits(0).says("not expanded");
     check("deny", &["secrets keys"]).exits(0).says("one name");
     for effect in ["allow", "deny"] {
-        let run = check(effect, &["*.{pem,key}", "./db/**", "b[0-9].sql", "/tmp/x", "~/My Files", ".env.*"]).exits(0);
+        let run = check(effect, &["*.{pem,key}", "./db/**", "b[0-9]*.[ch]", "/tmp/x", "~/My Files", ".env.*"]).exits(0);
         assert!(!run.stdout.contains("Line "), "{run:?}");
     }
 }

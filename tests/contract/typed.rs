@@ -71,6 +71,25 @@ const BATCH: &str = r#"{"changes": [
 ]}"#;
 
 #[test]
+fn a_batch_file_works_where_its_meaning_is_plain() {
+    let plain = BATCH;
+    let texts = [
+        plain.replace("\"}", "\",}").replace("}\n]", "}, // the last\n],"),
+        format!("// Bob's \"plan\n# two steps\n{plain}")
+            .replace("[\n", "[ /* {\"op\": \"delete\",\n\"path\": \"c\"}, */"),
+        plain.replace("  ", "\u{a0}\u{a0}").replace("\"d\"", "\u{201c}d\u{201d}"),
+        plain.replace("{\"changes\": ", "").replace("\n]}", ",\n]"),
+        format!(r#"{{"tool": "apply_changes", "params": {plain}}}"#),
+    ];
+    for text in texts.map(String::into_bytes).into_iter().chain([utf16(plain)]) {
+        let world = World::allowing();
+        world.files(&["a, ]#", "c"]);
+        world.run_with_input(&["apply", "-"], text).exits(0);
+        assert_eq!(world.names(), ["c", "d", "d/b"]);
+    }
+}
+
+#[test]
 fn a_json_error_shows_the_line_and_the_cause() {
     let world = World::allowing();
     for (from, to, line, cause) in [

@@ -116,8 +116,10 @@ pub(super) fn variable(text: &str, starts_name: bool) -> Option<(&str, &str)> {
 
 /// Only with a sure sign, since `.*rc` and `secret.*` are ordinary patterns. The result may match a little more.
 fn regex(text: &str) -> Vec<String> {
-    let has_sign = [".+", "]+", "[.]", ".*.", ".*/", ".*("].iter().any(|sign| text.contains(sign));
-    if !(has_sign || text.starts_with('^') || text.ends_with('$') || text.matches(".*").count() > 1) {
+    let has_sign = [".+", "]+", "[.]", ".*.", ".*/", ".*(", "(^"].iter().any(|sign| text.contains(sign));
+    let is_all_in_folder = text.ends_with("/.*") && text.starts_with(char::is_alphanumeric);
+    if !(has_sign || is_all_in_folder || text.starts_with('^') || text.ends_with('$') || text.matches(".*").count() > 1)
+    {
         return Vec::new();
     }
     let mut glob = match (text.strip_prefix('^'), text.strip_suffix('$')) {
@@ -125,7 +127,8 @@ fn regex(text: &str) -> Vec<String> {
         (None, Some(rest)) => format!(".*{rest}"),
         _ => text.trim_start_matches('^').trim_end_matches('$').to_owned(),
     };
-    let same_meaning = [("(?:", "("), ("(^|/)", "/"), (".+", ".*"), (".*.*", ".*"), ("/.*", "/\0/*"), (".*/", "*/\0/")];
+    let same_meaning =
+        [("(?:", "("), ("(^|/)", ".*/"), (".+", ".*"), (".*.*", ".*"), ("/.*", "/\0/*"), (".*/", "*/\0/")];
     for (from, to) in same_meaning.into_iter().chain([(".*", "*"), ("[.]", "."), ("]+", "]*"), ("**", "*")]) {
         glob = glob.replace(from, to);
     }

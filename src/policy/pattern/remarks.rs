@@ -35,7 +35,9 @@ fn remark(text: &str, is_allow: bool) -> Option<String> {
         let how = if is_allow { "allows only as written, and is not read as" } else { "is also read as" };
         return Some(format!("{how} {}", listed.join(", ")));
     }
-    let bracketed = text.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
+    // `*.[ch]` means just what it says.
+    let doubtful = text.replace("*.[", "");
+    let bracketed = doubtful.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
     let mut words = bracketed.filter(|inner| inner.len() > 1 && !inner.contains('-') && !inner.starts_with(['!', '^']));
     if is_allow && let Some(word) = words.next().map(shown) {
         Some(format!("takes [{word}] for one of those characters; for a name with brackets, write [[]{word}]"))
