@@ -1,4 +1,4 @@
-//! Holds Ctrl-C and `SIGTERM` off while a change is under way, so that it is rolled back and not cut short.
+//! Holds Ctrl-C, `SIGTERM` and `SIGHUP` off while a change is under way, so that it is rolled back and not cut short.
 
 use std::sync::{
     Arc, LazyLock, Mutex, PoisonError,
@@ -16,13 +16,33 @@ struct Signals {
 
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
     let signals = Signals { is_idle: Arc::new(true.into()), received: Arc::default(), holders: Mutex::new(0) };
-    for signal in [consts::SIGINT, consts::SIGTERM] {
+    // Where it cannot be known, `SIGHUP` is left alone, as it is the one that `nohup` sets to be ignored.
+    let ignored = ignored_signals().unwrap_or(bit(consts::SIGHUP));
+    for signal in
+        [consts::SIGINT, consts::SIGTERM, consts::SIGHUP].into_iter().filter(|&signal| ignored & bit(signal) == 0)
+    {
         // Should this fail, the signal kills as usual, and the journal covers that.
         let _ = flag::register_conditional_default(signal, Arc::clone(&signals.is_idle))
             .and_then(|_| flag::register_usize(signal, Arc::clone(&signals.received), signal as usize));
     }
     signals
 });
+
+/// The signals that the process was told to ignore, which a handler would undo. Only Linux tells them to safe code.
+fn ignored_signals() -> Option<u128> {
+    let status = std::fs::read("/proc/self/status").ok()?;
+    let status = String::from_utf8_lossy(&status);
+    u128::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
+}
+
+fn bit(signal: i32) -> u128 {
+    1 << (signal - 1)
+}
+
+/// Whether a signal has come while a [`Shield`] was raised.
+pub(crate) fn is_requested() -> bool {
+    SIGNALS.received.load(SeqCst) != 0
+}
 
 /// While one lives, a signal only sets a flag. The process then ends when the last is dropped.
 pub(crate) struct Shield(());
@@ -36,7 +56,7 @@ impl Shield {
     }
 
     pub(crate) fn is_hit(&self) -> bool {
-        SIGNALS.received.load(SeqCst) != 0
+        is_requested()
     }
 }
 
