@@ -1,9 +1,16 @@
 //! The host's form, in both eras.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use crate::person::{accept, asking, assert_holds, yes};
+use crate::person::{MENU_END, accept, asking, assert_holds, yes};
 use crate::support::{Era, delete_file, move_file, rule};
+
+/// A `decline` that comes sooner than a person could give it is the host's own.
+fn read_the_form() {
+    std::thread::sleep(Duration::from_millis(600));
+}
 
 #[test]
 fn the_form_has_two_booleans_that_start_false_and_a_yes_acts() {
@@ -25,7 +32,7 @@ fn the_form_has_two_booleans_that_start_false_and_a_yes_acts() {
 }
 
 #[test]
-fn false_and_decline_deny_with_a_hint_for_hosts_that_decline_unasked() {
+fn false_and_a_person_s_decline_deny() {
     let world = asking(&["a"]);
     for era in Era::BOTH {
         let mut client = world.serve_with_forms(era);
@@ -35,12 +42,35 @@ fn false_and_decline_deny_with_a_hint_for_hosts_that_decline_unasked() {
             json!({"action": "decline"}),
             json!({"action": "decline", "content": {"approve": true}}),
         ] {
-            let reply = world.unchanged_by(|| client.call_answering(&delete_file("a"), no));
-            reply.error("denied").hints("ask_in_host = false");
+            let form = client.form_for(&delete_file("a"));
+            if no["action"] == "decline" {
+                read_the_form();
+            }
+            world.unchanged_by(|| client.fill(&form, no)).error("denied");
             world.assert_logged("denied", "person", "host");
         }
     }
     assert!(world.pending_ids().is_empty());
+}
+
+#[test]
+fn a_decline_that_comes_at_once_is_the_host_s_and_leaves_it_to_the_queue() {
+    for era in Era::BOTH {
+        let world = asking(&["a"]);
+        let mut client = world.serve_with_forms(era);
+        let reply = client.call_answering(&delete_file("a"), json!({"action": "decline"}));
+        assert_eq!(world.pending_ids(), [reply.error("approval-pending").id()]);
+        world.assert_logged("approval-pending", "nobody", "");
+
+        let mut review = world.terminal(&["review"]);
+        review.expect(MENU_END);
+        let form = client.form_for(&delete_file("a"));
+        let id = client.submit(&form, json!({"action": "decline"}));
+        assert_eq!(client.receive_within(Duration::from_millis(200), |message| message["result"].is_object()), None);
+        review.send("y");
+        client.reply(id).ok();
+        world.assert_logged("ok", "person", "review");
+    }
 }
 
 #[test]
@@ -129,7 +159,8 @@ fn a_yes_after_the_host_cancelled_does_nothing_until_the_call_is_repeated() {
     client.submit(&form, yes());
     assert_holds(&world.review("y"), &["tell the agent to go on"]);
     assert!(world.exists("a"));
-    world.assert_logged("denied", "nobody", "");
+    assert_eq!(world.log()[0]["outcome"], "denied");
+    world.assert_logged("approved", "person", "review");
     client.call(&delete_file("a")).ok();
 }
 
@@ -185,7 +216,9 @@ fn a_rule_added_under_the_form_denies() {
         let form = client.form_for(&delete_file("a"));
         world.policy(&rule("deny", "", &["a"]));
         world.unchanged_by(|| client.fill(&form, yes())).error("denied");
-        world.assert_logged("denied", "policy", "");
+        // The stateless call is judged anew before its answer is looked at.
+        let (decided_by, channel) = if era == Era::Handshake { ("person", "host") } else { ("policy", "") };
+        world.assert_logged("denied", decided_by, channel);
     }
 }
 
@@ -196,7 +229,7 @@ fn each_of_two_open_forms_answers_its_own_call() {
         let mut client = world.serve_with_forms(era);
         let [first, second] = ["a", "b"].map(|name| client.form_for(&delete_file(name)));
         client.fill(&second, yes()).ok();
-        client.fill(&first, json!({"action": "decline"})).error("denied");
+        client.fill(&first, accept(json!({"approve": false}))).error("denied");
         assert_eq!(world.names(), ["a"]);
     }
 }

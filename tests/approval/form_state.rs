@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::person::{asking, yes};
+use crate::person::{accept, asking, yes};
 use crate::support::{Client, Era, World, delete_file};
 
 /// Sends a yes with `state`, which must lead to nothing but a new form.
@@ -47,9 +47,11 @@ fn a_state_is_good_for_its_own_call_alone() {
 fn a_state_is_used_up_by_any_answer() {
     let world = asking(&["a"]);
     let mut client = world.serve_with_forms(Era::Stateless);
-    for (answer, outcome) in
-        [(json!({"action": "cancel"}), "approval-pending"), (json!({"action": "decline"}), "denied"), (yes(), "ok")]
-    {
+    for (answer, outcome) in [
+        (json!({"action": "cancel"}), "approval-pending"),
+        (accept(json!({"approve": false})), "denied"),
+        (yes(), "ok"),
+    ] {
         let form = client.form_for(&delete_file("a"));
         assert_eq!(client.fill(&form, answer).outcome(), outcome);
         if !world.exists("a") {
@@ -64,7 +66,7 @@ fn a_spare_state_ends_with_its_request() {
     let world = asking(&["a"]);
     let mut client = world.serve_with_forms(Era::Stateless);
     let spare = state_for(&mut client, "a");
-    client.call_answering(&delete_file("a"), json!({"action": "decline"})).error("denied");
+    client.call_answering(&delete_file("a"), accept(json!({"approve": false}))).error("denied");
     assert_asks_again(&world, &mut client, "a", &spare);
 
     let spare = state_for(&mut client, "a");

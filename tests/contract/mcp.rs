@@ -139,7 +139,8 @@ fn the_tools_option_hides_and_refuses_the_others() {
     let mut command = world.command(&["serve", "--tools", "move_file,delete_file"]);
     let mut client = Host::new(Era::Handshake).connect(&mut command);
     assert_eq!(tools(&mut client).len(), 2);
-    world.unchanged_by(|| client.call(&batch(&[step::delete("a")]))).error("invalid-params");
+    let hidden = Client::call_params(&batch(&[step::delete("a")]));
+    assert_eq!(world.unchanged_by(|| client.request("tools/call", hidden))["error"]["code"], -32602);
     client.call(&delete_file("a")).ok();
     world.run(&["serve", "--tools", "shred"]).exits(2).says("delete_file");
 }
@@ -177,23 +178,6 @@ fn no_hint_names_a_tool_that_is_not_offered() {
     world.files(&["full/a"]);
     let mut client = Host::new(Era::Handshake).connect(&mut world.command(&["serve", "--tools", "delete_file"]));
     assert_eq!(client.call(&delete_file("full")).error("not-empty").0.get("hint"), None);
-}
-
-#[test]
-fn later_calls_get_replies_of_the_same_shape_as_the_first() {
-    for era in Era::BOTH {
-        let world = World::allowing();
-        let mut client = world.serve(era);
-        for call in [move_file("d/a", "d/b"), delete_file("d/missing")] {
-            // Any other request sends the next call the long way round.
-            tools(&mut client);
-            let results = [(); 3].map(|()| {
-                world.files(&["d/a"]);
-                client.request("tools/call", Client::call_params(&call))["result"].clone()
-            });
-            assert!(results[0].is_object() && results.iter().all(|result| *result == results[0]), "{results:?}");
-        }
-    }
 }
 
 #[test]

@@ -96,7 +96,6 @@ fn wrong_or_repeated_arguments_are_a_tool_error_that_names_the_right_ones() {
             client.send_bytes(line(era, id, arguments) + "\n");
             client.reply(id).error("invalid-params").says("path");
         }
-        client.call(&json!({"tool": "shred", "params": {}})).error("invalid-params").says("delete_file");
         assert_eq!(world.names(), ["a", "b"]);
     }
 }

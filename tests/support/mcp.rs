@@ -58,11 +58,13 @@ pub struct Host {
     pub wire: Wire,
     pub name: String,
     pub capabilities: Value,
+    /// If not, the server's output stays open and fills up.
+    pub reads: bool,
 }
 
 impl Host {
     pub fn new(era: Era) -> Self {
-        Self { era, wire: Wire::Pipes, name: "test-host".into(), capabilities: json!({}) }
+        Self { era, wire: Wire::Pipes, name: "test-host".into(), capabilities: json!({}), reads: true }
     }
 
     /// A host that offers form elicitation.
@@ -87,9 +89,19 @@ impl Host {
         let (output, stdout) = self.wire.open();
         let server = Running::with_streams(command, stdin.into(), Some(stdout.into()), None);
         let (sender, lines) = mpsc::channel();
-        let mut output = BufReader::new(File::from(output)).lines();
-        thread::spawn(move || output.try_for_each(|line| sender.send(line)));
-        Client { host: self, server, input: Some(input.into()), lines, unclaimed: VecDeque::new(), last_id: 0 }
+        if self.reads {
+            let mut output = BufReader::new(File::from(output.try_clone().unwrap())).lines();
+            thread::spawn(move || output.try_for_each(|line| sender.send(line)));
+        }
+        Client {
+            host: self,
+            server,
+            input: Some(input.into()),
+            _output: output,
+            lines,
+            unclaimed: VecDeque::new(),
+            last_id: 0,
+        }
     }
 
     /// The params of `initialize`.
@@ -128,6 +140,7 @@ pub struct Client {
     pub host: Host,
     pub server: Running,
     input: Option<File>,
+    _output: OwnedFd,
     lines: Receiver<io::Result<String>>,
     unclaimed: VecDeque<Value>,
     last_id: u64,
@@ -220,7 +233,8 @@ impl Client {
         loop {
             let line = self.lines.recv_timeout(silence).ok()?.unwrap();
             let message: Value = serde_json::from_str(&line).unwrap_or_default();
-            assert_eq!(message["jsonrpc"], "2.0", "not JSON-RPC: {line}");
+            let parts = message.as_array().map_or(std::slice::from_ref(&message), Vec::as_slice);
+            assert!(!parts.is_empty() && parts.iter().all(|part| part["jsonrpc"] == "2.0"), "not JSON-RPC: {line}");
             if wanted(&message) {
                 return Some(message);
             }
