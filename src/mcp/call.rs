@@ -181,6 +181,10 @@ impl Server {
                 return Err(ProtocolError::invalid_params(error.message));
             }
             Err(mut error) => {
+                // The gate knows only that the call was stopped, and not why.
+                if let Some(reason) = call.status.stop.get().filter(|_| error.message == Error::cancelled().message) {
+                    error = reason.clone();
+                }
                 let batch = Tool::ApplyChanges;
                 error.hint.take_if(|hint| !self.tools.contains(&batch) && hint.contains(batch.name()));
                 (error.to_json(), None)
