@@ -97,7 +97,7 @@ pub fn move_after_pause(workspace: &Workspace) {
         std::thread::sleep(std::time::Duration::from_millis(1100));
         product.pass_along(server, workspace, 1)[0]
     });
-    print_row(["`move_file` after a pause of a second", RUST_MCP], [&ours, &theirs], Seconds, Faster(1.0));
+    print_row(["`move_file` after a pause of a second", RUST_MCP], [&ours, &theirs], Seconds, Faster(1.5));
 }
 
 pub fn move_beside_official(workspace: &Workspace) {

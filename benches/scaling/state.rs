@@ -58,6 +58,9 @@ fn fill_log(workspace: &Workspace, calls: usize) {
     let records = fs::read_to_string(&month).unwrap();
     let decision: Value = serde_json::from_str(records.lines().next().unwrap()).unwrap();
     let id = decision["id"].as_str().unwrap();
+    // A line without a checksum is valid, and one with the checksum of another is not.
+    let without_sum = |line: &str| format!("{}}}\n", line.rsplit_once(r#","sum":"#).unwrap().0);
+    let records: String = records.lines().map(without_sum).collect();
     let mut log = BufWriter::new(File::options().append(true).open(month).unwrap());
     for n in 1..calls {
         log.write_all(records.replace(id, &format!("{n:0width$x}", width = id.len())).as_bytes()).unwrap();
