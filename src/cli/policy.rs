@@ -4,7 +4,7 @@ use std::{
     fs::{self, OpenOptions},
     io::{self, Write},
     os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use super::{
@@ -65,13 +65,6 @@ fn check(environment: &Environment) -> Outcome {
     if rules.bounds.roots.is_empty() {
         say("There are no `roots`. On the command line, any unprotected path can be named, relative deny and ask \
              patterns match at any depth, and relative allow patterns never match.")?;
-    }
-    // In a .gitignore, a leading slash means the project's folder.
-    for (pattern, top) in rules.judge.policy.patterns_from_top() {
-        if !Path::new("/").join(top).exists() {
-            let (pattern, top) = (shown(pattern), shown(top));
-            say(format!("\"{pattern}\" starts at /, where there is no {top}. From a root, write \".{pattern}\"."))?;
-        }
     }
     rules.judge.policy.remarks().iter().try_for_each(|remark| say(remark).map(drop))?;
     match &settings.approver {

@@ -39,12 +39,6 @@ impl Policy {
         self.rules.len()
     }
 
-    /// The patterns that start at `/`, each with its first name.
-    pub(crate) fn patterns_from_top(&self) -> BTreeSet<(&str, &str)> {
-        let patterns = self.rules.iter().flat_map(|rule| &rule.patterns);
-        patterns.filter_map(|pattern| Some((pattern.text.as_str(), pattern.top_folder()?))).collect()
-    }
-
     /// Such patterns never match where there are no roots.
     pub(crate) fn has_relative_allow(&self) -> bool {
         let allowing = self.rules.iter().filter(|rule| rule.effect == Effect::Allow);

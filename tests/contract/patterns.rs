@@ -9,46 +9,25 @@ const MEANT: &[(&str, &[&str], &str)] = &[
     ("[[...slug]]", &["app/[[...slug]]/page.tsx"], "app/slug"),
     ("[id]/b[0-9].{sql,db}", &["[id]/b1.db"], "[id]/bx.db"),
     ("Film [2020].mkv", &["Film [2020].mkv"], "Film"),
-    ("{id}/*.{pem,key}", &["{id}/a.key"], "{id}/a.txt"),
+    ("{id}/*.pem", &["{id}/a.pem"], "{id}/a.txt"),
     ("*.{pem, key}", &["a.key"], "key"),
-    ("*.{pem|key}", &["a.pem", "a.key"], "a.txt"),
-    ("*.[pem,key]", &["a.pem", "a.key"], "a.txt"),
-    ("b[[:digit:]].sql", &["b1.sql"], "bx.sql"),
-    ("c[[:alpha:][:punct:]][:digit:]", &["cx1", "c_1"], "c11"),
-    ("db{1..3}.sql", &["db1.sql", "db3.sql"], "db4.sql"),
-    ("db{08..10}{a..b}", &["db08a", "db10b"], "db11a"),
-    ("db{1..99999}.sql", &["db7.sql", "db54321.sql"], "dbx.sql"),
-    ("{1..40}-{1..40}-{1..40}.db", &["40-40-40.db"], "x.db"),
-    ("*.@(pem|key)", &["a.pem", "a.key"], "a.txt"),
-    ("id?(_rsa).+([0-9])", &["id.1", "id_rsa.123"], "id.x"),
-    ("keys/!(readme)", &["keys/id"], "id"),
-    ("*.(pem|key)", &["a.key"], "a.txt"),
     ("/secrets", &["secrets/a"], "sub/secrets/a"),
     ("/tmp/*.db", &["tmp/a.db"], "a.db"),
-    ("^secret.*$", &["secret-1"], "no-secret"),
-    (".*[.](pem|key)$", &["a.pem", "sub/a.key"], "a.txt"),
-    ("(^|/)secrets/.*", &["secrets/a", "sub/secrets/b/c"], "a"),
-    ("secrets/.*", &["secrets/a"], "a"),
-    (".*.pem", &["a.pem"], "a.txt"),
-    ("^db/.+[0-9]+.ya?ml$", &["db/a12.yml", "db/sub/a1.yaml"], "db/a.yml"),
-    ("*.pem,*.key", &["a.pem", "a.key"], "a.txt"),
-    ("secrets, keys; vault|safe", &["secrets/a", "keys/a", "vault", "safe"], "a"),
-    ("*.pem *.{key,crt} id_rsa", &["a.pem", "a.crt", "id_rsa"], "a"),
-    ("*.pem\n*.key", &["a.pem", "a.key"], "a"),
-    ("*.pem # keys", &["a.pem"], "keys"),
-    ("~me/root/secret", &["secret"], "a"),
-    ("$HOME", &["a"], ""),
-    ("%USERPROFILE%/root/secret", &["secret"], "a"),
-    ("%APPDATA%/secret", &["sub/secret"], "a"),
-    ("conf/${STAGE}/$USER/key", &["conf/live/me/key"], "conf/key"),
-    ("C:/Users/me/root/secret", &["secret"], "a"),
-    ("C:/root/secret", &["secret"], "a"),
-    ("\u{201c}*.pem\u{201d}", &["a.pem"], "a"),
-    ("'*.pem'", &["a.pem"], "a"),
     ("Bob\u{2019}s\u{a0}keys", &["Bob's keys"], "keys"),
     ("Ann's keys - old", &["Ann\u{2019}s\u{a0}keys \u{2013} old"], "keys"),
-    ("secret\u{200b}", &["secret"], "a"),
-    ("My%20Keys", &["My Keys"], "Keys"),
+];
+
+/// Patterns in another tool's syntax, after a part of the advice that each gets.
+const FOREIGN: &[(&str, &[&str])] = &[
+    ("[0-9]", &["b[[:digit:]].sql", "c[:alpha:]", "[^[:space:]]"]),
+    ("{8,9,10}", &["db{1..3}.sql", "db{a..c}", "db{8-10}"]),
+    ("{pem,key}", &["*.@(pem|key)", "*.(pem|key)", "*.{pem|key}", "*.[pem,key]", "keys/!(readme)", "id?(_rsa)"]),
+    ("regular expression", &["^secret.*$", ".*[.](pem|key)$", "db/.+", "[0-9]+.sql"]),
+    ("string of its own", &["*.pem,*.key", "*.pem *.key", "id_rsa; .env", "secrets/ keys/", "a\nb", "*.pem # keys"]),
+    ("not expanded", &["$HOME", "%APPDATA%/secret", "conf/${STAGE}/key", "conf/$USER/key"]),
+    ("starts with /", &["~me/secret", "C:/secret", "file:///secret"]),
+    ("quotes", &["\u{201c}*.pem\u{201d}", "'*.pem'"]),
+    ("invisible", &["secret\u{200b}"]),
 ];
 
 /// A world whose root lies in its home.
@@ -103,7 +82,12 @@ fn an_ordinary_deny_pattern_gains_no_wider_reading() {
         ("~$*", "~$a.docx", "a.docx"),
         ("app/(auth)", "app/(auth)/a", "app/auth/a"),
         ("{{cookiecutter.x}}/*.py", "{{cookiecutter.x}}/a.py", "x/a.py"),
-        ("*\u{200b}*", "a\u{200b}", "a"),
+        ("Screenshot *.png", "Screenshot 1.png", "logo.png"),
+        ("Invoices, 2024", "Invoices, 2024/a", "2024/a"),
+        (".config/Code - OSS", ".config/Code - OSS/a", "OSS"),
+        ("*(1).pdf", "a(1).pdf", "a.pdf"),
+        (".*.swp", ".a.swp", "a.swp"),
+        ("routes/$id.tsx", "routes/$id.tsx", "routes/a.tsx"),
         ("*[\u{200b}]*", "a\u{200b}", "a"),
         ("*[\u{a0}-\u{ff}]*", "\u{e9}", "a"),
         (".", "a/b", ""),
@@ -136,12 +120,19 @@ fn a_refused_pattern_is_told_how_to_be_written() {
 }
 
 #[test]
+fn a_guard_in_another_syntax_is_refused_and_an_allow_pattern_is_remarked_on() {
+    for &(advice, patterns) in FOREIGN {
+        for pattern in patterns {
+            World::with_policy(&rule("deny", "", &[pattern])).delete_file("a").error("config-error").says(advice);
+            World::with_policy(&rule("allow", "", &[pattern])).run(&["policy", "check"]).exits(0).says(advice);
+        }
+    }
+}
+
+#[test]
 fn check_remarks_on_doubtful_patterns_alone() {
     let check = |effect, patterns: &[&str]| World::with_policy(&rule(effect, "", patterns)).run(&["policy", "check"]);
-    check("deny", &["*.{pem, key}"]).exits(0).says(r#"also read as "*.key""#);
-    check("allow", &["*.{log, tmp}"]).exits(0).says(r#""*.tmp""#).says("only as written");
     check("allow", &["app/[id]"]).exits(0).says("[[]id]");
-    check("deny", &["$SECRETS"]).exits(0).says("not expanded");
     check("deny", &["secrets keys"]).exits(0).says("one name");
     for effect in ["allow", "deny"] {
         let run = check(effect, &["*.{pem,key}", "./db/**", "b[0-9]*.[ch]", "/tmp/x", "~/My Files", ".env.*"]).exits(0);

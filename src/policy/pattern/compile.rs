@@ -1,12 +1,15 @@
 //! From a pattern's text to the patterns that are matched.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-use super::{Anchor, Pattern, is_glob, readings::other_readings};
+use super::{Anchor, Pattern, foreign::foreign_syntax, is_glob};
 use crate::{path::View, text::folded};
 
 /// Braces multiply, so a short pattern could otherwise stand for millions.
-pub(super) const MAX_ALTERNATIVES: usize = 256;
+const MAX_ALTERNATIVES: usize = 256;
 
 /// What patterns are compiled against.
 pub(in crate::policy) struct Compiler<'a> {
@@ -18,18 +21,25 @@ pub(in crate::policy) struct Compiler<'a> {
 
 impl Compiler<'_> {
     /// A `loose` pattern, for deny and ask, matches folded paths, by the given spelling of its prefix too.
-    /// It also matches what its author may have meant in the syntax of another tool.
+    /// Where the text has two plain readings it matches both, since a guard must not miss what it names.
     pub(in crate::policy) fn compile(&mut self, text: &str, loose: bool) -> Result<Vec<Pattern>, String> {
         let is_template = text.contains("{{") && text.contains("}}") && !text.contains(',');
-        let written = if loose && is_template { vec![text.to_owned()] } else { expand_braces(text)? };
-        let mut patterns = Vec::new();
-        for alternative in &written {
-            patterns.extend(self.reading(text, alternative, loose)?);
+        let written = if loose && is_template { Vec::new() } else { expand_braces(text, |choice| choice)? };
+        if let Some(advice) = written.iter().find_map(|one| fault(one)).or(foreign_syntax(text).filter(|_| loose)) {
+            return Err(advice.into());
         }
+        let mut readings = BTreeSet::from_iter(written);
         if loose {
-            // A reading that is no valid pattern cannot be the one that was meant.
-            let others = other_readings(text, &written);
-            patterns.extend(others.iter().filter_map(|other| self.reading(text, other, true).ok()).flatten());
+            readings.extend(expand_braces(text, str::trim).into_iter().flatten());
+            // `{id}` may be a folder's very name.
+            readings.insert(text.to_owned());
+            // In a `.gitignore`, a leading slash stands for the project.
+            let from_root = readings.iter().filter(|one| one.starts_with('/')).map(|one| format!(".{one}"));
+            readings.extend(from_root.collect::<Vec<_>>());
+        }
+        let mut patterns = Vec::new();
+        for reading in &readings {
+            patterns.extend(self.reading(text, reading, loose)?);
         }
         Ok(patterns)
     }
@@ -88,14 +98,14 @@ fn fault(text: &str) -> Option<&'static str> {
 }
 
 /// `*.{log,tmp}` becomes `*.log` and `*.tmp`.
-pub(super) fn expand_braces(text: &str) -> Result<Vec<String>, String> {
+fn expand_braces(text: &str, tidy: fn(&str) -> &str) -> Result<Vec<String>, String> {
     const UNPAIRED: &str = "its braces are unpaired or nested; write choices as {a,b,c}, and ? for a plain brace";
     let mut pieces = text.split('{');
     let mut expanded = vec![pieces.next().unwrap_or("").to_owned()];
     for piece in pieces {
         let (choices, tail) = piece.split_once('}').ok_or(UNPAIRED)?;
         let longer =
-            expanded.iter().flat_map(|head| choices.split(',').map(move |choice| [head, choice, tail].concat()));
+            expanded.iter().flat_map(|head| choices.split(',').map(move |choice| [head, tidy(choice), tail].concat()));
         expanded = longer.take(MAX_ALTERNATIVES + 1).collect();
         if expanded.len() > MAX_ALTERNATIVES {
             return Err(format!("its braces give more than {MAX_ALTERNATIVES} alternatives; use a wildcard for some"));

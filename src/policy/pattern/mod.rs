@@ -1,8 +1,7 @@
 //! Glob patterns, matched a name at a time. They need no compiling, which a one-call process would feel.
 
-mod choices;
 mod compile;
-mod readings;
+mod foreign;
 mod remarks;
 #[cfg(test)]
 mod tests;
@@ -61,11 +60,6 @@ impl Pattern {
 
     pub(super) fn is_absolute(&self) -> bool {
         self.anchor == Anchor::Absolute
-    }
-
-    /// For a pattern that is written from `/`, the plain name that it starts with.
-    pub(super) fn top_folder(&self) -> Option<&str> {
-        self.text.strip_prefix('/')?.split('/').next().filter(|name| !is_glob(name) && !name.contains('{'))
     }
 
     /// Whether one of the pattern's names is, as written, one that `is_meant` accepts.

@@ -59,8 +59,6 @@ proptest! {
         text in joined("a_B_1_\u{e9}_\u{2019}_/a_[_]_[a]_{_}_{a}_(_)_|_,_ _._.._*_?_!_^_$_%_+_@_[:_:]_-_~_'", 8),
     ) {
         let text = format!("x{text}");
-        let as_deny = covers(&text, true, &text);
-        prop_assert_ne!(as_deny, Some(false));
-        prop_assert!(as_deny.is_some() || covers(&text, false, &text).is_none());
+        prop_assert_ne!(covers(&text, true, &text), Some(false));
     }
 }
