@@ -19,9 +19,6 @@ pub use request::{Excerpt, Line, Request};
 pub use wait::Wait;
 pub(crate) use wait::{Limits, OpenRequest, POLL};
 
-/// How long a call waits for a reviewer. The shortest timeout among hosts is 60 seconds.
-pub(crate) const REVIEW_WAIT: std::time::Duration = std::time::Duration::from_secs(45);
-
 /// Puts requests before a person.
 ///
 /// The request is in the shared queue meanwhile, so `fsgate review` can answer it too. The first answer counts.

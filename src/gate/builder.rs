@@ -118,7 +118,6 @@ impl GateBuilder {
             approver: self.approver,
             remembers_as: self.offers_remember.then(|| RandomState::new().hash_one(())),
             grants: Mutex::default(),
-            seats: Arc::default(),
             last_chores: Mutex::default(),
         })
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Gate, Progress, Question, Rules, change,
+    Gate, Progress, Question, Rules,
     job::{self, Job},
-    judge::{Decision, comes_before_rules},
+    judge::comes_before_rules,
 };
 use crate::{
     approval::Approver,
@@ -15,7 +15,7 @@ use crate::{
     error::Result,
     monitor::Monitor,
     plan::Plan,
-    tool::{Call, Change, Effect, Malformed, Output, Tool},
+    tool::{Call, Change, Effect, Malformed, Output},
 };
 
 /// Who makes a call, and how to reach the person behind it.
@@ -89,22 +89,6 @@ impl Gate {
         match call.map_err(|malformed| malformed.error.clone()).and_then(|call| Job::of_call(call, &self.queue)) {
             Ok(job) => Ok((job, record)),
             Err(error) => Err(self.refuse(record, error)),
-        }
-    }
-
-    /// Makes the call if that takes no longer than a rename. Otherwise `None`, with nothing done or recorded.
-    pub(crate) fn call_if_quick(&self, call: &Call, caller: Caller<'_>) -> Option<Result<Output>> {
-        if call.tool() == Tool::ApplyChanges || self.has_chores() {
-            return None;
-        }
-        let job = Job::of_call(call, &self.queue).ok()?;
-        let mut record = job::new_record(Some(call.tool()), caller.requester);
-        let judged = self.judge(&job, caller, &mut record).ok()?;
-        let is_quick = change::is_quick(&judged.plan, judged.keep().is_some());
-        match judged.decide() {
-            Decision::Allowed(permit) => is_quick.then(|| self.act(&job, permit, caller, record)),
-            Decision::Refused(error) => Some(Err(self.refuse(record, error))),
-            Decision::Ask(_) => None,
         }
     }
 

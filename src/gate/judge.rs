@@ -2,7 +2,7 @@
 
 use std::{fs::File, sync::Arc, time::Duration};
 
-use super::{Caller, Gate, Job, Rules, question::Consent, seats::Seat};
+use super::{Caller, Gate, Job, Rules, question::Consent};
 use crate::{
     approval::{Difference, Proposal},
     audit::{Channel, Decider, Record},
@@ -28,7 +28,6 @@ pub(super) struct JudgedPlan {
     denial: Option<Error>,
     /// Batches run one at a time.
     _batch_lock: Option<File>,
-    _seat: Seat,
 }
 
 /// Leave to carry a plan out: the policy allows it, or a person did.
@@ -45,7 +44,6 @@ pub(super) enum Decision {
 impl Gate {
     pub(super) fn judge(&self, job: &Job<'_>, caller: Caller<'_>, record: &mut Record<'_>) -> Result<JudgedPlan> {
         let batch_lock = (job.is_batch() && !job.is_dry_run()).then(|| self.take_turn(caller.monitor)).transpose()?;
-        let seat = self.seats.take(caller.monitor)?;
         let rules = self.rules.current()?;
         let (mut plan, dirs) = job.plan(&rules, caller.monitor);
         let verdict = job.verdict(&rules, &plan, &self.grants_of(caller.requester));
@@ -79,7 +77,6 @@ impl Gate {
             dirs,
             effect,
             _batch_lock: batch_lock,
-            _seat: seat,
         })
     }
 }

@@ -10,7 +10,6 @@ mod kept_data;
 mod purge;
 mod question;
 mod rules;
-mod seats;
 mod start;
 mod undo;
 
@@ -54,7 +53,6 @@ pub struct Gate {
     remembers_as: Option<u64>,
     /// Remembered approvals, by requester.
     grants: Mutex<HashMap<String, Vec<Grant>>>,
-    seats: Arc<seats::Seats>,
     last_chores: Mutex<Option<Instant>>,
 }
 

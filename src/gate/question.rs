@@ -129,10 +129,7 @@ impl Gate {
 
     /// Blocks until the question is answered, by the first channel that applies, or no answer can be expected.
     pub(super) fn wait_for_answer(&self, question: &mut Question, caller: Caller<'_>) -> Result<()> {
-        let may_ask = |channel| {
-            if channel == Channel::Host { question.may_ask_host() } else { !question.open.has_approver_program() }
-        };
-        if let Some((channel, approver)) = caller.approver.filter(|(channel, _)| may_ask(*channel)) {
+        if let Some((channel, approver)) = caller.approver.filter(|_| !question.open.has_approver_program()) {
             let request = question.request();
             match approver.ask(request, &Wait { open: &question.open, monitor: caller.monitor }) {
                 Reply::Defer => {}

@@ -169,6 +169,12 @@ impl Client {
         self.reply(id)
     }
 
+    /// Checks that a call leads to a form, and dismisses that. An open form would hold up calls on the same paths.
+    #[track_caller]
+    pub fn assert_asks(&mut self, call: &Value) {
+        self.call_answering(call, json!({"action": "cancel"})).error("approval-pending");
+    }
+
     #[track_caller]
     pub fn call_answering(&mut self, call: &Value, answer: Value) -> Reply {
         let form = self.form_for(call);

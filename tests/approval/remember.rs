@@ -27,7 +27,7 @@ fn it_covers_the_class_in_the_folder_and_nothing_else() {
         for path in ["top", "app/deep/c", "app-old/x", "app/out/x", "app/../top", "app/.env", "app/ask"] {
             client.call_answering(&delete_file(path), accept(json!({"approve": false}))).error("denied");
         }
-        client.form_for(&move_file("app/d", "app/e"));
+        client.assert_asks(&move_file("app/d", "app/e"));
         world.serve_with_forms(era).form_for(&delete_file("app/d"));
     }
 }
@@ -41,9 +41,9 @@ fn remembered_moves_neither_overwrite_nor_leave_the_folder() {
     client.fill(&form, always()).ok();
     client.call(&move_file("app/c", "app/x/c")).ok();
     for (from, to) in [("app/y/a", "app/y/b"), ("app/y/a", "a"), ("top", "app/top")] {
-        client.form_for(&move_file(from, to));
+        client.assert_asks(&move_file(from, to));
     }
-    client.form_for(&delete_file("app/y/a"));
+    client.assert_asks(&delete_file("app/y/a"));
 }
 
 #[test]
@@ -51,10 +51,10 @@ fn it_covers_neither_the_folder_itself_nor_another_requester() {
     let world = asking(&["app/a", "app/b"]);
     let mut client = world.serve_with_forms(Era::Stateless);
     client.call_answering(&delete_file("app/a"), always()).ok();
-    client.form_for(&batch(&[step::delete_tree("app")]));
+    client.assert_asks(&batch(&[step::delete_tree("app")]));
     world.leave_pending(&delete_file("app/b"));
     client.host.name = "another-host".into();
-    client.form_for(&delete_file("app/b"));
+    client.assert_asks(&delete_file("app/b"));
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_plain_yes_or_one_that_met_a_change_is_not_remembered() {
     let form = client.form_for(&delete_file("b"));
     world.write("b", "changed");
     client.fill(&form, always()).error("conflict");
-    client.form_for(&delete_file("c"));
+    client.assert_asks(&delete_file("c"));
 }
 
 #[test]
@@ -86,13 +86,13 @@ fn a_yes_to_one_file_covers_no_full_folder() {
     let mut client = world.serve_with_forms(Era::Stateless);
     client.call_answering(&delete_file("stray.tmp"), always()).ok();
     client.call(&delete_file("empty")).ok();
-    client.form_for(&batch(&[step::delete_tree("src")]));
-    client.form_for(&batch(&[step::delete("src/a"), step::delete("src/b"), step::delete("src")]));
+    client.assert_asks(&batch(&[step::delete_tree("src")]));
+    client.assert_asks(&batch(&[step::delete("src/a"), step::delete("src/b"), step::delete("src")]));
 
     client.call_answering(&move_file("x", "y"), always()).ok();
-    client.form_for(&batch(&[step::rename("src", "moved")]));
+    client.assert_asks(&batch(&[step::rename("src", "moved")]));
     // Nor can a file be moved to where the grant would let it be deleted.
-    client.form_for(&move_file("src/a", "a"));
+    client.assert_asks(&move_file("src/a", "a"));
 
     let form = client.form_for(&batch(&[step::delete_tree("src")]));
     assert_holds(form.message(), &["full folders included"]);
