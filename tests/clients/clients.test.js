@@ -50,7 +50,7 @@ async function connect(t, kind, answer) {
     await client.close();
     fs.rmSync(home, { recursive: true });
   });
-  const server = { command: process.env.FSGATE_BIN, args: ["serve", root], env: { HOME: home } };
+  const server = { command: process.env.FSGATE_BIN, args: ["serve"], cwd: root, env: { HOME: home } };
   await client.connect(new kind.Transport(server));
   // From here on the client checks each result against its tool's output schema.
   const { tools } = await client.listTools();

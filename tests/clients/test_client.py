@@ -46,7 +46,8 @@ class Stateless(unittest.IsolatedAsyncioTestCase):
 
         server = StdioServerParameters(
             command=os.environ["FSGATE_BIN"],
-            args=["serve", str(self.root)],
+            args=["serve"],
+            cwd=self.root,
             env={"HOME": str(home)},
         )
         async with Client(
