@@ -2,10 +2,10 @@
 
 use std::{
     fs::{File, FileTimes, Metadata},
-    io::{self, Read, Seek},
+    io::{self, Read},
     num::NonZeroU64,
     ops::Range,
-    os::unix::fs::MetadataExt,
+    os::unix::fs::{FileExt, MetadataExt},
 };
 
 use rustix::fs::{self, AtFlags, Mode, OFlags, SeekFrom, XattrFlags};
@@ -26,59 +26,85 @@ pub(crate) fn open(entry: &Slot<'_>) -> super::Result<File> {
 pub(crate) fn file(source: &File, to: &Slot<'_>, copied: impl Fn(u64) -> io::Result<()>) -> io::Result<File> {
     let metadata = source.metadata()?;
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let mut copy = File::from(fs::openat(&to.dir, to.name, flags, Mode::RUSR | Mode::WUSR)?);
-    let has_holes = may_have_holes(source, &metadata)?;
-    if !has_holes && metadata.len() > CHUNK_BYTES {
-        super::volume::reserve_space(&copy, metadata.len());
-    }
-    let mut offset = 0;
-    while let Some((start, end)) = next_data(source, offset..metadata.len(), has_holes)? {
-        if start > 0 {
-            copy.seek(io::SeekFrom::Start(start))?;
+    let copy = File::from(fs::openat(&to.dir, to.name, flags, Mode::RUSR | Mode::WUSR)?);
+    let length = metadata.len();
+    if metadata.blocks().saturating_mul(512) >= length {
+        if length > CHUNK_BYTES {
+            super::volume::reserve_space(&copy, length);
         }
-        fs::seek(source, SeekFrom::Start(start))?;
-        copied(start - offset)?;
-        offset = start;
-        while offset < end {
-            // `io::copy` stays in the kernel, and shares blocks where the file system can.
-            let length = io::copy(&mut source.take((end - offset).min(CHUNK_BYTES)), &mut copy)?;
-            let length = NonZeroU64::new(length).ok_or(io::ErrorKind::UnexpectedEof)?;
-            start_write_back(&copy, offset, length);
-            offset += length.get();
-            copied(length.get())?;
+        copy_next(source, &copy, 0..length, &copied)?;
+    } else {
+        if can_ask_for_holes(source)? {
+            copy_reported_data(source, &copy, length, &copied)?;
+        } else {
+            copy_all_but_zeros(source, &copy, length, &copied)?;
         }
-    }
-    if offset < metadata.len() {
-        copy.set_len(metadata.len())?;
-        copied(metadata.len() - offset)?;
+        copy.set_len(length)?;
     }
     attributes(source, &metadata, &copy)?;
     Ok(copy)
 }
 
-/// ZFS and APFS have reported data that is not yet on disk as a hole, so it is put there before they are asked.
-fn may_have_holes(file: &File, metadata: &Metadata) -> io::Result<bool> {
-    let is_sparse = metadata.blocks().saturating_mul(512) < metadata.len();
-    if is_sparse {
-        where_permitted(file.sync_all())?;
+type Copied<'a> = &'a dyn Fn(u64) -> io::Result<()>;
+
+/// Both files must stand at the start of `range`.
+fn copy_next(source: &File, mut copy: &File, mut range: Range<u64>, copied: Copied<'_>) -> io::Result<()> {
+    while !range.is_empty() {
+        // `io::copy` stays in the kernel, and shares blocks where the file system can.
+        let length = io::copy(&mut source.take((range.end - range.start).min(CHUNK_BYTES)), &mut copy)?;
+        let length = NonZeroU64::new(length).ok_or(io::ErrorKind::UnexpectedEof)?;
+        start_write_back(copy, range.start, length);
+        range.start += length.get();
+        copied(length.get())?;
     }
-    Ok(is_sparse)
+    Ok(())
 }
 
-/// The next stretch of `rest` that is not a hole.
-fn next_data(file: &File, rest: Range<u64>, has_holes: bool) -> io::Result<Option<(u64, u64)>> {
-    let (offset, length) = (rest.start, rest.end);
-    if rest.is_empty() || !has_holes {
-        return Ok((!rest.is_empty()).then_some((offset, length)));
+/// macOS has reported data as a hole (GNU bug 61386), so as in gnulib it is never asked.
+fn can_ask_for_holes(file: &File) -> io::Result<bool> {
+    if !cfg!(target_os = "linux") {
+        return Ok(false);
     }
-    match fs::seek(file, SeekFrom::Data(offset)) {
-        Ok(start) if start < length => {
-            Ok(Some((start, fs::seek(file, SeekFrom::Hole(start))?.clamp(start + 1, length))))
-        }
-        Ok(_) | Err(Errno::NXIO) => Ok(None),
-        Err(errno) if is_unsupported(errno) || errno == Errno::NOTTY => Ok(Some((offset, length))),
+    // ZFS has reported data that is not yet on disk as a hole, so it is put there first.
+    where_permitted(file.sync_all())?;
+    match fs::seek(file, SeekFrom::Data(0)) {
+        Ok(_) | Err(Errno::NXIO) => Ok(true),
+        Err(errno) if is_unsupported(errno) || errno == Errno::NOTTY => Ok(false),
         Err(errno) => Err(errno.into()),
     }
+}
+
+fn copy_reported_data(source: &File, copy: &File, length: u64, copied: Copied<'_>) -> io::Result<()> {
+    let mut offset = 0;
+    while offset < length {
+        let start = match fs::seek(source, SeekFrom::Data(offset)) {
+            Ok(start) if start < length => start,
+            Ok(_) | Err(Errno::NXIO) => break,
+            Err(errno) => return Err(errno.into()),
+        };
+        let end = fs::seek(source, SeekFrom::Hole(start))?.clamp(start + 1, length);
+        fs::seek(source, SeekFrom::Start(start))?;
+        fs::seek(copy, SeekFrom::Start(start))?;
+        copied(start - offset)?;
+        copy_next(source, copy, start..end, copied)?;
+        offset = end;
+    }
+    copied(length - offset)
+}
+
+/// Reads every byte, and leaves a hole for each block of zeros.
+fn copy_all_but_zeros(source: &File, copy: &File, length: u64, copied: Copied<'_>) -> io::Result<()> {
+    static ZEROS: [u8; 32 << 10] = [0; 32 << 10];
+    let mut buffer = vec![0; ZEROS.len()];
+    for offset in (0..length).step_by(ZEROS.len()) {
+        let block = &mut buffer[..(length - offset).min(ZEROS.len() as u64) as usize];
+        source.read_exact_at(block, offset)?;
+        if !ZEROS.starts_with(block) {
+            copy.write_all_at(block, offset)?;
+        }
+        copied(block.len() as u64)?;
+    }
+    Ok(())
 }
 
 /// Linux starts writing dirty pages when told that they are not needed, so the disk works during the copy.

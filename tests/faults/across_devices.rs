@@ -138,3 +138,22 @@ fn a_copy_does_not_inherit_access_from_its_new_folder() {
     let inherited = getxattr(world.path("disk/a"), "system.posix_acl_access", &mut [0; 64]);
     assert_eq!(inherited, Err(rustix::io::Errno::NODATA));
 }
+
+/// This is also how every sparse file is copied on macOS.
+#[test]
+fn holes_are_found_by_reading_where_the_file_system_is_not_asked() {
+    use std::os::unix::fs::{FileExt, MetadataExt};
+
+    let world = World::allowing();
+    let _disk = Mount::tmpfs(&world, "disk", "1m");
+    let file = std::fs::File::create(world.path("sparse")).unwrap();
+    file.set_len((20 << 20) + 7).unwrap();
+    for offset in [0, (1 << 20) - 2, 9 << 20] {
+        file.write_all_at(b"data", offset).unwrap();
+    }
+    let before = std::fs::read(world.path("sparse")).unwrap();
+    let strace = crate::strace::Strace::new(&world).inject("lseek:error=EINVAL");
+    strace.run(&["call", &crate::support::move_file("sparse", "disk/sparse").to_string()]).reply().ok();
+    assert!(std::fs::read(world.path("disk/sparse")).unwrap() == before);
+    assert!(world.metadata("disk/sparse").blocks() < 1000);
+}

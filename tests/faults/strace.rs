@@ -30,6 +30,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// The `nth` call of that name, in a run that is yet to be made.
+    pub fn nth(name: &str, nth: usize) -> Self {
+        Self { name: name.into(), nth, arguments: String::new(), result: String::new() }
+    }
+
     pub fn succeeded(&self) -> bool {
         !self.result.starts_with('-')
     }
@@ -45,7 +50,7 @@ impl Call {
     fn writes_to_disk(&self) -> bool {
         match self.name.as_str() {
             "open" | "openat" | "openat2" => self.creates(),
-            "clone" | "clone3" => false,
+            "clone" | "clone3" | "flock" | "lseek" | "statx" => false,
             "ioctl" => self.mentions_any(&["FICLONE"]),
             "write" | "writev" => {
                 let (descriptor, path) = self.arguments.split_once('<').unwrap();
@@ -81,7 +86,7 @@ impl<'a> Strace<'a> {
     pub fn command(&self, args: &[&str]) -> Command {
         let _ = fs::remove_file(self.output());
         let output = format!("--output={}", self.output().display());
-        let trace = format!("--trace={WRITING},clone,clone3");
+        let trace = format!("--trace={WRITING},clone,clone3,flock,lseek,statx");
         let mut wrapper = vec!["strace", "-Dfqqy", "--status=!detached", &output, &trace];
         wrapper.extend(self.injections.iter().map(String::as_str));
         if args != ["serve"] {
@@ -109,6 +114,10 @@ impl<'a> Strace<'a> {
 
     /// The calls so far that write to a disk, in the order in which they ended.
     pub fn writes(&self) -> Vec<Call> {
+        self.calls().into_iter().filter(Call::writes_to_disk).collect()
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
         let text = self.text();
         let mut counts = HashMap::new();
         let calls = text.lines().filter_map(|line| {
@@ -124,7 +133,7 @@ impl<'a> Strace<'a> {
                 result: result.into(),
             })
         });
-        calls.filter(Call::writes_to_disk).collect()
+        calls.collect()
     }
 
     fn output(&self) -> PathBuf {
@@ -139,6 +148,14 @@ impl<'a> Strace<'a> {
 pub struct Paused(pub Running);
 
 impl Paused {
+    /// Goes on to a second injected stop.
+    pub fn until_next_pause(self, world: &World) -> Self {
+        self.0.signal(Signal::CONT);
+        let stops = || Strace::new(world).text().matches("stopped by SIGSTOP").count();
+        wait_until("the second stop", || (stops() > 1).then_some(()));
+        self
+    }
+
     pub fn resume(mut self) -> Run {
         self.0.signal(Signal::CONT);
         self.0.finish()
