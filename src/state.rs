@@ -20,6 +20,29 @@ pub(crate) const FORMAT_VERSION: u32 = 1;
 const RESERVE_BYTES: usize = 256 << 10;
 const RESERVE_SLICE: u64 = 32 << 10;
 
+/// How far a write may draw on the reserve, so that no other write takes the room of the delete that frees the disk.
+#[derive(Clone, Copy)]
+pub(crate) enum Priority {
+    Large,
+    Small,
+    FreesSpace,
+}
+
+impl Priority {
+    pub(crate) fn of_size(bytes: u64) -> Self {
+        if bytes > 4 << 10 { Self::Large } else { Self::Small }
+    }
+
+    /// How much of the reserve must stay.
+    fn floor(self) -> u64 {
+        match self {
+            Self::Large => 3 * RESERVE_SLICE,
+            Self::Small => RESERVE_SLICE,
+            Self::FreesSpace => 0,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct State {
     dir: PathBuf,
@@ -39,16 +62,18 @@ impl State {
     }
 
     pub(crate) fn make_dir(&self, path: &Path) -> io::Result<()> {
-        self.with_reserve(|| DirBuilder::new().recursive(true).mode(0o700).create(path))
+        self.with_reserve(Priority::Small, || DirBuilder::new().recursive(true).mode(0o700).create(path))
     }
 
     /// Opens a private file for reading and writing, and makes it and its folder if need be.
     pub(crate) fn open(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
         let options = options.read(true).write(true).create(true).mode(0o600);
-        match self.with_reserve(|| options.open(path)) {
+        // An empty file takes next to no room, and any call may need the log and the lock.
+        let open = || self.with_reserve(Priority::FreesSpace, || options.open(path));
+        match open() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 self.make_dir(crate::path::parent(path))?;
-                self.with_reserve(|| options.open(path))
+                open()
             }
             opened => opened,
         }
@@ -57,8 +82,12 @@ impl State {
     /// Writes a file that no reader sees half written. Writers must hold a common lock.
     pub(crate) fn write(&self, path: &Path, content: &str) -> Result<()> {
         let draft = path.with_extension("draft");
-        let write = || self.open(&draft, OpenOptions::new().truncate(true))?.write_all(content.as_bytes());
-        self.with_reserve(write).and_then(|()| fs::rename(&draft, path)).or_cannot("write", path)
+        let write = || {
+            let mut file = self.open(&draft, OpenOptions::new().truncate(true))?;
+            let written = file.write_all(content.as_bytes()).and_then(|()| fs::rename(&draft, path));
+            written.inspect_err(|_| drop(fs::remove_file(&draft)))
+        };
+        self.with_reserve(Priority::of_size(content.len() as u64), write).or_cannot("write", path)
     }
 
     pub(crate) fn lock_file(&self, name: &str) -> Result<File> {
@@ -66,22 +95,34 @@ impl State {
         self.open(&path, &mut OpenOptions::new()).or_cannot("open", &path)
     }
 
-    /// Repeats `write` while the disk is full and the reserve has space left to give.
-    pub(crate) fn with_reserve<T>(&self, mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    /// Repeats `write` while the disk is full and the reserve has space left to give. If that does not help, the
+    /// reserve takes its space back, so a `write` that fails must leave no bytes behind.
+    pub(crate) fn with_reserve<T>(
+        &self,
+        priority: Priority,
+        mut write: impl FnMut() -> io::Result<T>,
+    ) -> io::Result<T> {
         loop {
             match write() {
-                Err(error) if is_full(&error) && self.release_reserve().unwrap_or(false) => {}
+                Err(error) if is_full(&error) => {
+                    if !self.release_reserve(priority.floor()).unwrap_or(false) {
+                        self.refill_reserve();
+                        return Err(error);
+                    }
+                }
                 other => return other,
             }
         }
     }
 
     /// Gives up a slice at a time, since whatever filled the disk will take what is left over.
-    fn release_reserve(&self) -> io::Result<bool> {
+    fn release_reserve(&self, floor: u64) -> io::Result<bool> {
         let reserve = OpenOptions::new().write(true).open(self.path("reserve"))?;
-        let length = reserve.metadata()?.len();
-        reserve.set_len(length.saturating_sub(RESERVE_SLICE))?;
-        Ok(length > 0)
+        let spare = reserve.metadata()?.len().saturating_sub(floor);
+        if spare > 0 {
+            reserve.set_len(floor + spare.saturating_sub(RESERVE_SLICE))?;
+        }
+        Ok(spare > 0)
     }
 
     /// Failing to is no error: the disk is full, which is what the reserve is for.

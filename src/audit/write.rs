@@ -1,8 +1,8 @@
-//! Appends to the month's file. Each line is one `write`, so processes need no lock between them.
+//! Appends to the month's file. Each line is one `write`, so many processes can append at once.
 
 use std::{
     fs::{File, OpenOptions, Permissions},
-    io::{self, Write},
+    io::{self, Seek, Write},
     os::{
         fd::AsFd,
         unix::fs::{FileExt, PermissionsExt},
@@ -18,8 +18,9 @@ use super::{History, Outcome, Record, read::months};
 use crate::{
     checksum,
     error::{Error, Result},
-    state::{FORMAT_VERSION, State},
+    state::{FORMAT_VERSION, Priority, State},
     sys::{self, Identity, Stat},
+    tool::ActionClass,
 };
 
 #[derive(Debug)]
@@ -57,17 +58,19 @@ impl Log {
     }
 
     pub(crate) fn record(&self, record: &Record<'_>) -> Result<()> {
-        self.append(record, |open| Stat::of_path(&open.path))
+        // A purge has no class.
+        let frees_space =
+            record.outcome.is_none() && record.changes.len() <= 1 && record.action_class != Some(ActionClass::Write);
+        self.append(record, frees_space, |open| Stat::of_path(&open.path))
     }
 
     pub(crate) fn outcome(&self, id: &str, outcome: &str, message: Option<&str>) -> Result<()> {
         // It belongs with its decision, wherever that file has gone.
-        self.append(&Outcome { version: FORMAT_VERSION, id, outcome, ended: Timestamp::now(), message }, |open| {
-            Stat::of(open.file.as_fd())
-        })
+        let outcome = Outcome { version: FORMAT_VERSION, id, outcome, ended: Timestamp::now(), message };
+        self.append(&outcome, false, |open| Stat::of(open.file.as_fd()))
     }
 
-    fn append(&self, value: &impl Serialize, look: Look) -> Result<()> {
+    fn append(&self, value: &impl Serialize, frees_space: bool, look: Look) -> Result<()> {
         let mut line = Vec::with_capacity(1024);
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         let written = serde_json::to_writer(&mut line, value).map_err(io::Error::from).and_then(|()| {
@@ -75,7 +78,8 @@ impl Log {
             // The first newline is written only to end a torn line.
             line.insert(0, b'\n');
             line.push(b'\n');
-            self.state.with_reserve(|| {
+            let priority = if frees_space { Priority::FreesSpace } else { Priority::of_size(line.len() as u64) };
+            self.state.with_reserve(priority, || {
                 let (month, length) = self.current(&mut open, look)?;
                 month.append(&line, length)
             })
@@ -107,13 +111,26 @@ impl Log {
 impl Month {
     fn append(&mut self, line: &[u8], length: u64) -> io::Result<()> {
         let line = if self.is_torn(length)? { line } else { &line[1..] };
+        // The lock only keeps `take_back` from cutting this line off, so the line is written without it too.
+        let _ = self.file.lock_shared();
         // Not `write_all`: another process's line could land between its pieces.
-        let written = self.file.write(line)?;
+        let written = self.file.write(line);
+        let _ = self.file.unlock();
+        let written = written?;
         if written < line.len() {
+            let _ = self.take_back(written as u64);
+            let _ = self.file.unlock();
             return Err(io::ErrorKind::StorageFull.into());
         }
         self.end = length + written as u64;
         Ok(())
+    }
+
+    /// Frees the space of a line that was cut short, unless another line has followed it.
+    fn take_back(&mut self, written: u64) -> io::Result<()> {
+        let end = self.file.stream_position()?;
+        self.file.lock()?;
+        if self.file.metadata()?.len() == end { self.file.set_len(end.saturating_sub(written)) } else { Ok(()) }
     }
 
     fn is_torn(&self, length: u64) -> io::Result<bool> {

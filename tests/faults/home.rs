@@ -1,7 +1,7 @@
 //! A home or a state disk that is missing, read-only or full.
 
 use crate::mount::Mount;
-use crate::support::step::delete_tree;
+use crate::support::step::{delete, delete_tree};
 use crate::support::{ALLOW_ALL, World, delete_file, run};
 
 #[test]
@@ -75,4 +75,30 @@ fn if_keeping_fails_nothing_is_deleted() {
     reply.error("fs-error").says("No space left");
     assert_eq!(world.log()[0]["outcome"], "fs-error");
     world.assert_no_strays();
+}
+
+#[test]
+fn batches_that_do_not_fit_on_a_full_disk_leave_room_for_a_delete_and_a_purge() {
+    for (count, prefix) in [(200, "f"), (600, "f"), (3000, "f"), (3000, ".env.")] {
+        let (world, disk) = full_disk(&format!("unattended = false\n{ALLOW_ALL}"));
+        std::fs::remove_file(world.path("filler")).unwrap();
+        let names: Vec<_> = (0..count).map(|number| format!("{prefix}{number:0>100}")).collect();
+        names.iter().for_each(|name| world.write(name, ""));
+        disk.fill("root/filler");
+        let steps: Vec<_> = names.iter().map(|name| delete(name)).collect();
+        for round in 0..8 {
+            world.apply(&steps);
+            disk.fill(&format!("root/rest-{round}"));
+        }
+        for (path, _) in crate::support::snapshot(&world.state) {
+            assert!(path.extension().is_none_or(|extension| extension != "draft"), "{path:?}");
+            if path.extension().is_some_and(|extension| extension == "jsonl") {
+                let log = world.read(world.state.join(path));
+                assert!(log.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()), "a torn line");
+            }
+        }
+        world.run(&["purge"]).exits(0);
+        world.delete_file("filler").ok();
+        world.assert_no_strays();
+    }
 }

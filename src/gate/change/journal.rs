@@ -17,7 +17,7 @@ use super::op::{Foothold, Item, Op};
 use crate::{
     error::{Code, OrCannot, Result},
     path::parent,
-    state::{FORMAT_VERSION, State, if_present, parse_versioned, try_lock},
+    state::{FORMAT_VERSION, Priority, State, if_present, parse_versioned, try_lock},
     sys,
     text::{json, shown},
 };
@@ -197,7 +197,7 @@ impl Journal {
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.state.with_reserve(|| self.file.write_all_at(bytes, offset))
+        self.state.with_reserve(Priority::of_size(offset + bytes.len() as u64), || self.file.write_all_at(bytes, offset))
     }
 }
 
