@@ -93,6 +93,10 @@ impl Dir {
         )
     }
 
+    pub(crate) fn set_mode(&self, mode: u32) -> Result<()> {
+        fs::fchmod(self.readable()?, Mode::from_bits_truncate(mode as _))
+    }
+
     /// Makes changes to the folder's entries outlast a power cut, where the file system can.
     pub(crate) fn flush(&self) -> Result<()> {
         match self.readable().and_then(flush_folder) {

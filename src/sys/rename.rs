@@ -24,13 +24,21 @@ impl Slot<'_> {
 
     /// Renames, and fails with `EEXIST` if the new name is taken.
     pub(crate) fn rename_new(&self, to: &Slot<'_>) -> Result<()> {
-        match self.rename_with(to, RenameFlags::NOREPLACE) {
-            Err(errno) if is_unsupported(errno) => self.rename_new_without_flag(to),
-            other => other,
-        }
+        if self.try_rename_new(to)? { Ok(()) } else { self.rename_new_by_link(to) }
     }
 
-    fn rename_new_without_flag(&self, to: &Slot<'_>) -> Result<()> {
+    /// [`Slot::rename_new`] in one step. False if the file system cannot.
+    pub(crate) fn try_rename_new(&self, to: &Slot<'_>) -> Result<bool> {
+        self.rename_with(to, RenameFlags::NOREPLACE)
+    }
+
+    /// [`Slot::rename_new`] to a name that no other program uses.
+    pub(crate) fn rename_to_private(&self, to: &Slot<'_>) -> Result<()> {
+        if self.try_rename_new(to)? { Ok(()) } else { self.rename_if_free(to) }
+    }
+
+    /// What takes the old name between the link and the unlink is lost, so that name should be a private one.
+    fn rename_new_by_link(&self, to: &Slot<'_>) -> Result<()> {
         let stat = self.stat()?.ok_or(Errno::NOENT)?;
         if !stat.is_dir() && self.link(to)? {
             return self.remove(&stat).or_else(|errno| match errno {
@@ -39,20 +47,17 @@ impl Slot<'_> {
                 _ => to.remove(&stat).and(Err(errno)),
             });
         }
-        // The last resort: a file that appears between this check and the rename is replaced.
-        if to.stat()?.is_some() { Err(Errno::EXIST) } else { self.rename_over(to) }
+        self.rename_if_free(to)
     }
 
-    pub(crate) fn rename_over(&self, to: &Slot<'_>) -> Result<()> {
-        fs::renameat(&self.dir, self.name, &to.dir, to.name)
+    /// A file that appears between the check and the rename is replaced.
+    fn rename_if_free(&self, to: &Slot<'_>) -> Result<()> {
+        if to.stat()?.is_some() { Err(Errno::EXIST) } else { fs::renameat(&self.dir, self.name, &to.dir, to.name) }
     }
 
     /// Swaps the two entries in one step. False if the file system cannot.
     pub(crate) fn exchange(&self, other: &Slot<'_>) -> Result<bool> {
-        match self.rename_with(other, RenameFlags::EXCHANGE) {
-            Err(errno) if is_unsupported(errno) => Ok(false),
-            done => done.map(|()| true),
-        }
+        self.rename_with(other, RenameFlags::EXCHANGE)
     }
 
     /// Gives this entry a second name. False if the file system has no hard links.
@@ -63,7 +68,10 @@ impl Slot<'_> {
         }
     }
 
-    fn rename_with(&self, to: &Slot<'_>, flags: RenameFlags) -> Result<()> {
-        fs::renameat_with(&self.dir, self.name, &to.dir, to.name, flags)
+    fn rename_with(&self, to: &Slot<'_>, flags: RenameFlags) -> Result<bool> {
+        match fs::renameat_with(&self.dir, self.name, &to.dir, to.name, flags) {
+            Err(errno) if is_unsupported(errno) => Ok(false),
+            done => done.map(|()| true),
+        }
     }
 }

@@ -201,6 +201,11 @@ impl Stat {
         self.mount != 0 && self.mount != parent.mount
     }
 
+    /// One mount can hold several devices, as btrfs does with its subvolumes.
+    pub(crate) fn shares_mount(&self, other: &Self) -> bool {
+        self.mount == other.mount
+    }
+
     /// Whether a rename from this folder to that one can be expected to work.
     pub(crate) fn shares_volume(&self, other: &Self) -> bool {
         (self.mount, self.device) == (other.mount, other.device)

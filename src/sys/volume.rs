@@ -11,6 +11,18 @@ use super::{Dir, Result};
 const EXT4: FsWord = 0xef53;
 #[cfg(target_os = "linux")]
 const XFS: FsWord = 0x5846_5342;
+#[cfg(target_os = "linux")]
+const OVERLAY: FsWord = 0x794c_7630;
+
+impl Dir {
+    /// An overlay copies a file of its lower layer to rename it, and the copy of a hard link gets a new inode number.
+    pub(crate) fn is_on_overlay(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        return fs::fstatfs(self).is_ok_and(|volume| volume.f_type == OVERLAY);
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+}
 
 /// Flushes a whole file system in one call, which for many small files is far quicker than a flush each.
 /// It reports the write errors since it was opened.

@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use rustix::process::Signal;
-
 use crate::file_systems::keeping;
 use crate::mount::Mount;
 use crate::recovery::holder_of;
@@ -11,22 +9,18 @@ use crate::replacing::save;
 use crate::scenario::Scenario;
 use crate::strace::{Call, Strace};
 use crate::support::step::{delete, delete_tree, rename};
-use crate::support::{World, batch, delete_file, wait_until};
+use crate::support::{World, batch, delete_file};
 
 #[test]
 fn a_folder_that_cannot_leave_the_kept_data_for_its_name_becomes_visible() {
     let world = keeping();
-    world.files(&["d/old"]);
-    let planned = Call { name: "fdatasync".into(), nth: 1, arguments: String::new(), result: String::new() };
-    let strace = Strace::new(&world).inject("renameat2:delay_exit=2s:when=1");
-    let mut process = strace.pause_after(&planned, &["call", &batch(&[delete_tree("d")]).to_string()]).0;
-    world.write("d/new", "new");
-    process.signal(Signal::CONT);
-    wait_until("the rename", || (!world.exists("d")).then_some(()));
+    world.files(&["d/old", "e"]);
+    let call = batch(&[delete_tree("d"), delete("e")]).to_string();
+    let process = Strace::new(&world).pause_after(&Call::nth("renameat2", 1), &["call", &call]);
+    fs::remove_file(world.path("e")).unwrap();
     world.mkdir("d");
-    let failure = process.finish().reply().error("conflict");
-    failure.says(holder_of(&world, "new").strip_suffix("/new").unwrap());
-    holder_of(&world, "d/old");
+    let failure = process.resume().reply().error("conflict");
+    failure.says(holder_of(&world, "d/old").strip_suffix("/old").unwrap());
     world.assert_no_strays();
 }
 

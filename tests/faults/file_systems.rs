@@ -192,3 +192,56 @@ fn a_tree_that_holds_a_mount_is_refused() {
         reply.error("fs-error").says("mount");
     }
 }
+
+/// An overlay gives such a file a new inode number when it is first renamed.
+#[test]
+fn hard_links_of_an_overlays_lower_layer_can_be_moved_replaced_and_deleted() {
+    let steps = [overwrite("app/z", "app/x"), rename("app/x2", "app/y"), delete("app/y"), delete("app/z2")];
+    for start in [keeping, World::allowing] {
+        let start = || {
+            let world = start();
+            for name in ["x", "z"] {
+                crate::scenario::write_lookalike(&world, &format!("../lower/{name}"));
+                world.hard_link(format!("../lower/{name}2"), format!("../lower/{name}"));
+            }
+            (Mount::overlay(&world, "app"), world)
+        };
+        let (_image, world) = &start();
+        world.move_file("app/z", "app/x").ok();
+        assert_eq!(world.names(), ["app", "app/x", "app/x2", "app/z2"]);
+        assert_eq!([world.read("app/x"), world.read("app/x2")], ["z", "x"]);
+
+        let (_image, world) = &start();
+        let (call, strace) = (crate::support::batch(&steps).to_string(), Strace::new(world));
+        strace.run(&["call", &call]).reply().ok();
+        assert_eq!(world.names(), ["app", "app/x"]);
+        let is_before_commit = |call: &crate::strace::Call| !call.mentions_any(&["committed"]);
+        let calls = strace.writes().into_iter().take_while(is_before_commit);
+        for point in calls.filter(|call| ["renameat2", "pwrite64"].contains(&call.name.as_str())) {
+            let (_image, world) = &start();
+            world.unchanged_by(|| {
+                crate::scenario::kill_before(world, &point, &["call", &call]);
+                world.run(&["recover"]).exits(0);
+            });
+        }
+    }
+}
+
+#[test]
+fn a_btrfs_subvolume_moves_into_another_by_rename() {
+    let world = World::allowing();
+    let _disk = Mount::btrfs(&world, "disk");
+    for path in ["disk/one", "disk/other"] {
+        crate::support::run(std::process::Command::new("btrfs").args(["subvolume", "create", &world.abs(path)]))
+            .exits(0);
+    }
+    world.files(&["disk/one/a", "disk/plain/b"]);
+    let inode = |path| std::os::unix::fs::MetadataExt::ino(&world.metadata(path));
+    let subvolume = inode("disk/one");
+    let applied = world.apply(&[rename("disk/one", "disk/other/one"), rename("disk/plain", "disk/other/plain")]).ok();
+    assert_eq!(inode("disk/other/one"), subvolume);
+    assert_eq!(world.read("disk/other/plain/b"), "disk/plain/b");
+    world.run(&["undo", applied["id"].as_str().unwrap()]).exits(0);
+    assert_eq!(inode("disk/one"), subvolume);
+    world.assert_no_strays();
+}

@@ -1,9 +1,11 @@
 //! A kill before each writing system call, in a change and in its recovery.
 
+use std::os::unix::fs::MetadataExt;
+
 use crate::mount::Mount;
 use crate::scenario::{Scenario, kill_before, mixed_batch, write_lookalike};
 use crate::strace::{Call, Strace};
-use crate::support::step::{delete_tree, make_dir, rename};
+use crate::support::step::{delete_tree, make_dir, overwrite, rename};
 use crate::support::{World, batch};
 
 /// Calls `inspect` on the wreck of each kill, then recovers.
@@ -41,6 +43,12 @@ fn a_killed_batch_ends_as_before_or_as_after() {
 #[test]
 fn a_killed_batch_with_keep_ends_as_before_or_as_after() {
     kill_everywhere(&Scenario::keeping(mixed_batch()), |_| ());
+}
+
+#[test]
+fn a_killed_single_delete_or_overwrite_ends_as_before_or_as_after() {
+    kill_everywhere(&Scenario::plain_delete(), |_| ());
+    kill_everywhere(&Scenario::plain_move(), |_| ());
 }
 
 #[test]
@@ -102,5 +110,40 @@ fn kills_on_an_overlay_end_as_before_or_as_after() {
         let tree = world.snapshot();
         assert!(tree == before || tree == after, "killed before {point:?}: {tree:#?} {recovery:?}");
         world.assert_no_strays();
+    }
+}
+
+/// The plan knows both names by one inode number, though a copy has since taken the place of one.
+#[test]
+fn kills_among_two_links_to_one_file_end_as_before() {
+    let there_and_back = [rename("a", "disk/x"), rename("disk/x", "c")];
+    for steps in [
+        [&there_and_back[..], &[overwrite("b", "c")]].concat(),
+        [&there_and_back[..], &[overwrite("c", "b")]].concat(),
+        vec![rename("a", "disk/x"), overwrite("disk/x", "b")],
+        vec![rename("a", "disk/x"), overwrite("b", "disk/x")],
+        vec![overwrite("a", "b"), rename("b", "disk/x")],
+    ] {
+        let (world, call) = (World::allowing(), batch(&steps).to_string());
+        let _disk = Mount::tmpfs(&world, "disk", "1m");
+        let reset = || {
+            ["a", "b", "c", "disk/x"].iter().for_each(|name| drop(std::fs::remove_file(world.path(name))));
+            write_lookalike(&world, "a");
+            world.hard_link("b", "a");
+        };
+        reset();
+        let strace = Strace::new(&world);
+        strace.run(&["call", &call]).exits(0);
+        let calls = strace.writes();
+        let commit = calls.iter().position(|call| call.mentions_any(&["committed"])).unwrap();
+        for point in calls[..=commit].iter().filter(|call| ["renameat2", "pwrite64"].contains(&call.name.as_str())) {
+            reset();
+            let recovery = world.unchanged_by(|| {
+                kill_before(&world, point, &["call", &call]);
+                world.run(&["recover"]).exits(0)
+            });
+            assert!(!recovery.stdout.contains(';'), "{call} killed before {point:?}: {recovery:?}");
+            assert_eq!(world.metadata("a").ino(), world.metadata("b").ino());
+        }
     }
 }

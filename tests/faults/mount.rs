@@ -55,6 +55,13 @@ impl Mount {
         Self::new(world, at, &["mount", "-o", "loop", &image])
     }
 
+    pub fn btrfs(world: &World, at: &str) -> Self {
+        let image = world.abs("../btrfs.img");
+        File::create(&image).unwrap().set_len(128 << 20).unwrap();
+        run(Command::new("mkfs.btrfs").args(["-q", &image])).exits(0);
+        Self::new(world, at, &["mount", "-o", "loop", &image])
+    }
+
     fn new(world: &World, at: impl AsRef<Path>, command: &[&str]) -> Self {
         assert_private_namespace();
         let target = world.path(at);

@@ -125,3 +125,29 @@ fn a_kept_folder_that_cannot_be_written_comes_back() {
         world.run(&["undo", &id]).exits(0);
     });
 }
+
+#[test]
+fn an_unwritable_folder_comes_back_into_a_folder_that_moved() {
+    let start = || {
+        let world = keeping();
+        world.files(&["f"]);
+        let world = with_unwritable_folders(world);
+        std::fs::remove_dir(world.path("outer/theirs")).unwrap();
+        let before = world.snapshot();
+        let applied = world.apply(&[delete("f"), delete("outer/read-only"), rename("outer", "moved")]).ok();
+        (before, applied["id"].as_str().unwrap().to_owned(), world)
+    };
+    let (before, id, world) = start();
+    let strace = Strace::new(&world);
+    strace.run(&["undo", &id]).exits(0);
+    assert_eq!(world.snapshot(), before);
+    for point in strace.writes().iter().filter(|call| call.mentions_any(&["/root", "committed"])) {
+        let (before, id, world) = start();
+        let after = world.snapshot();
+        kill_before(&world, point, &["undo", &id]);
+        let recovery = world.run(&["recover"]).exits(0);
+        let tree = world.snapshot();
+        assert!(tree == before || tree == after, "killed before {point:?}: {tree:#?} {recovery:?}");
+        world.assert_no_strays();
+    }
+}

@@ -28,6 +28,17 @@ pub fn journals(world: &World) -> usize {
     world.state.join("journal").read_dir().unwrap().count()
 }
 
+/// The path of the only journal.
+pub fn journal(world: &World) -> std::path::PathBuf {
+    world.state.join("journal").read_dir().unwrap().next().expect("a journal").unwrap().path()
+}
+
+/// Rewrites the journal's first line, with no checksum.
+pub fn set_status(world: &World, phase: &str, count: usize) {
+    let status = format!("{:63}", json!({"version": 1, "phase": phase, "count": count}).to_string());
+    File::options().write(true).open(journal(world)).unwrap().write_all(status.as_bytes()).unwrap();
+}
+
 fn killed_before_commit(scenario: Scenario) -> Scenario {
     scenario.kill_before(scenario.commit());
     scenario
@@ -198,10 +209,8 @@ fn recovery_does_not_rely_on_the_journals_count() {
         [(scenario.commit(), "forward", 0), (scenario.commit(), "back", 2), (early, "forward", 12)]
     {
         scenario.kill_before(kill);
-        let journal = scenario.world.state.join("journal").read_dir().unwrap().next().unwrap().unwrap();
-        let status = format!("{:63}", json!({"version": 1, "phase": phase, "count": count}).to_string());
-        File::options().write(true).open(journal.path()).unwrap().write_all(status.as_bytes()).unwrap();
-        assert!(!scenario.recovers_as_done(&status));
+        set_status(&scenario.world, phase, count);
+        assert!(!scenario.recovers_as_done(&format!("{phase} {count}")));
     }
 }
 
@@ -222,4 +231,33 @@ fn the_journal_holds_names_of_255_bytes_and_names_that_are_not_utf_8() {
         assert_eq!(world.exists(&long), remaining == 2);
         world.assert_no_strays();
     }
+}
+
+#[test]
+fn another_drive_with_the_same_folders_does_not_pass_for_a_missing_one() {
+    let world = World::allowing();
+    let _disk = Mount::tmpfs(&world, "disk", "1m");
+    world.files(&["disk/a", "disk/b"]);
+    world.unchanged_by(|| {
+        let call = batch(&[delete("disk/a"), delete("disk/b")]).to_string();
+        Strace::new(&world).inject("renameat2:signal=KILL:when=2").run(&["call", &call]);
+        let inode = || std::os::unix::fs::MetadataExt::ino(&world.metadata("disk"));
+        let first = inode();
+        let other = Mount::tmpfs(&world, "disk", "1m");
+        assert_eq!(inode(), first);
+        world.run(&["recover"]).says("missing");
+        drop(other);
+        world.run(&["recover"]).exits(0);
+    });
+}
+
+#[test]
+fn a_journal_that_cannot_be_locked_does_not_stay() {
+    let world = World::allowing();
+    let _disk = Mount::tmpfs(&world, "disk", "1m");
+    world.files(&["a"]);
+    let strace = Strace::new(&world).inject("flock:error=ENOLCK");
+    let run = world.unchanged_by(|| strace.run(&["call", &crate::support::move_file("a", "disk/a").to_string()]));
+    run.reply().error("fs-error").says("No locks");
+    world.assert_no_strays();
 }

@@ -2,10 +2,11 @@
 
 use std::fs;
 
+use crate::mount::Mount;
 use crate::recovery::holder_of;
 use crate::scenario::Scenario;
 use crate::strace::{Call, Strace};
-use crate::support::{World, move_file};
+use crate::support::{Entry, World, delete_file, move_file};
 
 /// As an editor saves: the name gets a new file.
 pub fn save(world: &World, path: &str, text: &str) {
@@ -86,4 +87,36 @@ fn a_move_that_another_process_made_first_is_not_taken_back() {
     world.move_file("a", "b").ok();
     slower.resume().reply().error("conflict").says("nothing was changed");
     assert_eq!(world.snapshot(), scenario.after);
+}
+
+#[test]
+fn a_file_saved_at_any_moment_of_a_single_change_is_not_lost() {
+    let on_fuse = |call| Scenario::on(|world| Mount::bindfs(world, "disk"), call, "", false);
+    let mut losses = Vec::new();
+    for (scenario, name) in [
+        (Scenario::plain_move(), "b"),
+        (Scenario::plain_delete(), "a"),
+        (on_fuse(delete_file("disk/z")), "disk/z"),
+        (on_fuse(move_file("disk/z", "disk/y")), "disk/z"),
+    ] {
+        let (world, [command, argument]) = (&scenario.world, scenario.reset());
+        let strace = Strace::new(world);
+        strace.run(&[&command, &argument]).exits(0);
+        let after_judging =
+            strace.calls().into_iter().skip_while(|call| call.name != "write" || !call.mentions_any(&["/log/"]));
+        for call in after_judging.filter(|call| call.mentions_any(&["/root"])) {
+            scenario.reset();
+            let process = Strace::new(world).pause_after(&call, &[&command, &argument]);
+            world.write(format!("{name}.draft"), "saved by an editor");
+            fs::rename(world.path(format!("{name}.draft")), world.path(name)).unwrap();
+            process.resume();
+            let is_saved =
+                |entry: &Entry| matches!(entry, Entry::File { contents, .. } if contents.starts_with("saved"));
+            if !world.snapshot().values().any(is_saved) {
+                losses.push(format!("{argument} after {call:?}"));
+            }
+            world.assert_no_strays();
+        }
+    }
+    assert!(losses.is_empty(), "{losses:#?}");
 }

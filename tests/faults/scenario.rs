@@ -92,7 +92,7 @@ impl Scenario {
         Self::on(|world| Mount::tmpfs(world, "disk", "8m"), call, settings, undone)
     }
 
-    fn on(mount: fn(&World) -> Mount, call: Value, settings: &str, undone: bool) -> Self {
+    pub fn on(mount: fn(&World) -> Mount, call: Value, settings: &str, undone: bool) -> Self {
         let world = World::with_policy(&format!("{settings}{ALLOW_ALL}"));
         let mut scenario = Self {
             _disk: mount(&world),

@@ -47,7 +47,7 @@ pub(super) fn item(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<
         None
     };
     let entry = ends.to.stat().map_err(|errno| ends.failure(errno.into()))?;
-    Ok(Item { entry: entry.ok_or_else(|| Error::changed(ends.to_path))?, tree })
+    Ok(Item::new(entry.ok_or_else(|| Error::changed(ends.to_path))?, tree))
 }
 
 /// Returns the open copy of a regular file, for flushing.

@@ -1,54 +1,81 @@
-//! Changes that are one atomic system call, and so need no journal.
+//! The changes that need no journal: a rename that replaces nothing, and the delete of one entry.
 
 use std::path::Path;
 
-use super::{Disk, Task, disk::failure, identity::is_still, keep};
+use super::{
+    Disk, FINISH_LATER, Task,
+    disk::{failure, move_failure},
+    identity::is_still,
+    keep,
+    pending::{PendingDelete, working_name},
+};
 use crate::{
     error::{Error, Result},
-    plan::{Action, Route, Step},
+    plan::{Action, Route},
     sys::{Errno, Slot, Stat},
+    text::shown,
 };
+
+/// An overlay may have to copy a file to rename it, which for a larger one is too much to spend on a delete.
+const MOST_COPIED_UP: u64 = 1 << 20;
 
 /// False if the plan needs the journal, in which case nothing was done.
 pub(super) fn attempt(task: &Task<'_>, bucket: Option<&Path>, disk: &mut Disk) -> Result<bool> {
     let mut steps = task.plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
     let Some((position, step)) = steps.next() else { return Ok(true) };
-    let (Some(entry), None) = (&step.entry, steps.next()) else { return Ok(false) };
+    let (Some(entry), None, None) = (&step.entry, &step.replaces, steps.next()) else { return Ok(false) };
     let done = match (&step.action, bucket) {
-        (Action::Move { from, to }, None) if step.route == Route::Rename => rename(disk, step, entry, from, to),
-        (Action::Delete { path }, None) if step.extent().0 == 1 => {
-            judged(disk, path, entry)?.remove(entry).map(|()| true).map_err(|errno| failure("delete", path, errno))
-        }
+        (Action::Move { from, to }, None) if step.route == Route::Rename => rename(disk, entry, from, to),
+        (Action::Delete { path }, None) if step.extent().0 == 1 => delete(task, disk, entry, path).map(|()| true),
         (Action::Delete { path }, Some(bucket)) if !entry.is_dir() => {
-            rename(disk, step, entry, path, &bucket.join(keep::name(task.id, position)))
+            rename(disk, entry, path, &bucket.join(keep::name(task.id, position)))
         }
         _ => Ok(false),
     };
     done.map_err(|error| error.at_step(step.index))
 }
 
-fn rename(disk: &mut Disk, step: &Step, entry: &Stat, from: &Path, to: &Path) -> Result<bool> {
-    let source = judged(disk, from, entry)?;
-    let renamed = match &step.replaces {
-        None => source.rename_new(&disk.slot(to)?),
-        // Between two links to one file, a rename succeeds and does nothing.
-        Some(old) if old.is_linked_with(entry) => {
-            judged(disk, to, old)?;
-            source.remove(entry)
-        }
-        Some(old) => source.rename_over(&judged(disk, to, old)?),
-    };
-    match renamed {
+fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool> {
+    match judged(disk, from, entry)?.try_rename_new(&disk.slot(to)?) {
         Err(Errno::XDEV) => Ok(false),
-        other => other.map(|()| true).map_err(|errno| super::disk::move_failure(from, to, errno)),
+        other => other.map_err(|errno| move_failure(from, to, errno)),
     }
+}
+
+/// No system call unlinks a name only if it holds a given file, so the file is first renamed to where no other
+/// program can swap it. Where that cannot be done, as on a full disk, the delete goes ahead without it.
+fn delete(task: &Task<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> Result<()> {
+    let slot = judged(disk, path, entry)?;
+    // `rmdir` takes only an empty folder, so it cannot lose a file.
+    let is_guarded = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && slot.dir.is_on_overlay()));
+    if is_guarded && let Ok(pending) = PendingDelete::note(task.state, task.id, path, entry) {
+        let working = working_name(task.id, path);
+        let aside = Slot { dir: slot.dir.clone(), name: working.file_name().unwrap_or_default() };
+        if slot.rename_to_private(&aside).is_ok() {
+            let removed = remove_if(&aside, path, |found| found.stands_for(entry));
+            if removed.is_err() && aside.rename_new(&slot).is_err() {
+                return removed
+                    .map_err(|error| error.and(format_args!("it is at {}; {FINISH_LATER}", shown(&working))));
+            }
+            pending.clear();
+            return removed;
+        }
+        pending.clear();
+    }
+    remove_if(&slot, path, |found| is_still(found, entry))
+}
+
+fn remove_if(slot: &Slot<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<()> {
+    slot.remove(&expect(slot, path, is_judged)?).map_err(|errno| failure("delete", path, errno))
 }
 
 /// The entry at `path`, if it still is the one that was judged.
 fn judged<'a>(disk: &mut Disk, path: &'a Path, entry: &Stat) -> Result<Slot<'a>> {
     let slot = disk.slot(path)?;
-    match slot.stat().map_err(|errno| failure("reach", path, errno))? {
-        Some(stat) if is_still(&stat, entry) => Ok(slot),
-        _ => Err(Error::changed(path)),
-    }
+    expect(&slot, path, |found| is_still(found, entry)).map(|_| slot)
+}
+
+fn expect(slot: &Slot<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<Stat> {
+    let found = slot.stat().map_err(|errno| failure("reach", path, errno))?;
+    found.filter(is_judged).ok_or_else(|| Error::changed(path))
 }

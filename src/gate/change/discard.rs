@@ -1,6 +1,6 @@
 //! Destroys what was set aside. Only entries that are as they were judged go, and folders only by `rmdir`.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use super::{
     Disk, Run,
@@ -27,22 +27,25 @@ impl Run<'_> {
                 Op::Delete { site, item, .. } => (Some((site, item.clone())), None),
                 Op::Move(op) => (
                     self.journal.copies.get(&number).map(|copied| (&op.from, copied.source.clone())),
-                    op.replaces.as_deref().map(|&entry| (&op.to, Item { entry, tree: None })),
+                    op.replaced().map(|item| (&op.to, item)),
                 ),
             };
             for (role, displaced) in [(Role::Gone, gone), (Role::Old, old)] {
                 if let Some((site, item)) = displaced {
-                    outcome = outcome.and(self.discard_or_show(number, site, role, &item));
+                    outcome = outcome.and(self.discard_or_show(ops, number, site, role, &item));
                 }
             }
         }
         outcome
     }
 
-    fn discard_or_show(&mut self, number: usize, site: &Site, role: Role, item: &Item) -> Result<()> {
+    fn discard_or_show(&mut self, ops: &[Op], number: usize, site: &Site, role: Role, item: &Item) -> Result<()> {
         let working = site.working(&self.journal.id, number, role);
         let reason = match self.discard(&working, item, self.is_recovery || self.journal.has_renumbered()) {
             Ok(true) => return Ok(()),
+            Ok(false) if is_deleted_for_good(ops, number) && self.return_additions(&working, site, item) => {
+                return Ok(());
+            }
             Ok(false) => "it changed after the call was judged".into(),
             Err(error) if self.is_recovery => error.message,
             Err(error) => return Err(error.and(format_args!("it is what remains of {}", shown(&site.path)))),
@@ -54,14 +57,32 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// What a program added to a folder after it was judged was never to be deleted, and goes back to its path, as if
+    /// it had been written just after the delete. False if anything stays under the `working` name.
+    fn return_additions(&mut self, working: &Path, site: &Site, item: &Item) -> bool {
+        let Ok(remains) = self.disk.open(working).and_then(|top| Tree::scan(&top, working, &())) else { return false };
+        let judged = item.tree.iter().flat_map(|tree| tree.entries()).filter(|(_, entry)| !entry.stat.is_dir());
+        let judged: HashSet<_> = judged.map(|(_, entry)| (entry.stat.inode, entry.stat.born)).collect();
+        if remains.entries().any(|(_, entry)| judged.contains(&(entry.stat.inode, entry.stat.born))) {
+            return false;
+        }
+        let is_made_again = self.disk.open(&site.path).is_ok();
+        let is_returned = self.disk.merge(working, &site.path).is_ok();
+        if is_returned && !is_made_again {
+            self.notes.push(format!("{} stays, with only what was added after the call was judged", shown(&site.path)));
+        }
+        is_returned
+    }
+
     /// False if something is left because it is not what was judged.
     pub(super) fn discard(&mut self, path: &Path, item: &Item, renumbered: bool) -> Result<bool> {
         let Some(stat) = self.disk.find(path)? else { return Ok(true) };
-        if !stat.has_content_of(&item.entry) {
+        if !(stat.has_content_of(&item.entry) || item.is_live(&stat, &item.entry)) {
             return Ok(false);
         }
         if let Some(tree) = &item.tree {
-            let is_judged = |found: &Stat, judged: &Stat| is_discardable(found, judged, renumbered);
+            let is_judged =
+                |found: &Stat, judged: &Stat| is_discardable(found, judged, renumbered) || item.is_live(found, judged);
             empty(&*self.disk.open(path)?, path, tree, Some(&self.meter), is_judged)?;
         }
         self.meter.count(ENTRY);
@@ -70,6 +91,12 @@ impl Run<'_> {
             removed => removed.map(|()| true).or_cannot("remove", path),
         }
     }
+}
+
+/// Whether the op is a delete whose path no later op gives another meaning.
+fn is_deleted_for_good(ops: &[Op], number: usize) -> bool {
+    let Op::Delete { site, .. } = &ops[number] else { return false };
+    !ops[number + 1..].iter().flat_map(Op::sites).any(|later| site.path.starts_with(&later.path))
 }
 
 impl Disk {

@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     error::{Code, Error, OrCannot, Result},
-    path::parent,
+    path::{is_working_name, parent},
     plan::within,
     sys::{self, Dir, Dirs, Errno, Slot, Stat, below, in_parallel},
     text::{folded, shown},
@@ -81,14 +81,47 @@ impl Disk {
 
     /// Never replaces anything.
     pub(super) fn rename(&mut self, from: &Path, to: &Path, entry: &Stat) -> sys::Result<()> {
-        self.dirs.slot(from)?.rename_new(&self.dirs.slot(to)?)?;
+        let (source, target) = (self.dirs.slot(from)?, self.dirs.slot(to)?);
+        if is_working_name(target.name) { source.rename_to_private(&target) } else { source.rename_new(&target) }?;
+        self.note_rename(from, to, entry);
+        Ok(())
+    }
+
+    /// [`Disk::rename`] for a name that other programs may give to a new file. A rename by link and unlink
+    /// would remove that file, so the entry then passes through the working name `via`.
+    pub(super) fn rename_via(&mut self, from: &Path, via: &Path, to: &Path, entry: &Stat) -> sys::Result<()> {
+        if entry.is_dir() || [from, to].iter().any(|path| path.file_name().is_some_and(is_working_name)) {
+            return self.rename(from, to, entry);
+        }
+        if self.dirs.slot(from)?.try_rename_new(&self.dirs.slot(to)?)? {
+            self.note_rename(from, to, entry);
+            return Ok(());
+        }
+        self.rename(from, via, entry)?;
+        self.rename(via, to, entry).or_else(|errno| self.rename(via, from, entry).and(Err(errno)))
+    }
+
+    /// [`Disk::rename`] for a copy that fsgate made. A folder must be writable to get another parent, so it is
+    /// made so for the moment. A kill then leaves the wrong mode only on a copy that recovery removes.
+    pub(super) fn rename_copy(&mut self, from: &Path, to: &Path, copy: &Stat) -> sys::Result<()> {
+        match self.rename(from, to, copy) {
+            Err(Errno::ACCESS) if copy.is_dir() => {
+                let folder = self.dirs.open(from)?;
+                folder.set_mode(copy.mode | 0o200)?;
+                let renamed = self.rename(from, to, copy);
+                renamed.and(folder.set_mode(copy.mode)).and_then(|()| folder.flush())
+            }
+            renamed => renamed,
+        }
+    }
+
+    fn note_rename(&mut self, from: &Path, to: &Path, entry: &Stat) {
         if entry.is_dir() {
             self.dirs.forget(from);
             self.follow(from, to);
         }
         self.touch(from);
         self.touch(to);
-        Ok(())
     }
 
     /// For entries that are not folders. False if the file system cannot.

@@ -26,7 +26,7 @@ impl Run<'_> {
                     self.disk.make_dir(&site.path).map_err(|errno| failure("make", &site.path, errno))
                 }
                 Op::Move(op) => self.relocate(number, op),
-                Op::Delete { site, item, .. } => self.set_aside(number, site, &item.entry).map(drop),
+                Op::Delete { site, item, .. } => self.set_aside(number, site, item).map(drop),
             };
             let is_begun = match (&done, op) {
                 (Ok(()), _) => true,
@@ -35,27 +35,44 @@ impl Run<'_> {
                 // Nor is a move to be taken back that someone else made first.
                 (Err(error), _) => error.code != Code::Conflict || self.disk.changes != changes_before,
             };
-            done.and_then(|()| self.journal.mark(Phase::Forward, number + 1))
+            done.and_then(|()| self.count_done(number + 1))
                 .and_then(|()| self.meter.advance(ENTRY))
                 .map_err(|error| (number + usize::from(is_begun), error.at_step(op.step())))?;
         }
         Ok(())
     }
 
+    fn count_done(&mut self, count: usize) -> Result<()> {
+        if !self.checkpoints.contains(&count) {
+            return self.journal.mark(Phase::Forward, count);
+        }
+        // The count may reach the disk at any moment, and must not pass a checkpoint before the folders do.
+        self.disk.flush()?;
+        self.journal.mark(Phase::Forward, count)?;
+        self.journal.record(Event::Reached(count))
+    }
+
     fn relocate(&mut self, number: usize, op: &Move) -> Result<()> {
         let (from, to) = (&op.from.path, &op.to.path);
-        let source = self.disk.find(from)?.filter(|found| self.is_movable(found, &op.entry));
-        let source = source.ok_or_else(|| Error::changed(from))?;
-        let replaced = op.replaces.as_deref().map(|old| self.expect(to, to, old)).transpose()?;
-        if op.expects_copy || !self.place(number, op, from, is_original(&source, &op.entry).then_some(&source))? {
+        let source = self.expect_movable(from, from, &op.entry)?;
+        let replaced = op.replaced();
+        let old = replaced.as_ref().map(|old| self.expect(to, to, old)).transpose()?;
+        // A btrfs subvolume can be renamed into another, though each counts as a device.
+        let may_rename = !op.expects_copy || source.shares_mount(&self.disk.folder_stat(op.to.shelter())?);
+        // If a copy has taken the place of one of two links, the plan's inode number fits the wrong one as well.
+        let is_known = is_original(&source, &op.entry)
+            && !(op.replaces_own_link() && old.is_some_and(|old| !old.is_same_file(&source)));
+        if !(may_rename && self.place(number, op, from, is_known.then_some(&source))?) {
             self.copy_across(number, op)?;
         } else if op.is_keeping {
-            self.expect_whole(to, from, &op.item())?;
+            // All that it holds by now is kept with it, so only another entry in its place would be a wrong.
+            self.expect_movable(to, from, &op.entry)?;
         }
-        match &replaced {
-            Some(old) => self.expect(&op.to.working(&self.journal.id, number, Role::Old), to, old).map(drop),
-            None => Ok(()),
+        if let Some((mut replaced, old)) = replaced.zip(old) {
+            replaced.entry = old;
+            self.expect(&op.to.working(&self.journal.id, number, Role::Old), to, &replaced)?;
         }
+        Ok(())
     }
 
     fn copy_across(&mut self, number: usize, op: &Move) -> Result<()> {
@@ -75,13 +92,13 @@ impl Run<'_> {
             return Err(move_failure(from, to, if made.is_dir() { Errno::ACCESS } else { Errno::XDEV }));
         }
         self.disk.flush()?;
-        let gone = self.set_aside(number, &op.from, &op.entry)?;
+        let gone = self.set_aside(number, &op.from, &source)?;
         self.expect_whole(&gone, from, &source)
     }
 
-    fn set_aside(&mut self, number: usize, site: &Site, entry: &Stat) -> Result<std::path::PathBuf> {
+    fn set_aside(&mut self, number: usize, site: &Site, item: &Item) -> Result<std::path::PathBuf> {
         let (path, gone) = (&site.path, site.working(&self.journal.id, number, Role::Gone));
-        self.expect(path, path, entry)?;
+        let entry = &self.expect(path, path, item)?;
         match self.disk.rename(path, &gone, entry) {
             Err(errno) if entry.is_dir() && is_unrenamable(entry, errno) => {
                 self.journal.record(Event::TakenApart(number))?;
@@ -93,13 +110,19 @@ impl Run<'_> {
     }
 
     /// Fails unless the entry `at` a path is as it was judged under `name`.
-    fn expect(&mut self, at: &Path, name: &Path, judged: &Stat) -> Result<Stat> {
-        self.disk.find(at)?.filter(|found| self.is_as_judged(found, judged)).ok_or_else(|| Error::changed(name))
+    fn expect(&mut self, at: &Path, name: &Path, judged: &Item) -> Result<Stat> {
+        let found = self.disk.find(at)?;
+        let is_judged = |found: &Stat| self.is_as_judged(found, &judged.entry) || judged.is_live(found, &judged.entry);
+        found.filter(is_judged).ok_or_else(|| Error::changed(name))
+    }
+
+    fn expect_movable(&mut self, at: &Path, name: &Path, judged: &Stat) -> Result<Stat> {
+        self.disk.find(at)?.filter(|found| self.is_movable(found, judged)).ok_or_else(|| Error::changed(name))
     }
 
     /// Like [`Run::expect`], for all that the entry holds too.
     fn expect_whole(&mut self, at: &Path, name: &Path, judged: &Item) -> Result<()> {
-        if !self.expect(at, name, &judged.entry)?.is_dir() {
+        if !self.expect(at, name, judged)?.is_dir() {
             return Ok(());
         }
         let now = Tree::scan(&*self.disk.open(at)?, name, self.meter.monitor)?;

@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, collections::HashSet, path::Path};
 
-use super::{Run, op::Op};
+use super::{Disk, Run, op::Op};
 use crate::{
     error::Result,
     sys::{Fingerprint, Stat},
@@ -24,6 +24,12 @@ impl<'a> Judged<'a> {
         let gather = || self.ops.iter().flat_map(Op::entries).filter_map(Stat::fingerprint).collect();
         stat.fingerprint().is_some_and(|print| self.fingerprints.get_or_init(gather).contains(&print))
     }
+}
+
+/// Whether the ops rename a hard link on an overlay. The journal must say so beforehand, in case of a kill.
+pub(super) fn renaming_renumbers(ops: &[Op], disk: &mut Disk) -> bool {
+    let mut linked = ops.iter().flat_map(|op| op.entries().zip(op.sites())).filter(|(entry, _)| entry.has_other_names);
+    linked.any(|(_, site)| disk.open(site.shelter()).is_ok_and(|dir| dir.is_on_overlay()))
 }
 
 /// For a change of one system call, which follows its plan at once.

@@ -1,8 +1,9 @@
 //! Carries a plan out, rolls it back and recovers it. Only the gate can reach this.
 //!
-//! What one system call can do is done so. All else goes through the journal: nothing is destroyed until
+//! A single rename or delete is done directly. All else goes through the journal: nothing is destroyed until
 //! a flushed commit record, and each op can be undone from what is on disk alone.
 
+mod checkpoints;
 mod copy;
 mod direct;
 mod discard;
@@ -14,15 +15,19 @@ pub(super) mod keep;
 mod merge;
 mod meter;
 mod op;
+mod pending;
 mod place;
 mod recover;
 mod restore;
 mod rollback;
+mod salvage;
+
+use std::collections::BTreeSet;
 
 use disk::Disk;
 use identity::Judged;
 use jiff::Timestamp;
-use journal::{Journal, Phase};
+use journal::{Journal, Outline, Phase};
 use meter::Meter;
 pub use recover::Recovery;
 pub(super) use recover::{has_journals, recover_all};
@@ -30,7 +35,7 @@ pub(super) use recover::{has_journals, recover_all};
 use crate::{
     error::{Error, Result},
     monitor::Monitor,
-    plan::{Plan, Route},
+    plan::{Plan, Route, Step},
     state::State,
     sys::{Dirs, Stat},
 };
@@ -56,13 +61,16 @@ struct Run<'a> {
     /// Whether the process that began it died, so that anything may have happened since.
     is_recovery: bool,
     judged: Judged<'a>,
+    /// The ops before which all earlier ones are flushed.
+    checkpoints: BTreeSet<usize>,
     /// What could not be put back or removed, for the user.
     notes: Vec<String>,
 }
 
 pub(super) fn is_quick(plan: &Plan, keeps: bool) -> bool {
     let is_small = |lost: &Stat| !keeps && lost.bytes() <= QUICK_BYTES;
-    plan.steps.iter().all(|step| step.route == Route::Rename && step.loss().is_none_or(|(_, lost)| is_small(lost)))
+    let is_direct = |step: &Step| step.route == Route::Rename && step.replaces.is_none();
+    plan.steps.iter().all(|step| is_direct(step) && step.loss().is_none_or(|(_, lost)| is_small(lost)))
 }
 
 /// Returns what was to be deleted and is still there.
@@ -73,7 +81,9 @@ pub(super) fn carry_out(task: &Task<'_>, dirs: Dirs) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let ops = op::lower(task, bucket.as_deref());
-    let journal = Journal::create(task.state, task.id, &ops, op::footholds(&ops, bucket.as_deref(), &mut disk)?)?;
+    let footholds = op::footholds(&ops, bucket.as_deref(), &mut disk)?;
+    let outline = Outline { footholds, renumbers: identity::renaming_renumbers(&ops, &mut disk), ops: &ops[..] };
+    let journal = Journal::create(task.state, task.id, &outline)?;
     let mut run = Run::new(journal, disk, &ops, task.monitor);
 
     if let Err((started, error)) = run.forward(&ops).and_then(|()| run.commit().map_err(|error| (ops.len(), error))) {
@@ -90,8 +100,16 @@ pub(super) fn carry_out(task: &Task<'_>, dirs: Dirs) -> Result<Vec<String>> {
 
 impl<'a> Run<'a> {
     fn new(journal: Journal, disk: Disk, ops: &'a [op::Op], monitor: &'a dyn Monitor) -> Self {
-        let judged = Judged::new(ops);
-        Self { journal, disk, meter: Meter::new(monitor, ops), is_recovery: false, judged, notes: Vec::new() }
+        let (judged, checkpoints) = (Judged::new(ops), checkpoints::checkpoints(ops));
+        Self {
+            journal,
+            disk,
+            meter: Meter::new(monitor, ops),
+            is_recovery: false,
+            judged,
+            checkpoints,
+            notes: Vec::new(),
+        }
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -42,12 +42,15 @@ pub(super) struct Move {
     pub(super) entry: Stat,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) replaces: Option<Box<Stat>>,
+    /// Whether `replaces` may be written to meanwhile, because it is kept or was judged as being written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    replaces_live: bool,
     /// Stored only if the entry is copied, and then with the copy.
     #[serde(skip)]
     pub(super) tree: Option<Arc<Tree>>,
     #[serde(skip)]
     pub(super) expects_copy: bool,
-    /// Whether the entry leaves the user's files, so that it must hold nothing but what was judged.
+    /// Whether the entry leaves the user's files for the kept data.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_keeping: bool,
     #[serde(skip)]
@@ -60,6 +63,27 @@ pub(super) struct Item {
     pub(super) entry: Stat,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) tree: Option<Arc<Tree>>,
+    /// The inode numbers of the files that may be lost whatever is written to them meanwhile.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    live: BTreeSet<u64>,
+}
+
+impl Item {
+    pub(super) fn new(entry: Stat, tree: Option<Arc<Tree>>) -> Self {
+        Self { entry, tree, live: BTreeSet::new() }
+    }
+
+    /// Whoever allowed the delete of a file that is being written knew that it would grow.
+    fn to_delete(entry: Stat, tree: Option<Arc<Tree>>) -> Self {
+        let inside = tree.iter().flat_map(|tree| tree.entries()).map(|(_, inner)| &inner.stat);
+        let live = inside.chain([&entry]).filter(|stat| stat.is_being_written()).map(|stat| stat.inode).collect();
+        Self { entry, tree, live }
+    }
+
+    /// Whether `found` is `judged`, one of this item's files for which identity is enough.
+    pub(super) fn is_live(&self, found: &Stat, judged: &Stat) -> bool {
+        self.live.contains(&judged.inode) && found.is_same_file(judged)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +103,8 @@ pub(super) enum Role {
     Old,
     /// A deleted entry, or the source of a copy.
     Gone,
+    /// An entry between two of the user's names, where a rename goes by link and unlink.
+    Moving,
 }
 
 /// A folder that must be there for recovery to make sense of what it finds.
@@ -88,6 +114,15 @@ pub(super) struct Foothold {
     pub(super) path: PathBuf,
     /// Its inode if it is a mount point, since unmounting leaves another folder of that name.
     pub(super) mounted: Option<u64>,
+    /// A mount point's birth time, since the top folders of many drives share one inode number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) born: Option<i64>,
+}
+
+impl Foothold {
+    pub(super) fn folder(path: &Path) -> Self {
+        Self { path: path.into(), mounted: None, born: None }
+    }
 }
 
 impl Site {
@@ -100,11 +135,12 @@ impl Site {
             Role::New => "new",
             Role::Old => "old",
             Role::Gone => "gone",
+            Role::Moving => "moving",
         };
         self.shelter().join(format!("{WORKING_PREFIX}{id}-{op}-{role}"))
     }
 
-    fn in_stable_folder(path: PathBuf) -> Self {
+    pub(super) fn in_stable_folder(path: PathBuf) -> Self {
         Self { path, shelter: 1 }
     }
 }
@@ -116,7 +152,17 @@ impl Move {
     }
 
     pub(super) fn item(&self) -> Item {
-        Item { entry: self.entry, tree: self.tree.clone() }
+        Item::new(self.entry, self.tree.clone())
+    }
+
+    /// Whether the source and the destination were judged as two links to one file.
+    pub(super) fn replaces_own_link(&self) -> bool {
+        self.replaces.as_ref().is_some_and(|replaced| replaced.is_same_file(&self.entry))
+    }
+
+    pub(super) fn replaced(&self) -> Option<Item> {
+        let entry = **self.replaces.as_ref()?;
+        Some(Item { entry, tree: None, live: self.replaces_live.then_some(entry.inode).into_iter().collect() })
     }
 }
 
@@ -169,7 +215,7 @@ pub(super) fn lower(task: &Task<'_>, bucket: Option<&Path>) -> Vec<Op> {
             (Action::Delete { path }, Some(entry), None) => {
                 ops.push(Op::Delete {
                     site: site(path),
-                    item: Item { entry, tree: step.tree.clone() },
+                    item: Item::to_delete(entry, step.tree.clone()),
                     step: step.index,
                 });
             }
@@ -190,6 +236,7 @@ pub(super) fn lower(task: &Task<'_>, bucket: Option<&Path>) -> Vec<Op> {
                 let expects_copy = step.route == Route::Copy;
                 ops.push(Op::Move(Move {
                     replaces: step.replaces.map(Box::new),
+                    replaces_live: step.replaces.is_some_and(|old| keeping.is_some() || old.is_being_written()),
                     expects_copy,
                     ..plain_move(step, entry, site(from), site(to))
                 }));
@@ -210,6 +257,7 @@ fn plain_move(step: &Step, entry: Stat, from: Site, to: Site) -> Move {
         to,
         entry,
         replaces: None,
+        replaces_live: false,
         tree: step.tree.clone(),
         expects_copy: false,
         is_keeping: false,
@@ -217,7 +265,7 @@ fn plain_move(step: &Step, entry: Stat, from: Site, to: Site) -> Move {
     }
 }
 
-/// The shelters, and the mount point of each one's volume. The `bucket` is none: it lies beside the journal.
+/// The shelters, and the mount point of each one's volume. The `bucket` is left out, as it is there if the journal is.
 pub(super) fn footholds(ops: &[Op], bucket: Option<&Path>, disk: &mut Disk) -> Result<Vec<Foothold>> {
     let shelters: BTreeSet<_> = ops.iter().flat_map(Op::sites).map(|site| site.shelter().as_os_str()).collect();
     let (mut footholds, mut volumes) = (Vec::new(), Vec::<Stat>::new());
@@ -227,7 +275,7 @@ pub(super) fn footholds(ops: &[Op], bucket: Option<&Path>, disk: &mut Disk) -> R
             volumes.push(stat);
             footholds.extend(mount_point(shelter, stat, disk));
         }
-        footholds.push(Foothold { path: shelter.into(), mounted: None });
+        footholds.push(Foothold::folder(shelter));
     }
     Ok(footholds)
 }
@@ -236,7 +284,7 @@ fn mount_point(folder: &Path, mut stat: Stat, disk: &mut Disk) -> Option<Foothol
     for path in folder.ancestors() {
         let above = disk.folder_stat(path.parent()?).ok()?;
         if stat.is_mounted_on(&above) {
-            return Some(Foothold { path: path.into(), mounted: Some(stat.inode) });
+            return Some(Foothold { path: path.into(), mounted: Some(stat.inode), born: Some(stat.born) });
         }
         stat = above;
     }

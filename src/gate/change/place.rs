@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    sys::Stat,
+    sys::{self, Stat},
 };
 
 impl Run<'_> {
@@ -19,11 +19,11 @@ impl Run<'_> {
     /// False if it takes a copy to get there, in which case all is as it was.
     pub(super) fn place(&mut self, number: usize, op: &Move, from: &Path, known: Option<&Stat>) -> Result<bool> {
         let to = &op.to.path;
-        let Some(replaced) = &op.replaces else { return self.rename_source(op, from, to) };
+        let Some(replaced) = &op.replaces else { return self.rename_source(number, op, from, to) };
         let old = op.to.working(&self.journal.id, number, Role::Old);
         // Only inode numbers tell a rollback whether the exchange took place.
         if let Some(known) = known {
-            if !self.rename_source(op, from, &old)? {
+            if !self.rename_source(number, op, from, &old)? {
                 return Ok(false);
             }
             if self.exchange_into_place(op, &old, known)? {
@@ -32,7 +32,7 @@ impl Run<'_> {
             self.disk.rename(&old, from, known).map_err(|errno| failure("move", &op.from.path, errno))?;
         }
         self.disk.rename(to, &old, replaced).map_err(|errno| failure("replace", to, errno))?;
-        let is_placed = self.rename_source(op, from, to)?;
+        let is_placed = self.rename_source(number, op, from, to)?;
         if !is_placed {
             self.disk.rename(&old, to, replaced).map_err(|errno| failure("replace", to, errno))?;
         }
@@ -50,9 +50,25 @@ impl Run<'_> {
             .map_err(|errno| if is_gone(errno) { Error::changed(to) } else { move_failure(from, to, errno) })
     }
 
+    /// Renames what the op moves, or else its copy, on the way there or back.
+    pub(super) fn rename_moved(
+        &mut self,
+        number: usize,
+        op: &Move,
+        from: &Path,
+        to: &Path,
+        entry: &Stat,
+    ) -> sys::Result<()> {
+        if self.journal.copies.contains_key(&number) {
+            return self.disk.rename_copy(from, to, entry);
+        }
+        self.disk.rename_via(from, &op.from.working(&self.journal.id, number, Role::Moving), to, entry)
+    }
+
     /// False if it takes a copy.
-    fn rename_source(&mut self, op: &Move, from: &Path, to: &Path) -> Result<bool> {
-        match self.disk.rename(from, to, &op.entry) {
+    fn rename_source(&mut self, number: usize, op: &Move, from: &Path, to: &Path) -> Result<bool> {
+        let entry = self.journal.copies.get(&number).map_or(op.entry, |copied| copied.copy.entry);
+        match self.rename_moved(number, op, from, to, &entry) {
             Ok(()) => Ok(true),
             Err(errno) if is_unrenamable(&op.entry, errno) => Ok(false),
             Err(errno) if is_gone(errno) && self.disk.find(from)?.is_some() => Err(Error::changed(&op.to.path)),

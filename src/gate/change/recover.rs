@@ -4,8 +4,9 @@ use std::{collections::HashSet, fmt, path::Path};
 
 use super::{
     Disk, Run,
-    journal::{self, Journal, Outline, Phase, Status},
+    journal::{self, Adopted, Flaw, Journal, Outline, Phase, Status},
     op::{Foothold, Item, Move, Op, Role, Site},
+    pending,
 };
 use crate::{
     error::{Code, Error, Result},
@@ -40,11 +41,12 @@ impl fmt::Display for Recovery {
 }
 
 pub(in crate::gate) fn has_journals(state: &State) -> bool {
-    names_in(&journal::folder(state)).is_ok_and(|names| !names.is_empty())
+    names_in(&journal::folder(state)).is_ok_and(|names| !names.is_empty()) || pending::has_abandoned(state)
 }
 
 /// `record` is told of each recovery while its journal is still there.
 pub(in crate::gate) fn recover_all(state: &State, record: &dyn Fn(&Recovery) -> Result<()>) -> Result<Vec<Recovery>> {
+    let handed_over = pending::hand_over(state);
     let mut recoveries = Vec::new();
     for id in names_in(&journal::folder(state))? {
         let mut recovery = Recovery { id, completed: false, notes: Vec::new(), stuck: None };
@@ -55,13 +57,37 @@ pub(in crate::gate) fn recover_all(state: &State, record: &dyn Fn(&Recovery) -> 
         }
         recoveries.push(recovery);
     }
-    Ok(recoveries)
+    // The failure comes up again at the next try, whereas the recoveries can be told only now.
+    if recoveries.is_empty() { handed_over.map(|()| recoveries) } else { Ok(recoveries) }
 }
 
 /// False if there was nothing to do.
 fn recover(state: &State, recovery: &mut Recovery, record: &dyn Fn(&Recovery) -> Result<()>) -> Result<bool> {
-    let Some((journal, Outline { footholds, ops })) = Journal::adopt(state, &recovery.id)? else { return Ok(false) };
+    let Some(Adopted { journal, text, outline }) = Journal::adopt(state, &recovery.id)? else { return Ok(false) };
+    let (footholds, ops, flaw) = match outline {
+        Ok(Outline { footholds, ops, .. }) => (footholds, ops, None),
+        Err(flaw) => (Vec::new(), Vec::new(), Some(flaw)),
+    };
     let mut run = Run { is_recovery: true, ..Run::new(journal, Disk::new(Dirs::default()), &ops, &()) };
+    let is_visibly_damaged = flaw.is_some_and(|flaw| flaw != Flaw::Unfinished);
+    if let Some(flaw) = flaw.or(run.lacks_an_event(&ops)?.then_some(Flaw::DamagedProgress)) {
+        let salvaged = run.salvage(&text, flaw);
+        recovery.notes = std::mem::take(&mut run.notes);
+        salvaged?;
+        if flaw == Flaw::Unfinished && recovery.notes.is_empty() {
+            return run.journal.remove().map(|()| false);
+        }
+        if !is_visibly_damaged {
+            run.journal.mark_damaged(text.len() as u64)?;
+        }
+        recovery.stuck = Some(damaged(&run.journal.path));
+        if !recovery.notes.is_empty() {
+            // Without the log there is still the reply, and the damage matters more than that failure.
+            let _ = record(recovery);
+        }
+        return Ok(true);
+    }
+    drop(text);
     let counted = run.counted(&ops)?;
     run.check_footholds(&footholds, &ops[..counted])?;
     // The dead process may have left any of its work unflushed.
@@ -73,8 +99,7 @@ fn recover(state: &State, recovery: &mut Recovery, record: &dyn Fn(&Recovery) ->
     let status = run.journal.status;
     let finished = match status.phase {
         Phase::Committed => run.journal.flush().and_then(|()| run.discard_displaced(&ops)),
-        Phase::Forward => run.begun(&ops, counted).and_then(|begun| run.roll_back(&ops[..begun])),
-        Phase::Back => run.roll_back(&ops[..counted]),
+        Phase::Forward | Phase::Back => run.begun(&ops, counted).and_then(|begun| run.roll_back(&ops[..begun])),
     };
     recovery.notes = std::mem::take(&mut run.notes);
     finished?;
@@ -84,11 +109,23 @@ fn recover(state: &State, recovery: &mut Recovery, record: &dyn Fn(&Recovery) ->
 }
 
 impl Run<'_> {
+    /// A move sets its source aside only once its copy is recorded, so without that record the journal lost lines.
+    fn lacks_an_event(&mut self, ops: &[Op]) -> Result<bool> {
+        for (number, op) in ops.iter().enumerate().filter(|(number, _)| !self.journal.copies.contains_key(number)) {
+            let Op::Move(op) = op else { continue };
+            let gone = op.from.working(&self.journal.id, number, Role::Gone);
+            if gone != op.to.path && self.disk.find(&gone)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Every volume must be there, and each folder that the `begun` ops used.
     fn check_footholds(&mut self, footholds: &[Foothold], begun: &[Op]) -> Result<()> {
         let used: HashSet<&Path> = begun.iter().flat_map(Op::sites).map(Site::shelter).collect();
         let mut lost_volumes = Vec::new();
-        for Foothold { path, mounted } in footholds {
+        for Foothold { path, mounted, born } in footholds {
             let found = self.disk.folder_stat(path).ok();
             // Kept data outlives its volume, and needs a folder to come back to.
             if lost_volumes.iter().any(|volume| path.starts_with(volume)) && !begun.iter().any(|op| op.keeps_from(path))
@@ -97,7 +134,10 @@ impl Run<'_> {
             }
             match mounted {
                 None if found.is_none() && used.contains(path.as_path()) => return Err(missing(path, path)),
-                Some(inode) if found.is_none_or(|found| found.inode != *inode) => {
+                Some(inode)
+                    if found
+                        .is_none_or(|found| found.inode != *inode || born.is_some_and(|born| found.born != born)) =>
+                {
                     // An empty mount point is what unplugging leaves, so giving a volume up takes a sign.
                     let sign = path.join(format!("lost-{}", self.journal.id));
                     self.disk.find(&sign)?.ok_or_else(|| missing(path, &sign))?;
@@ -127,7 +167,9 @@ impl Run<'_> {
     }
 
     fn has_working_name(&mut self, number: usize, op: &Op) -> Result<bool> {
-        for (site, role) in op.sites().flat_map(|site| [Role::New, Role::Old, Role::Gone].map(|role| (site, role))) {
+        for (site, role) in
+            op.sites().flat_map(|site| [Role::New, Role::Old, Role::Gone, Role::Moving].map(|role| (site, role)))
+        {
             if self.disk.find(&site.working(&self.journal.id, number, role))?.is_some() {
                 return Ok(true);
             }
@@ -138,15 +180,21 @@ impl Run<'_> {
         }
     }
 
-    /// A plain rename leaves no working name, so going forward, each op that looks done may have a successor.
+    /// A plain rename leaves no working name, so each op that looks done may have a successor.
     fn begun(&mut self, ops: &[Op], counted: usize) -> Result<usize> {
-        let last_counted = counted.saturating_sub(1).max(self.journal.status.count);
-        for (number, op) in ops.iter().enumerate().skip(last_counted) {
+        let Status { phase, count, .. } = self.journal.status;
+        // A rollback flushes before its count passes a checkpoint, so the ops from there on are undone.
+        let end = match phase {
+            Phase::Back if counted == 0 => 0,
+            Phase::Back => self.checkpoints.range(counted..).next().copied().unwrap_or(ops.len()),
+            _ => ops.len(),
+        };
+        for (number, op) in ops[..end].iter().enumerate().skip(counted.saturating_sub(1).max(count)) {
             if !self.is_done(number, op)? {
                 return Ok(number + 1);
             }
         }
-        Ok(ops.len())
+        Ok(end)
     }
 
     fn is_done(&mut self, number: usize, op: &Op) -> Result<bool> {
@@ -160,6 +208,14 @@ impl Run<'_> {
         let is_aside = self.disk.find(&site.working(&self.journal.id, number, Role::Gone))?.is_some();
         Ok((is_aside && !self.journal.taken_apart.contains(&number)) || self.find_entry(&site.path, entry)?.is_none())
     }
+}
+
+fn damaged(journal: &Path) -> Error {
+    let journal = shown(journal);
+    Code::FsError.error(format!(
+        "its journal is damaged, so it may be half done; `fsgate recover` gives what it had set aside the old name, or \
+         one that starts with `recovered-`; once that has run with every drive attached, check the files and remove {journal}"
+    ))
 }
 
 fn missing(path: &Path, stand_in: &Path) -> Error {

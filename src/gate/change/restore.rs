@@ -82,6 +82,6 @@ impl Run<'_> {
         let tree = if stat.is_dir() { Some(Arc::new(Tree::scan(&*self.disk.open(from)?, from, &())?)) } else { None };
         let ends = copy::Ends { from: self.disk.slot(from)?, to: self.disk.slot(to)?, from_path: from, to_path: to };
         // A meter of its own, since a rollback cannot be cancelled.
-        copy::item(&ends, &Item { entry: *stat, tree }, &Meter::new(&(), &[])).map(drop)
+        copy::item(&ends, &Item::new(*stat, tree), &Meter::new(&(), &[])).map(drop)
     }
 }

@@ -34,8 +34,7 @@ impl Run<'_> {
         let status = self.journal.status;
         let surely_done = if status.phase == Phase::Forward { status.count } else { status.count.saturating_sub(1) };
         for (number, op) in begun.iter().enumerate().rev() {
-            // The mark only helps a later recovery. A broken state disk must not stop this rollback.
-            let _ = self.journal.mark(Phase::Back, number + 1);
+            self.count_left(number + 1);
             let was_done = number < surely_done;
             match op {
                 Op::MakeDir { site, .. } => self.unmake(&site.path)?,
@@ -44,8 +43,19 @@ impl Run<'_> {
                 Op::Move(op) => self.unmove(number, op, was_done)?,
             }
         }
-        let _ = self.journal.mark(Phase::Back, 0);
+        self.count_left(0);
         Ok(())
+    }
+
+    /// The count only helps a later recovery, so a disk that fails here must not stop this rollback.
+    fn count_left(&mut self, count: usize) {
+        let is_checkpoint = self.checkpoints.contains(&count);
+        if is_checkpoint || count == 0 {
+            let _ = self.disk.flush();
+        }
+        if self.journal.mark(Phase::Back, count).is_ok() && is_checkpoint {
+            let _ = self.journal.flush();
+        }
     }
 
     fn unmake(&mut self, path: &Path) -> Result<()> {
@@ -64,11 +74,22 @@ impl Run<'_> {
         let [new, old] = [Role::New, Role::Old].map(|role| op.to.working(&self.journal.id, number, role));
         // A copy that the journal does not know of was never put in place.
         self.disk.remove_own(&new)?;
+        let moving = op.from.working(&self.journal.id, number, Role::Moving);
+        if let Some(found) = self.disk.find(&moving)? {
+            if self.is_second_name(number, op, &moving)? {
+                self.disk.remove(to, &found).or_cannot("remove", to)?;
+            }
+            self.restore(number, &moving, &op.from)?;
+        }
         if self.source_is_waiting(number, op, &op.entry)? {
             return self.restore(number, &old, &op.from).map(drop);
         }
         // Whatever is under a name of fsgate's own came from the origin, even if it is not what was judged.
         if op.hides() && self.restore(number, to, &op.from)? {
+            return Ok(());
+        }
+        // With nothing set aside the op is not begun or undone, though the destination passes for its source.
+        if op.replaces_own_link() && self.disk.find(&old)?.is_none() {
             return Ok(());
         }
         let is_astray = match self.take_out(number, op, from, &op.entry)? {
@@ -85,6 +106,10 @@ impl Run<'_> {
     /// Whether the op stopped just before its exchange, with `source` under the `old` name.
     pub(super) fn source_is_waiting(&mut self, number: usize, op: &Move, source: &Stat) -> Result<bool> {
         let Some(replaced) = &op.replaces else { return Ok(false) };
+        // Two links are exchanged only while they are one file, and then it does not matter which is where.
+        if op.replaces_own_link() && source.is_same_file(replaced) {
+            return Ok(false);
+        }
         let Some(old) = self.disk.find(&op.to.working(&self.journal.id, number, Role::Old))? else { return Ok(false) };
         Ok(is_waiting(&old, self.disk.find(&op.to.path)?, source, replaced))
     }
@@ -137,7 +162,7 @@ impl Run<'_> {
     /// Moves `placed` from the destination back to `origin`, and restores what it replaced.
     fn take_out(&mut self, number: usize, op: &Move, origin: &Path, placed: &Stat) -> Result<Whereabouts> {
         let whereabouts = match self.find_entry(&op.to.path, placed)? {
-            Some(found) if self.disk.find(origin)?.is_none() => self.move_back(&op.to.path, origin, &found)?,
+            Some(found) if self.disk.find(origin)?.is_none() => self.move_back(number, op, origin, &found)?,
             Some(found) => self.settle_taken_origin(number, op, origin, placed, &found)?,
             None if self.find_entry(origin, placed)?.is_some() => Whereabouts::Back,
             None => Whereabouts::Unknown,
@@ -148,11 +173,20 @@ impl Run<'_> {
         Ok(whereabouts)
     }
 
-    fn move_back(&mut self, to: &Path, origin: &Path, found: &Stat) -> Result<Whereabouts> {
-        match self.disk.rename(to, origin, found) {
+    fn move_back(&mut self, number: usize, op: &Move, origin: &Path, found: &Stat) -> Result<Whereabouts> {
+        let to = &op.to.path;
+        match self.rename_moved(number, op, to, origin, found) {
             Err(errno) if is_blocked(errno) => Ok(Whereabouts::Blocked),
             renamed => renamed.map(|()| Whereabouts::Back).or_cannot("move back", to),
         }
+    }
+
+    /// Whether the destination is a link to `first` that a killed rename by link and unlink made.
+    fn is_second_name(&mut self, number: usize, op: &Move, first: &Path) -> Result<bool> {
+        let old = op.to.working(&self.journal.id, number, Role::Old);
+        // The two names may have been links to one file from the start.
+        Ok((op.replaces.is_none() || self.disk.find(&old)?.is_some())
+            && self.disk.are_twin_links(first, &op.to.path)?)
     }
 
     /// `found` at the destination passes for `placed`, but `origin` is not free.
@@ -164,10 +198,8 @@ impl Run<'_> {
         placed: &Stat,
         found: &Stat,
     ) -> Result<Whereabouts> {
-        let (to, old) = (&op.to.path, op.to.working(&self.journal.id, number, Role::Old));
-        // The two names may have been links to one file from the start.
-        let is_ours = op.replaces.is_none() || self.disk.find(&old)?.is_some();
-        if is_ours && self.disk.are_twin_links(origin, to)? {
+        let to = &op.to.path;
+        if self.is_second_name(number, op, origin)? {
             return self.disk.remove(to, found).map(|()| Whereabouts::Back).or_cannot("remove", to);
         }
         Ok(match self.find_entry(origin, placed)? {

@@ -1,7 +1,9 @@
 //! The journal file, locked while its process lives.
 //!
-//! It is JSON Lines: a status of fixed width, rewritten in place; the plan; then a line for each copy
-//! that was finished and each folder that had to be taken apart.
+//! It is JSON Lines: a status of fixed width, rewritten in place; the plan; then a line for each [`Event`]. The plan
+//! and each event are followed by a line with the checksum of all of them so far.
+
+mod parse;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -11,15 +13,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crc32fast::Hasher;
+pub(super) use parse::Flaw;
 use serde::{Deserialize, Serialize};
 
 use super::op::{Foothold, Item, Op};
 use crate::{
-    error::{Code, OrCannot, Result},
+    checksum,
+    error::{OrCannot, Result},
     path::parent,
-    state::{FORMAT_VERSION, Priority, State, if_present, parse_versioned, try_lock},
+    state::{FORMAT_VERSION, Priority, State, if_present, try_lock},
     sys,
-    text::{json, shown},
+    text::json,
 };
 
 /// Within one disk sector, so that it is never torn.
@@ -48,6 +53,9 @@ pub(super) struct Status {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Outline<Ops> {
     pub(super) footholds: Vec<Foothold>,
+    /// Whether renaming an entry may itself change its inode number.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) renumbers: bool,
     pub(super) ops: Ops,
 }
 
@@ -62,6 +70,15 @@ pub(super) struct Copied {
 pub(super) enum Event {
     Copied(usize, Box<Copied>),
     TakenApart(usize),
+    /// This many ops are done and flushed.
+    Reached(usize),
+}
+
+/// The journal of a dead process.
+pub(super) struct Adopted {
+    pub(super) journal: Journal,
+    pub(super) text: Vec<u8>,
+    pub(super) outline: Result<Outline<Vec<Op>>, Flaw>,
 }
 
 pub(super) struct Journal {
@@ -70,10 +87,12 @@ pub(super) struct Journal {
     /// By op.
     pub(super) copies: HashMap<usize, Copied>,
     pub(super) taken_apart: HashSet<usize>,
-    state: State,
-    path: PathBuf,
+    pub(super) state: State,
+    pub(super) path: PathBuf,
+    renumbers: bool,
     file: File,
     length: u64,
+    sum: Hasher,
 }
 
 pub(super) fn folder(state: &State) -> PathBuf {
@@ -81,10 +100,10 @@ pub(super) fn folder(state: &State) -> PathBuf {
 }
 
 impl Journal {
-    pub(super) fn create(state: &State, id: &str, ops: &[Op], footholds: Vec<Foothold>) -> Result<Self> {
+    pub(super) fn create(state: &State, id: &str, outline: &Outline<&[Op]>) -> Result<Self> {
         let path = folder(state).join(id);
         let is_first = !folder(state).exists();
-        let create = || loop {
+        let open = || loop {
             let file = state.open(&path, &mut OpenOptions::new())?;
             file.lock()?;
             // Before it was locked, a recovery may have taken the empty file for a dead one.
@@ -92,21 +111,26 @@ impl Journal {
                 return io::Result::Ok(file);
             }
         };
-        let mut journal = Self::new(state, id, create().or_cannot("write", &path)?);
-        let written = journal.append(&status_line(journal.status), &Outline { footholds, ops });
-        let written = written.and_then(|()| flush_folder(parent(&path)));
-        match written.and_then(|()| if is_first { flush_way_to(state.dir()) } else { Ok(()) }) {
-            Ok(()) => Ok(journal),
-            Err(error) => {
-                // If it stays, recovery finds that none of it was begun.
-                let _ = fs::remove_file(&path);
-                Err(error.and("nothing was changed"))
+        let create = || -> Result<Self> {
+            let file = open().or_cannot("write", &path)?;
+            let mut journal = Self { renumbers: outline.renumbers, ..Self::new(state, id, file) };
+            journal.append(&status_line(journal.status), outline)?;
+            flush_folder(parent(&path))?;
+            if is_first {
+                flush_way_to(state.dir())?;
             }
-        }
+            Ok(journal)
+        };
+        create().map_err(|error| {
+            // If it stays, recovery finds that none of it was begun.
+            let _ = fs::remove_file(&path);
+            state.refill_reserve();
+            error.and("nothing was changed")
+        })
     }
 
-    /// Takes over the journal of a dead process. `None` if it lives, or had not begun.
-    pub(super) fn adopt(state: &State, id: &str) -> Result<Option<(Self, Outline<Vec<Op>>)>> {
+    /// Takes over the journal of a dead process. `None` if it lives.
+    pub(super) fn adopt(state: &State, id: &str) -> Result<Option<Adopted>> {
         let path = folder(state).join(id);
         let mut text = Vec::new();
         let mut read = || {
@@ -118,20 +142,8 @@ impl Journal {
         };
         let Some(file) = read().or_cannot("read", &path)? else { return Ok(None) };
         let mut journal = Self::new(state, id, file);
-
-        let mut lines = text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
-        let status = parse_versioned::<Status>(lines.next().unwrap_or_default(), &path)?;
-        let outline = lines.next().and_then(|line| serde_json::from_slice(line).ok());
-        let (Some(status), Some(outline)) = (status, outline) else {
-            // Nothing is touched before the plan is flushed whole, so only damage explains any progress.
-            if status.is_some_and(|status| (status.phase, status.count) != (Phase::Forward, 0)) {
-                return Err(Code::FsError.error(format!("the journal {} is damaged", shown(&path))));
-            }
-            return journal.remove().map(|()| None);
-        };
-        journal.status = status;
-        lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(|event| journal.apply(event));
-        Ok(Some((journal, outline)))
+        let outline = journal.parse(&text)?;
+        Ok(Some(Adopted { journal, text, outline }))
     }
 
     fn new(state: &State, id: &str, file: File) -> Self {
@@ -142,28 +154,35 @@ impl Journal {
             taken_apart: HashSet::new(),
             state: state.clone(),
             path: folder(state).join(id),
+            renumbers: false,
             file,
             length: 0,
+            sum: Hasher::new(),
         }
     }
 
     /// Outlasts a kill at once, and a power cut after [`Journal::flush`].
     pub(super) fn mark(&mut self, phase: Phase, count: usize) -> Result<()> {
         let status = Status { phase, count, ..self.status };
-        self.write_at(status_line(status).as_bytes(), 0).or_cannot("write", &self.path)?;
+        self.write_at(&status_line(status), 0).or_cannot("write", &self.path)?;
         self.status = status;
         Ok(())
     }
 
     pub(super) fn record(&mut self, event: Event) -> Result<()> {
-        self.append("", &event)?;
+        self.append(b"", &event)?;
         self.apply(event);
         Ok(())
     }
 
+    /// For a journal that has lost its end, which only the files gave away and will not give away again.
+    pub(super) fn mark_damaged(&self, length: u64) -> Result<()> {
+        self.write_at(b"damaged\n", length).or_cannot("write", &self.path)
+    }
+
     /// Whether inode numbers in the plan may have stopped being true.
     pub(super) fn has_renumbered(&self) -> bool {
-        !self.copies.is_empty() || !self.taken_apart.is_empty()
+        self.renumbers || !self.copies.is_empty() || !self.taken_apart.is_empty()
     }
 
     pub(super) fn flush(&self) -> Result<()> {
@@ -180,24 +199,38 @@ impl Journal {
         match event {
             Event::Copied(op, copied) => drop(self.copies.insert(op, *copied)),
             Event::TakenApart(op) => drop(self.taken_apart.insert(op)),
+            Event::Reached(count) if self.status.phase == Phase::Forward => {
+                self.status.count = self.status.count.max(count);
+            }
+            Event::Reached(_) => {}
         }
     }
 
-    fn append(&mut self, prefix: &str, line: &impl Serialize) -> Result<()> {
+    fn append(&mut self, prefix: &[u8], line: &impl Serialize) -> Result<()> {
+        let (length, sum) = (self.length, self.sum.clone());
         let mut writer = BufWriter::with_capacity(PIECE_BYTES, End(self));
-        let written = writer
-            .write_all(prefix.as_bytes())
-            .and_then(|()| Ok(serde_json::to_writer(&mut writer, line)?))
-            .and_then(|()| writer.write_all(b"\n"))
-            .and_then(|()| writer.flush());
+        let mut write = || {
+            writer.write_all(prefix)?;
+            let mut summed = BufWriter::new(Summed(&mut writer, sum.clone()));
+            serde_json::to_writer(&mut summed, line)?;
+            summed.write_all(b"\n")?;
+            let Summed(_, sum) = summed.into_inner()?;
+            writer.write_all(sum_line(&sum).as_bytes())?;
+            writer.flush().map(|()| sum)
+        };
+        let written = write();
         // Dropping the writer whole would try a failed write again.
         drop(writer.into_parts());
-        written.or_cannot("write", &self.path)?;
+        self.sum = written.or_cannot("write", &self.path).inspect_err(|_| {
+            let _ = self.file.set_len(length);
+            self.state.refill_reserve();
+        })?;
         self.flush()
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.state.with_reserve(Priority::of_size(offset + bytes.len() as u64), || self.file.write_all_at(bytes, offset))
+        let priority = Priority::of_size(offset + bytes.len() as u64);
+        self.state.with_reserve(priority, || self.file.write_all_at(bytes, offset))
     }
 }
 
@@ -215,8 +248,33 @@ impl Write for End<'_> {
     }
 }
 
-fn status_line(status: Status) -> String {
-    format!("{:width$}\n", json(&status), width = STATUS_BYTES - 1)
+/// Adds what passes through to a checksum.
+struct Summed<W>(W, Hasher);
+
+impl<W: Write> Write for Summed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&written| self.1.update(&bytes[..written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// A line of its own, which a release that knows no checksums passes over.
+fn sum_line(sum: &Hasher) -> String {
+    format!("{{\"sum\":\"{:08x}\"}}\n", sum.clone().finalize())
+}
+
+fn status_line(status: Status) -> Vec<u8> {
+    let mut line = json(&status).into_bytes();
+    // A longer count leaves no room for the checksum.
+    if status.count < 1_000_000 {
+        checksum::add(&mut line);
+    }
+    line.resize(STATUS_BYTES - 1, b' ');
+    line.push(b'\n');
+    line
 }
 
 pub(super) fn flush_folder(path: &Path) -> Result<()> {

@@ -1,0 +1,107 @@
+//! The stand-in for a journal while one file is deleted, which must cost no flush and no new file.
+//!
+//! Each file in the folder is used again and again. It is locked while in use, and its first line is blank
+//! unless a delete is under way or was killed. Recovery turns such a line into a journal.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, Read},
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Disk,
+    journal::{Journal, Outline},
+    op::{Foothold, Item, Op, Role, Site},
+};
+use crate::{
+    checksum,
+    error::{OrCannot, Result},
+    state::{FORMAT_VERSION, State, names_in, parse_versioned, try_lock},
+    sys::{Dirs, Stat},
+    text::{json, lossless},
+};
+
+const FOLDER: &str = "deleting";
+
+/// The most deletes that can be noted at once.
+const FILES: usize = 64;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    version: u32,
+    id: String,
+    #[serde(with = "lossless")]
+    path: PathBuf,
+    entry: Stat,
+}
+
+pub(super) struct PendingDelete(File);
+
+impl PendingDelete {
+    pub(super) fn note(state: &State, id: &str, path: &Path, entry: &Stat) -> io::Result<Self> {
+        let mut line =
+            json(&Note { version: FORMAT_VERSION, id: id.into(), path: path.into(), entry: *entry }).into_bytes();
+        checksum::add(&mut line);
+        line.push(b'\n');
+        for number in 0..FILES {
+            let file = state.open(&state.path(&format!("{FOLDER}/{number}")), &mut OpenOptions::new())?;
+            if try_lock(&file)? && is_blank(&file)? {
+                return file.write_all_at(&line, 0).map(|()| Self(file));
+            }
+        }
+        Err(io::ErrorKind::ResourceBusy.into())
+    }
+
+    /// If this fails, recovery finds nothing set aside and does it.
+    pub(super) fn clear(self) {
+        let _ = self.0.write_all_at(b"\n", 0);
+    }
+}
+
+/// The name that the file has between leaving its own and being removed.
+pub(super) fn working_name(id: &str, path: &Path) -> PathBuf {
+    Site::in_stable_folder(path.into()).working(id, 0, Role::Gone)
+}
+
+fn is_blank(file: &File) -> io::Result<bool> {
+    let mut first = [b'\n'];
+    file.read_at(&mut first, 0).map(|_| first == *b"\n")
+}
+
+/// The notes of dead processes, locked.
+fn abandoned(state: &State) -> impl Iterator<Item = (PathBuf, File)> {
+    let folder = state.path(FOLDER);
+    names_in(&folder).unwrap_or_default().into_iter().filter_map(move |name| {
+        let path = folder.join(name);
+        let file = fs::File::options().read(true).write(true).open(&path).ok()?;
+        (!is_blank(&file).ok()? && try_lock(&file).ok()?).then_some((path, file))
+    })
+}
+
+pub(super) fn has_abandoned(state: &State) -> bool {
+    abandoned(state).next().is_some()
+}
+
+/// Writes a journal for each killed delete that may have left its file under the working name.
+pub(super) fn hand_over(state: &State) -> Result<()> {
+    abandoned(state).try_for_each(|(file_path, mut file)| {
+        let mut text = Vec::new();
+        file.read_to_end(&mut text).or_cannot("read", &file_path)?;
+        let line = text.split(|&byte| byte == b'\n').next().filter(|line| checksum::holds(line));
+        // Nothing is renamed before the line is whole.
+        if let Some(Note { id, path, entry, .. }) = parse_versioned(line.unwrap_or_default(), &file_path)? {
+            let (mut disk, site) = (Disk::new(Dirs::default()), Site::in_stable_folder(path));
+            let footholds = vec![Foothold::folder(site.shelter())];
+            if disk.find(&working_name(&id, &site.path))?.is_some() || disk.open(site.shelter()).is_err() {
+                let ops = [Op::Delete { site, item: Item::new(entry, None), step: 0 }];
+                Journal::create(state, &id, &Outline { footholds, renumbers: false, ops: &ops })?;
+            }
+        }
+        PendingDelete(file).clear();
+        Ok(())
+    })
+}
