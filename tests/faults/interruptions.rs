@@ -53,7 +53,7 @@ fn long_batch() -> Value {
 
 #[test]
 fn a_signal_during_a_copy_rolls_back() {
-    for signal in [Signal::INT, Signal::TERM] {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let copy = LongCopy::new();
         let mut command = copy.strace().command(&["move", "big", "disk/old"]);
         let mut process = Running::start(&mut command);
@@ -127,7 +127,6 @@ fn a_long_copy_reports_progress_and_blocks_no_other_call() {
 #[test]
 fn a_copy_under_way_at_the_end_of_input_gets_its_reply() {
     let copy = LongCopy::new();
-    // Longer than the five seconds that the protocol library gives a handler.
     let strace = Strace::new(&copy.world).inject("sendfile:delay_exit=6s:when=1");
     let mut client = Host::new(Era::Handshake).connect(&mut strace.command(&["serve"]));
     let id = client.begin_call(&long_batch());

@@ -23,3 +23,4 @@ mod permissions;
 mod power_cuts;
 mod recovery;
 mod replacing;
+mod stalls;
