@@ -14,7 +14,7 @@ use std::{
 use jiff::{Timestamp, tz::Offset};
 use serde::Serialize;
 
-use super::{History, Outcome, Record, read::months};
+use super::{History, Outcome, PURGE, Record, read::months};
 use crate::{
     checksum,
     error::{Error, Result},
@@ -58,9 +58,8 @@ impl Log {
     }
 
     pub(crate) fn record(&self, record: &Record<'_>) -> Result<()> {
-        // A purge has no class.
-        let frees_space =
-            record.outcome.is_none() && record.changes.len() <= 1 && record.action_class != Some(ActionClass::Write);
+        let is_one_delete = record.changes.len() == 1 && record.action_class == Some(ActionClass::Delete);
+        let frees_space = record.outcome.is_none() && (is_one_delete || record.tool.as_deref() == Some(PURGE));
         self.append(record, frees_space, |open| Stat::of_path(&open.path))
     }
 

@@ -80,10 +80,12 @@ fn if_keeping_fails_nothing_is_deleted() {
 #[test]
 fn batches_that_do_not_fit_on_a_full_disk_leave_room_for_a_delete_and_a_purge() {
     for (count, prefix) in [(200, "f"), (600, "f"), (3000, "f"), (3000, ".env.")] {
-        let (world, disk) = full_disk(&format!("unattended = false\n{ALLOW_ALL}"));
+        let (world, disk) = full_disk(ALLOW_ALL);
         std::fs::remove_file(world.path("filler")).unwrap();
         let names: Vec<_> = (0..count).map(|number| format!("{prefix}{number:0>100}")).collect();
         names.iter().for_each(|name| world.write(name, ""));
+        let kept = world.state.join("kept/v1/4102444800/earlier-0");
+        world.write(&kept, "");
         disk.fill("root/filler");
         let steps: Vec<_> = names.iter().map(|name| delete(name)).collect();
         for round in 0..8 {
@@ -97,7 +99,11 @@ fn batches_that_do_not_fit_on_a_full_disk_leave_room_for_a_delete_and_a_purge() 
                 assert!(log.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()), "a torn line");
             }
         }
-        world.run(&["purge"]).exits(0);
+        let mut terminal = world.terminal(&["purge"]);
+        terminal.expect("[y");
+        terminal.send("y\n");
+        terminal.exits(0);
+        assert!(!world.exists(kept));
         world.delete_file("filler").ok();
         world.assert_no_strays();
     }

@@ -112,6 +112,23 @@ fn a_committed_journal_is_completed() {
     world.assert_no_strays();
 }
 
+/// Moving the sample to this world would break its checksums, so recovery gets as far as missing its folders.
+#[test]
+fn a_journals_checksums_hold() {
+    let world = world_with(&[]);
+    world.write(world.state.join("journal").join(KILLED_BATCH), include_str!("v1/journal-with-checksums"));
+    world.run(&["recover"]).exits(1).says("/sample/disk is missing");
+}
+
+#[test]
+fn a_killed_single_delete_is_rolled_back() {
+    let world = world_with(&["deleting"]);
+    write_dated(&world, format!(".fsgate-{KILLED_BATCH}-0-gone"), "a");
+    world.run(&["recover"]).exits(0).says("rolled back");
+    assert_eq!(world.names(), ["a"]);
+    world.assert_no_strays();
+}
+
 #[test]
 fn a_queued_request_is_listed_and_can_be_resumed() {
     let world = world_with(&["queue"]);

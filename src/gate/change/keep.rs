@@ -126,7 +126,7 @@ fn has_run_out(bucket: &str) -> bool {
 }
 
 /// The real paths of the buckets whose names are wanted.
-fn buckets(state: &State, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
+pub(super) fn buckets(state: &State, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
     let store = state.path(STORE);
     let paths = names_in(&store)?.into_iter().filter(|name| is_wanted(name)).map(|name| store.join(name));
     paths.filter(|path| path.is_dir()).map(|path| path.canonicalize().or_cannot("reach", &path)).collect()

@@ -35,13 +35,10 @@ pub(super) use recover::{has_journals, recover_all};
 use crate::{
     error::{Error, Result},
     monitor::Monitor,
-    plan::{Plan, Route, Step},
+    plan::Plan,
     state::State,
-    sys::{Dirs, Stat},
+    sys::Dirs,
 };
-
-/// Freeing more than this can keep the file system busy for a noticeable time.
-const QUICK_BYTES: u64 = 64 << 20;
 
 const FINISH_LATER: &str = "`fsgate recover` will try again";
 
@@ -65,12 +62,6 @@ struct Run<'a> {
     checkpoints: BTreeSet<usize>,
     /// What could not be put back or removed, for the user.
     notes: Vec<String>,
-}
-
-pub(super) fn is_quick(plan: &Plan, keeps: bool) -> bool {
-    let is_small = |lost: &Stat| !keeps && lost.bytes() <= QUICK_BYTES;
-    let is_direct = |step: &Step| step.route == Route::Rename && step.replaces.is_none();
-    plan.steps.iter().all(|step| is_direct(step) && step.loss().is_none_or(|(_, lost)| is_small(lost)))
 }
 
 /// Returns what was to be deleted and is still there.

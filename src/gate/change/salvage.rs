@@ -78,7 +78,7 @@ impl Run<'_> {
         const PATH: &str = r#""path":"#;
         // A folder that holds working names is named once as a foothold and again in each op, so one flaw hides none.
         let paths: BTreeSet<PathBuf> = legible(text, PATH, PATH.len()).map(|(_, StoredPath(path))| path).collect();
-        let buckets = keep::buckets(&self.journal.state)?;
+        let buckets = keep::buckets(&self.journal.state, |_| true)?;
         let folders = paths.iter().filter(|path| path.is_absolute()).flat_map(|path| path.ancestors());
         let folders: BTreeSet<&Path> = folders.filter(|path| !buckets.iter().any(|bucket| bucket == path)).collect();
 
