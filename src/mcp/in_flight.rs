@@ -89,8 +89,11 @@ impl InFlightCalls {
         !self.ready.is_empty() || (takes_batch && !self.ready_batches.is_empty())
     }
 
-    /// The oldest call that can run.
-    pub(super) fn take_ready(&mut self, takes_batch: bool) -> Option<Job> {
+    /// The oldest call that can run, or the newest that is no batch.
+    pub(super) fn take_ready(&mut self, takes_batch: bool, prefers_newest: bool) -> Option<Job> {
+        if prefers_newest && let Some((_, job)) = self.ready.pop_last() {
+            return Some(job);
+        }
         let first = [self.ready.first_entry(), self.ready_batches.first_entry().filter(|_| takes_batch)];
         first.into_iter().flatten().min_by_key(|entry| *entry.key()).map(|entry| entry.remove())
     }

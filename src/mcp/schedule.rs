@@ -40,6 +40,7 @@ pub(super) struct Schedule {
     /// The threads that walk or advance a call.
     running: usize,
     is_batch_running: bool,
+    took_newest: bool,
     polling: Polling,
     /// For how many ticks nobody has been reading, and other work has been left.
     ticks_unread: u8,
@@ -99,19 +100,22 @@ impl Schedule {
             (self.polling.is_due, self.polling.began) = (false, Some(Instant::now()));
             return Some(Task::Poll(std::mem::take(&mut self.calls.asking)));
         }
-        self.running += 1;
-        if let Some(job) = self.calls.take_ready(!self.is_batch_running) {
-            self.is_batch_running |= job.call.takes_batch_lock();
-            return Some(Task::Advance(job));
+        // Calls that run one after another need no walk. Once they run side by side, a new one should soon have its turn.
+        if let Some(number) = self.next_to_walk().filter(|_| self.running > 0 || !self.can_advance()) {
+            self.running += 1;
+            self.calls.order.begin_walk(number);
+            return Some(Task::Walk(number, self.calls.get(number)));
         }
-        let number = self.calls.order.next_to_walk()?;
-        self.calls.order.begin_walk(number);
-        Some(Task::Walk(number, self.calls.get(number)))
+        // When threads are short, every second one goes to the newest call, which a backlog would otherwise hold up.
+        self.took_newest = self.running + 1 == MAX_RUNNING && !self.took_newest;
+        let job = self.calls.take_ready(!self.is_batch_running, self.took_newest)?;
+        self.running += 1;
+        self.is_batch_running |= job.call.takes_batch_lock();
+        Some(Task::Advance(job))
     }
 
     pub(super) fn has_work(&self) -> bool {
-        let has_call = || self.calls.has_ready(!self.is_batch_running) || self.calls.order.next_to_walk().is_some();
-        self.can_write() || self.can_poll() || (self.running < MAX_RUNNING && has_call())
+        self.can_write() || self.can_poll() || self.can_advance() || self.next_to_walk().is_some()
     }
 
     pub(super) fn has_line(&self) -> bool {
@@ -165,6 +169,15 @@ impl Schedule {
 
     fn has_waiters(&self) -> bool {
         !self.calls.is_empty() || self.has_open_forms
+    }
+
+    fn can_advance(&self) -> bool {
+        self.running < MAX_RUNNING && self.calls.has_ready(!self.is_batch_running)
+    }
+
+    /// A walk holds no open file, so one can run beside the most calls.
+    fn next_to_walk(&self) -> Option<CallNumber> {
+        self.calls.order.next_to_walk().filter(|_| self.running <= MAX_RUNNING)
     }
 
     fn can_read(&self) -> bool {

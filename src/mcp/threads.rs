@@ -21,8 +21,8 @@ use super::{
 };
 use crate::approval::POLL;
 
-/// However many calls hang, one thread is left for each of reading, writing and polling.
-const MAX_WORKERS: usize = MAX_RUNNING + 3;
+/// However many calls hang, one thread is left for each of walking, reading, writing and polling.
+const MAX_WORKERS: usize = MAX_RUNNING + 4;
 
 /// The counts and flags change only while the schedule is locked.
 struct Threads<'a> {

@@ -6,7 +6,7 @@ use crate::steps::yes;
 use crate::support::{Client, Era, Host, World, batch, delete_file, move_file, rule, step, wait_until};
 
 /// The server's own, and the 16 at most that walk trees.
-const MAX_THREADS: usize = 14 + 16;
+const MAX_THREADS: usize = 15 + 16;
 
 /// Only `*.log` is allowed.
 fn asking(settings: &str) -> World {
@@ -79,6 +79,21 @@ fn calls_that_wait_for_a_person_take_no_thread_each() {
         client.server.signal(rustix::process::Signal::TERM);
         client.server.finish();
     }
+}
+
+#[test]
+fn a_new_call_does_not_wait_for_a_backlog_that_it_does_not_overlap() {
+    let world = asking("");
+    let names = world.numbered_files(900);
+    world.files(&["a.log"]);
+    // While the queue is locked, asking calls pile up.
+    let (lock, mut client) = (world.hold_lock("queue/lock"), world.serve(Era::Handshake));
+    begin_each(&mut client, &names, delete_file);
+    let newest = client.begin_call(&delete_file("a.log"));
+    client.ping();
+    drop(lock);
+    let sooner = (0..).take_while(|_| client.receive(|_| true)["id"] != newest).count();
+    assert!(sooner < names.len() / 2, "{sooner} replies came first");
 }
 
 #[test]
