@@ -13,12 +13,24 @@ const EXT4: FsWord = 0xef53;
 const XFS: FsWord = 0x5846_5342;
 #[cfg(target_os = "linux")]
 const OVERLAY: FsWord = 0x794c_7630;
+#[cfg(target_os = "linux")]
+const BTRFS: FsWord = 0x9123_683e_u32 as FsWord;
+#[cfg(target_os = "linux")]
+const TMPFS: FsWord = 0x0102_1994;
 
 impl Dir {
     /// An overlay copies a file of its lower layer to rename it, and the copy of a hard link gets a new inode number.
     pub(crate) fn is_on_overlay(&self) -> bool {
         #[cfg(target_os = "linux")]
         return fs::fstatfs(self).is_ok_and(|volume| volume.f_type == OVERLAY);
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+
+    /// Whether the volume is known to store the birth time of its top folder. FAT has nowhere to, so it is made up.
+    pub(crate) fn has_lasting_birth_time(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        return fs::fstatfs(self).is_ok_and(|volume| [EXT4, XFS, BTRFS, TMPFS].contains(&volume.f_type));
         #[cfg(not(target_os = "linux"))]
         false
     }

@@ -78,3 +78,19 @@ fn a_long_plan_is_written_in_pieces_and_counts_only_when_whole() {
     world.unchanged_by(|| world.run(&["recover"]).exits(0));
     world.assert_no_strays();
 }
+
+#[test]
+fn a_killed_single_delete_waits_for_its_volume() {
+    let world = World::allowing();
+    let _disk = Mount::tmpfs(&world, "disk", "1m");
+    world.files(&["disk/a"]);
+    world.mkdir("../mount-point");
+    world.unchanged_by(|| {
+        Strace::new(&world).inject("unlinkat:signal=KILL").run(&["delete", "disk/a"]);
+        let unplugged = Mount::bind(&world, "disk", "../mount-point");
+        world.run(&["recover"]).exits(1).says("missing");
+        drop(unplugged);
+        world.run(&["recover"]).exits(0);
+    });
+    world.assert_no_strays();
+}

@@ -48,7 +48,7 @@ fn delete(task: &Task<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> Result
     let slot = judged(disk, path, entry)?;
     // `rmdir` takes only an empty folder, so it cannot lose a file.
     let is_guarded = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && slot.dir.is_on_overlay()));
-    if is_guarded && let Ok(pending) = PendingDelete::note(task.state, task.id, path, entry) {
+    if is_guarded && let Ok(pending) = PendingDelete::note(task.state, task.id, path, entry, &slot.dir) {
         let working = working_name(task.id, path);
         let aside = Slot { dir: slot.dir.clone(), name: working.file_name().unwrap_or_default() };
         if slot.rename_to_private(&aside).is_ok() {

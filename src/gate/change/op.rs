@@ -284,7 +284,8 @@ fn mount_point(folder: &Path, mut stat: Stat, disk: &mut Disk) -> Option<Foothol
     for path in folder.ancestors() {
         let above = disk.folder_stat(path.parent()?).ok()?;
         if stat.is_mounted_on(&above) {
-            return Some(Foothold { path: path.into(), mounted: Some(stat.inode), born: Some(stat.born) });
+            let born = (stat.born != 0 && disk.open(path).ok()?.has_lasting_birth_time()).then_some(stat.born);
+            return Some(Foothold { path: path.into(), mounted: Some(stat.inode), born });
         }
         stat = above;
     }

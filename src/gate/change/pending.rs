@@ -4,7 +4,7 @@
 //! unless a delete is under way or was killed. Recovery turns such a line into a journal.
 
 use std::{
-    fs::{self, File, OpenOptions},
+    fs::{File, OpenOptions},
     io::{self, Read},
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -21,7 +21,7 @@ use crate::{
     checksum,
     error::{OrCannot, Result},
     state::{FORMAT_VERSION, State, names_in, parse_versioned, try_lock},
-    sys::{Dirs, Stat},
+    sys::{Dir, Dirs, Stat},
     text::{json, lossless},
 };
 
@@ -37,14 +37,18 @@ struct Note {
     #[serde(with = "lossless")]
     path: PathBuf,
     entry: Stat,
+    /// The inode number of its folder, since an unplugged drive leaves another folder of that name.
+    #[serde(default)]
+    folder: Option<u64>,
 }
 
 pub(super) struct PendingDelete(File);
 
 impl PendingDelete {
-    pub(super) fn note(state: &State, id: &str, path: &Path, entry: &Stat) -> io::Result<Self> {
-        let mut line =
-            json(&Note { version: FORMAT_VERSION, id: id.into(), path: path.into(), entry: *entry }).into_bytes();
+    pub(super) fn note(state: &State, id: &str, path: &Path, entry: &Stat, folder: &Dir) -> io::Result<Self> {
+        let folder = Some(folder.own_stat()?.inode);
+        let note = Note { version: FORMAT_VERSION, id: id.into(), path: path.into(), entry: *entry, folder };
+        let mut line = json(&note).into_bytes();
         checksum::add(&mut line);
         line.push(b'\n');
         for number in 0..FILES {
@@ -77,7 +81,7 @@ fn abandoned(state: &State) -> impl Iterator<Item = (PathBuf, File)> {
     let folder = state.path(FOLDER);
     names_in(&folder).unwrap_or_default().into_iter().filter_map(move |name| {
         let path = folder.join(name);
-        let file = fs::File::options().read(true).write(true).open(&path).ok()?;
+        let file = File::options().read(true).write(true).open(&path).ok()?;
         (!is_blank(&file).ok()? && try_lock(&file).ok()?).then_some((path, file))
     })
 }
@@ -93,10 +97,14 @@ pub(super) fn hand_over(state: &State) -> Result<()> {
         file.read_to_end(&mut text).or_cannot("read", &file_path)?;
         let line = text.split(|&byte| byte == b'\n').next().filter(|line| checksum::holds(line));
         // Nothing is renamed before the line is whole.
-        if let Some(Note { id, path, entry, .. }) = parse_versioned(line.unwrap_or_default(), &file_path)? {
+        if let Some(Note { id, path, entry, folder, .. }) = parse_versioned(line.unwrap_or_default(), &file_path)? {
             let (mut disk, site) = (Disk::new(Dirs::default()), Site::in_stable_folder(path));
-            let footholds = vec![Foothold::folder(site.shelter())];
-            if disk.find(&working_name(&id, &site.path))?.is_some() || disk.open(site.shelter()).is_err() {
+            let is_set_aside = disk.find(&working_name(&id, &site.path))?.is_some();
+            let is_in_reach =
+                disk.folder_stat(site.shelter()).is_ok_and(|found| folder.is_none_or(|inode| inode == found.inode));
+            if is_set_aside || !is_in_reach {
+                let footholds =
+                    vec![Foothold { mounted: folder.filter(|_| !is_set_aside), ..Foothold::folder(site.shelter()) }];
                 let ops = [Op::Delete { site, item: Item::new(entry, None), step: 0 }];
                 Journal::create(state, &id, &Outline { footholds, renumbers: false, ops: &ops })?;
             }
