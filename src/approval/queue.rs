@@ -7,7 +7,7 @@ use std::{
     fs::{self, File},
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -49,7 +49,8 @@ pub(crate) struct Queue {
 
 pub(super) struct Lock {
     file: File,
-    _threads: MutexGuard<'static, ()>,
+    /// When this process last looked through a full queue.
+    last_full_sweep: MutexGuard<'static, Option<Instant>>,
 }
 
 pub(crate) struct Submission<'a> {
@@ -129,7 +130,7 @@ impl Queue {
         // A long batch takes a while to write out, so that is done before the lock is taken.
         let steps = Steps { lines: new.request.changes.as_slice().into(), batch: new.batch.take() };
         let details = [(STEPS, encode(&steps)), (STAKES, encode(&*new.stakes))];
-        let (lock, id) = (self.lock()?, &new.request.id.clone());
+        let (mut lock, id) = (self.lock()?, &new.request.id.clone());
         let (earlier, others): (Vec<_>, Vec<_>) = self.ids()?.into_iter().partition(|other| is_same_call(id, other));
         for earlier in &earlier {
             if self.join(earlier, &mut new)? {
@@ -137,7 +138,7 @@ impl Queue {
             }
             self.remove(earlier)?;
         }
-        self.make_room(&others)?;
+        self.make_room(&others, &mut lock)?;
         for (name, content) in details {
             // On a full disk, a person must still be able to approve the delete that frees it.
             let _ = self.state.write(&self.file(id, name), &content);
@@ -169,14 +170,17 @@ impl Queue {
         Ok(is_good)
     }
 
-    fn make_room(&self, ids: &[String]) -> Result<()> {
-        let is_full = ids.len() >= MAX_PENDING;
+    fn make_room(&self, ids: &[String], lock: &mut Lock) -> Result<()> {
+        // Reading every request for each call of a flood would make refusing them slow.
+        let sweeps_all =
+            ids.len() >= MAX_PENDING && lock.last_full_sweep.is_none_or(|last| last.elapsed().as_secs() > 0);
+        *lock.last_full_sweep = sweeps_all.then(Instant::now).or(*lock.last_full_sweep);
         let is_spent = |id: &&String| match self.live(id) {
-            Ok(Some((stored, answer))) => is_full && (answer.is_some_and(|answer| answer.used) || stored.is_moot()),
+            Ok(Some((stored, answer))) => sweeps_all && (answer.is_some_and(|answer| answer.used) || stored.is_moot()),
             Ok(None) => true,
             Err(_) => false,
         };
-        let checked = ids.iter().take(if is_full { ids.len() } else { SWEPT });
+        let checked = ids.iter().take(if sweeps_all { ids.len() } else { SWEPT });
         if ids.len() - checked.filter(is_spent).filter(|id| self.remove(id).is_ok()).count() < MAX_PENDING {
             return Ok(());
         }
@@ -342,11 +346,11 @@ impl Queue {
 
     pub(super) fn lock(&self) -> Result<Lock> {
         // Threads take turns first, so that many waiting calls do not hold a file each.
-        static THREADS: Mutex<()> = Mutex::new(());
+        static THREADS: Mutex<Option<Instant>> = Mutex::new(None);
         let threads = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
         let file = self.state.lock_file("queue/lock")?;
         file.lock().or_cannot("lock", &self.state.path("queue/lock"))?;
-        Ok(Lock { file, _threads: threads })
+        Ok(Lock { file, last_full_sweep: threads })
     }
 
     /// The lock file's length is the revision: times are too coarse, and a hole takes no space.

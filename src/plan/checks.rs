@@ -139,7 +139,7 @@ pub(super) fn replaceable(step: &Step, to: &Path, existing: &Stat, terms: Terms)
 pub(super) fn no_way_to(step: &Step, at: &Path, errno: Errno) -> Error {
     let to = step.action.destination().unwrap_or(at);
     match (errno, &step.action) {
-        (Errno::NOENT, Action::Move { from, .. }) => {
+        (Errno::NOENT, Action::Move { from, .. }) if at != to => {
             let error = Code::FsError.error(format!("the destination's folder {} does not exist", shown(parent(to))));
             let moved = Change::Move { from: from.clone(), to: to.into(), overwrite: false };
             suggest(error, "If it is meant to be made", &[Change::MakeDir { path: parent(to).into() }, moved])

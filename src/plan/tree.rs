@@ -79,6 +79,10 @@ impl Tree {
                 check_cancelled(monitor)?;
                 let folder = match Folder::read(top, inner, *stat) {
                     Err(Errno::ACCESS) => Folder::unreadable(inner, *stat),
+                    // A build may remove a folder between the listing of its parent and its own.
+                    Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) if !inner.as_os_str().is_empty() => {
+                        Folder::new(inner.clone(), *stat, Vec::new(), || Ok(()))
+                    }
                     read => read.or_cannot("read", &within(path, inner))?,
                 };
                 match folder.entries.iter().find(|entry| entry.stat.is_mounted_on(stat)) {

@@ -147,3 +147,13 @@ fn the_hint_for_missing_folders_names_them_all_and_drops_no_step() {
     assert_eq!(folders.len(), 8);
     assert_eq!(world.apply(&[folders, changes].concat()).ok()["summary"]["moved"], 40);
 }
+
+#[test]
+fn a_destination_that_ends_in_a_dot_gets_no_offer_to_make_its_folder() {
+    use crate::support::step::{make_dir, rename};
+    let world = World::allowing();
+    world.files(&["f", "g"]);
+    let failure = world.apply(&[make_dir("a"), rename("f", "a/missing/.")]).error("fs-error").says("a/missing");
+    assert_eq!(failure.hint(), "");
+    world.apply(&[rename("g", "b/g"), rename("f", "b/missing/.")]).error("fs-error").at_step(0).hints("make_dir");
+}

@@ -96,10 +96,15 @@ impl<'a> Planner<'a> {
     /// Plans on past the failed step as if each missing folder were made, to learn of them all at once.
     fn missing_folders(&mut self, changes: &[Change]) -> Vec<PathBuf> {
         let (planned, mut folders) = (self.steps.len(), Vec::new());
-        let mut rest = changes[self.index..].iter().peekable();
-        while let Some(folder) = self.missing_folder.take().filter(|folder| self.make_dir(folder).is_ok()) {
-            folders.push(folder);
-            while rest.next_if(|change| self.change(change).is_ok()).is_some() {}
+        for change in &changes[self.index..] {
+            let mut is_planned = self.missing_folder.is_none() && self.change(change).is_ok();
+            if let Some(folder) = self.missing_folder.take().filter(|folder| self.make_dir(folder).is_ok()) {
+                folders.push(folder);
+                is_planned = self.change(change).is_ok();
+            }
+            if !is_planned || self.monitor.is_cancelled() {
+                break;
+            }
         }
         self.steps.truncate(planned);
         folders
@@ -230,7 +235,8 @@ impl<'a> Planner<'a> {
         let (node, existing) = match &target.found {
             Found::Vacant(name) => return checks::writable(&mut self.view, target).map(|()| name.clone()),
             Found::Blocked { at, errno } => {
-                self.missing_folder = (*errno == Errno::NOENT).then(|| parent(&target.real).into());
+                self.missing_folder =
+                    (*errno == Errno::NOENT && *at != target.real).then(|| parent(&target.real).into());
                 return Err(checks::no_way_to(step, at, *errno));
             }
             Found::Entry(node, existing) => (*node, *existing),
