@@ -57,6 +57,7 @@ pub(super) struct Status {
 pub(super) struct Job {
     pub(super) call: Arc<ToolCall>,
     pub(super) number: CallNumber,
+    pub(super) takes_batch_lock: bool,
     recipient: Recipient,
     question: Option<(Box<Question>, Asked)>,
     /// Held from the start of the call to its end, so that a signal lets it roll back or stop its approver.
@@ -77,10 +78,6 @@ impl ToolCall {
         matches!(self.call, Ok(Call::MoveFile { .. } | Call::DeleteFile { .. }))
     }
 
-    pub(super) fn takes_batch_lock(&self) -> bool {
-        matches!(self.call, Ok(Call::ApplyChanges { dry_run: false, .. }))
-    }
-
     pub(super) fn repeats(&self, other: &Self) -> bool {
         // Paths compare as equal even if one ends in `/.`, which makes a link be followed.
         matches!((&self.call, &other.call), (Ok(one), Ok(other)) if one == other && format!("{one:?}") == format!("{other:?}"))
@@ -93,7 +90,8 @@ impl ToolCall {
 
 impl Job {
     pub(super) fn new(call: Arc<ToolCall>, recipient: Recipient) -> Self {
-        Self { call, number: 0, recipient, question: None, shield: None }
+        let takes_batch_lock = matches!(call.call, Ok(Call::ApplyChanges { dry_run: false, .. }));
+        Self { call, number: 0, takes_batch_lock, recipient, question: None, shield: None }
     }
 
     pub(super) fn has_begun(&self) -> bool {
@@ -147,7 +145,11 @@ impl Server {
 
     /// Whether a call that is asking should go on waiting.
     pub(super) fn keeps_waiting(&self, job: &mut Job) -> bool {
-        job.question.as_mut().is_some_and(|(question, asked)| self.is_answer_awaited(&job.call, question, asked))
+        let Some((question, asked)) = &mut job.question else { return false };
+        let is_awaited = self.is_answer_awaited(&job.call, question, asked);
+        // A batch that ends without an answer will not act, and need not wait for one that is running.
+        job.takes_batch_lock &= is_awaited || !(job.call.status.stop.get().is_some() || question.is_open());
+        is_awaited
     }
 
     fn is_answer_awaited(&self, call: &ToolCall, question: &mut Question, asked: &Asked) -> bool {

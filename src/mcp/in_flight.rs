@@ -99,7 +99,7 @@ impl InFlightCalls {
     }
 
     pub(super) fn make_ready(&mut self, job: Job) {
-        if job.call.takes_batch_lock() { &mut self.ready_batches } else { &mut self.ready }.insert(job.number, job);
+        if job.takes_batch_lock { &mut self.ready_batches } else { &mut self.ready }.insert(job.number, job);
     }
 
     pub(super) fn end(&mut self, number: CallNumber) {

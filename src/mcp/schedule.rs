@@ -110,7 +110,7 @@ impl Schedule {
         self.took_newest = self.running + 1 == MAX_RUNNING && !self.took_newest;
         let job = self.calls.take_ready(!self.is_batch_running, self.took_newest)?;
         self.running += 1;
-        self.is_batch_running |= job.call.takes_batch_lock();
+        self.is_batch_running |= job.takes_batch_lock;
         Some(Task::Advance(job))
     }
 

@@ -167,7 +167,7 @@ impl<'a> Threads<'a> {
 
     /// The reply is sent under the same lock that frees later calls, so that theirs cannot come first.
     fn advance(&self, job: Job) -> MutexGuard<'a, Schedule> {
-        let (number, is_batch) = (job.number, job.call.takes_batch_lock());
+        let (number, is_batch) = (job.number, job.takes_batch_lock);
         let outcome = self.server.advance(job);
         let mut schedule = self.server.schedule();
         schedule.end_run(is_batch);

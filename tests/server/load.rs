@@ -1,6 +1,6 @@
 //! Slow calls and thousands of waiting ones stop nothing else, and cost a bounded number of threads.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::steps::yes;
 use crate::support::{Client, Era, Host, World, batch, delete_file, move_file, rule, step, wait_until};
@@ -111,16 +111,34 @@ fn forty_asking_calls_fit_in_256_mib_of_address_space() {
 
 #[test]
 fn identical_calls_start_one_approver() {
-    let world =
-        asking("approver = [\"/bin/sh\", \"-c\", \"echo >> ~/asked; while [ -e ~/hold ]; do sleep 0.1; done\"]");
-    world.files(&["a", "../home/hold"]);
-    let mut client = world.serve(Era::Handshake);
-    let ids: Vec<u64> = (0..150).map(|_| client.begin_call(&delete_file("a"))).collect();
-    assert_responsive(&world, &mut client);
-    std::fs::remove_file(world.home.join("hold")).unwrap();
-    client.reply(ids[0]).ok();
-    ids[1..].iter().for_each(|&id| drop(client.reply(id).error("not-found")));
-    assert_eq!(world.read(world.home.join("asked")), "\n");
+    for (status, first, others) in [(0, "ok", "not-found"), (1, "denied", "denied")] {
+        let script = format!("echo >> ~/asked; while [ -e ~/hold ]; do sleep 0.1; done; exit {status}");
+        let world = asking(&format!("approver = {}", json!(["/bin/sh", "-c", script])));
+        world.files(&["a", "../home/hold"]);
+        let mut client = world.serve(Era::Handshake);
+        let ids: Vec<u64> = (0..150).map(|_| client.begin_call(&delete_file("a"))).collect();
+        assert_responsive(&world, &mut client);
+        std::fs::remove_file(world.home.join("hold")).unwrap();
+        assert_eq!(client.reply(ids[0]).outcome(), first);
+        ids[1..].iter().for_each(|&id| drop(client.reply(id).error(others)));
+        assert_eq!(world.read(world.home.join("asked")), "\n");
+    }
+}
+
+#[test]
+fn a_batch_that_gets_no_answer_ends_while_another_is_blocked() {
+    let world = asking("");
+    world.files(&["a", "b", "c.log"]);
+    let mut client = Host::with_forms(Era::Handshake).connect(&mut world.command(&["serve"]));
+    let [(dismissed, form), (cancelled, _)] =
+        ["a", "b"].map(|name| (client.begin_call(&batch(&[step::delete(name)])), client.next_form()));
+    let _lock = world.hold_batch_lock();
+    let blocked = client.begin_call(&batch(&[step::delete("c.log")]));
+    client.assert_held(blocked);
+    client.answer(&form, json!({"action": "cancel"}));
+    client.reply(dismissed).error("approval-pending");
+    client.cancel(cancelled);
+    wait_until("the cancellation", || world.log().into_iter().find(|call| call["outcome"] == "denied"));
 }
 
 #[test]
