@@ -44,6 +44,11 @@ pub(crate) fn is_requested() -> bool {
     SIGNALS.received.load(SeqCst) != 0
 }
 
+/// Ends the process with the status that tells of the signal.
+pub(crate) fn exit() -> ! {
+    std::process::exit(128 + SIGNALS.received.load(SeqCst) as i32)
+}
+
 /// While one lives, a signal only sets a flag. The process then ends when the last is dropped.
 pub(crate) struct Shield(());
 
@@ -67,7 +72,7 @@ impl Drop for Shield {
         if *holders == 0 {
             SIGNALS.is_idle.store(true, SeqCst);
             if self.is_hit() {
-                std::process::exit(128 + SIGNALS.received.load(SeqCst) as i32);
+                exit();
             }
         }
     }

@@ -8,6 +8,7 @@ use std::{
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     thread::{self, Scope},
+    time::{Duration, Instant},
 };
 
 use super::{
@@ -19,10 +20,12 @@ use super::{
     schedule::{Input, MAX_RUNNING, Schedule, Task},
     stdio,
 };
-use crate::approval::POLL;
+use crate::{approval::POLL, interrupt};
 
 /// However many calls hang, one thread is left for each of walking, reading, writing and polling.
 const MAX_WORKERS: usize = MAX_RUNNING + 4;
+/// How long a signal waits for calls to end. One may hang in a system call, and the journal covers what it leaves.
+const SIGNAL_GRACE: Duration = Duration::from_secs(10);
 
 /// The counts and flags change only while the schedule is locked.
 struct Threads<'a> {
@@ -90,8 +93,14 @@ impl<'a> Threads<'a> {
     }
 
     fn keep_time<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
-        let mut schedule = self.server.schedule();
+        let (mut schedule, mut signalled) = (self.server.schedule(), None);
         while !schedule.is_finished() {
+            if !schedule.calls.is_empty()
+                && interrupt::is_requested()
+                && signalled.get_or_insert_with(Instant::now).elapsed() > SIGNAL_GRACE
+            {
+                interrupt::exit();
+            }
             // Where the system grants no more threads, this one helps out.
             if schedule.tick()
                 && !self.add_worker(scope)

@@ -57,6 +57,17 @@ fn a_signal_lets_the_call_under_way_give_up_and_starts_no_other() {
 }
 
 #[test]
+fn a_signal_ends_a_server_whose_call_hangs() {
+    let world = World::with_policy("");
+    world.files(&["a"]);
+    let (_lock, mut client) = (world.hold_lock("queue/lock"), world.serve(Era::Handshake));
+    let hung = client.begin_call(&delete_file("a"));
+    client.call(&delete_file("missing")).error("not-found");
+    client.assert_held(hung);
+    assert_ends_by(&mut client, Signal::TERM);
+}
+
+#[test]
 fn a_signal_that_was_set_to_be_ignored_stays_so() {
     let world = World::allowing();
     world.files(&["a", "b"]);
