@@ -51,6 +51,15 @@ pub(super) fn run(server: &Server) -> io::Result<()> {
         is_timer_resting: false.into(),
         timer: Condvar::new(),
     };
+    // Until the first tool call nothing is slow or waits, and a second thread would only delay the start.
+    let mut schedule = server.schedule();
+    while schedule.calls.is_empty()
+        && let Some(task) = schedule.next_task()
+    {
+        drop(schedule);
+        schedule = threads.perform(task);
+    }
+    drop(schedule);
     thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, || exit_on_panic(|| threads.keep_time(scope)))?;
         exit_on_panic(|| threads.work(scope));
