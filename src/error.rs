@@ -4,7 +4,7 @@ use std::{fmt, io, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::shown;
+use crate::{hint::Hint, text::shown};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -53,7 +53,7 @@ impl Code {
     }
 
     pub(crate) fn error(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into(), hint: None, id: None, step: None }
+        Error { code: self, message: message.into(), hint: None, id: None, step: None, cause: Cause::Other }
     }
 }
 
@@ -76,19 +76,36 @@ pub struct Error {
     pub message: String,
     /// The next step to take.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
     /// The request that waits for an answer, for [`Code::ApprovalPending`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// The step of a batch that failed, counted from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,
+    #[serde(skip)]
+    pub(crate) cause: Cause,
+}
+
+/// What the code and the message do not tell a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Os(i32),
+    Cancelled,
+    Other,
 }
 
 impl Error {
     /// "cannot `verb` `path`: the operating system's reason".
     pub(crate) fn fs(verb: &str, path: &Path, cause: impl Into<io::Error>) -> Self {
-        Code::FsError.error(format!("cannot {verb} {}: {}", shown(path), cause.into()))
+        let cause = cause.into();
+        let error = Code::FsError.error(format!("cannot {verb} {}: {cause}", shown(path)));
+        Self { cause: cause.raw_os_error().map_or(Cause::Other, Cause::Os), ..error }
+    }
+
+    /// The operating system's error, if a system call failed.
+    pub fn os_error(&self) -> Option<io::Error> {
+        if let Cause::Os(number) = self.cause { Some(io::Error::from_raw_os_error(number)) } else { None }
     }
 
     pub(crate) fn changed(path: &Path) -> Self {
@@ -98,11 +115,15 @@ impl Error {
     }
 
     pub(crate) fn cancelled() -> Self {
-        Code::Denied.error("the call was cancelled")
+        Self { cause: Cause::Cancelled, ..Code::Denied.error("the call was cancelled") }
     }
 
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        self.with(Hint::Text(hint.into()))
+    }
+
+    pub(crate) fn with(self, hint: Hint) -> Self {
+        Self { hint: Some(hint), ..self }
     }
 
     pub(crate) fn at_step(self, step: usize) -> Self {

@@ -28,11 +28,11 @@
 
 mod approval;
 mod audit;
-mod checksum;
 #[cfg(feature = "cli")]
 mod cli;
 mod error;
 mod gate;
+mod hint;
 #[cfg(any(feature = "cli", feature = "mcp", feature = "web"))]
 mod interrupt;
 #[cfg(feature = "mcp")]
@@ -42,6 +42,7 @@ mod path;
 mod plan;
 mod policy;
 mod state;
+mod stored;
 mod sys;
 mod text;
 mod time;
@@ -49,11 +50,14 @@ mod tool;
 #[cfg(feature = "web")]
 mod web;
 
-pub use approval::{Approver, Excerpt, Line, Reply, Request, Wait};
+pub use approval::{Approver, Delivery, Excerpt, Line, Pending, Reply, Request, Wait};
+pub use audit::{Channel, Decider, Outcome};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
 pub use error::{Code, Error};
-pub use gate::{Gate, GateBuilder, Recovery, Undo};
+pub use gate::{Gate, GateBuilder, History, LeadingStep, LoggedCall, Receipt, Recovery, Reversibility, Reviewer, Undo};
+pub use hint::Hint;
 pub use monitor::Monitor;
-pub use tool::{Applied, Batch, Call, Change, Effect, Output, Risk, Summary};
+pub use plan::{Action, Verb};
+pub use tool::{Applied, Batch, Call, Change, Effect, OperationKind, Output, Risk, Summary};

@@ -7,15 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, de::DeserializeOwned};
-
-use crate::{
-    error::{Code, OrCannot, Result},
-    text::shown,
-};
-
-/// The version of the log, journal and queue formats.
-pub(crate) const FORMAT_VERSION: u32 = 1;
+use crate::error::{OrCannot, Result};
 
 const RESERVE_BYTES: usize = 256 << 10;
 const RESERVE_SLICE: u64 = 32 << 10;
@@ -80,11 +72,11 @@ impl State {
     }
 
     /// Writes a file that no reader sees half written. Writers must hold a common lock.
-    pub(crate) fn write(&self, path: &Path, content: &str) -> Result<()> {
+    pub(crate) fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
         let draft = path.with_extension("draft");
         let write = || {
             let mut file = self.open(&draft, OpenOptions::new().truncate(true))?;
-            let written = file.write_all(content.as_bytes()).and_then(|()| fs::rename(&draft, path));
+            let written = file.write_all(content).and_then(|()| fs::rename(&draft, path));
             written.inspect_err(|_| drop(fs::remove_file(&draft)))
         };
         self.with_reserve(Priority::of_size(content.len() as u64), write).or_cannot("write", path)
@@ -167,21 +159,4 @@ pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
-}
-
-/// Parses a stored JSON object. `None` if it is torn; an error if a newer fsgate wrote it.
-pub(crate) fn parse_versioned<T: DeserializeOwned>(json: &[u8], path: &Path) -> Result<Option<T>> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let is_current = json.strip_prefix(br#"{"version":1"#).is_some_and(|rest| rest.starts_with(b","));
-    if !is_current {
-        let Ok(Versioned { version }) = serde_json::from_slice(json) else { return Ok(None) };
-        if version > FORMAT_VERSION {
-            let message = format!("{} holds format version {version}, from a newer fsgate", shown(path));
-            return Err(Code::FsError.error(message).hint("Upgrade fsgate."));
-        }
-    }
-    Ok(serde_json::from_slice(json).ok())
 }

@@ -1,8 +1,8 @@
 //! What a person replies, and what becomes of that.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::Answer;
 use crate::{
     audit::{Channel, Decider},
     text::one_line,
@@ -22,22 +22,6 @@ pub enum Reply {
     Defer,
     /// No answer yet. The call returns `approval-pending` at once.
     Pending,
-}
-
-/// A yes or a no, as the queue holds it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Answer {
-    pub(super) time: Timestamp,
-    pub(crate) channel: Channel,
-    pub(crate) approved: bool,
-    pub(crate) remember: bool,
-    pub(crate) reason: Option<String>,
-    /// The approver program failed, and `reason` says how.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) failed: bool,
-    /// A call has had this no. It still answers identical calls that were made before it was given.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) used: bool,
 }
 
 impl Answer {
@@ -74,7 +58,8 @@ impl Answer {
 
 /// What became of an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Delivery {
+#[non_exhaustive]
+pub enum Delivery {
     /// The call is waiting, and goes on by itself.
     Delivered,
     /// The answer is stored until the agent repeats the call.

@@ -6,14 +6,15 @@ use std::{
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::format::{Binding, Stakes, WrittenFile};
 use crate::{
     audit::ID_ALPHABET,
     plan::{Plan, Step},
     sys::Stat,
     text::json,
+    tool::OperationKind,
 };
 
 /// An id starts with this many characters that depend on the call alone.
@@ -24,39 +25,12 @@ const ID_CHARACTERS: usize = 16;
 #[derive(Clone, Copy)]
 pub(crate) struct Proposal<'a> {
     pub(crate) requester: &'a str,
-    pub(crate) tool: &'a str,
+    pub(crate) tool: OperationKind,
     pub(crate) plan: &'a Plan,
     /// How long what the call loses is kept. `None` if it is lost for good.
     pub(crate) keep: Option<Duration>,
     /// The kind of reason for which the policy asks, unless that is only the lack of a rule.
     pub(crate) concern: Option<&'a str>,
-}
-
-/// Hashes of a call, and of the exact state of its files.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Binding {
-    call: String,
-    files: String,
-}
-
-/// What a call risks. Its files may change in any other way, and a yes still holds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Stakes {
-    keep: Option<Duration>,
-    concern: Option<String>,
-    /// A hash for each step.
-    steps: Vec<u64>,
-    /// The files that the request showed as being written, sorted.
-    being_written: Vec<Written>,
-    /// The latest change time among the files. An entry with a later one has changed since.
-    newest: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Written {
-    identity: (u64, u64),
-    changed: i64,
-    modified: i64,
 }
 
 /// How a call differs from the one that was shown.
@@ -87,10 +61,6 @@ impl Binding {
     pub(crate) fn id(&self) -> String {
         [&self.call[..CALL_CHARACTERS], &self.files[..ID_CHARACTERS - CALL_CHARACTERS]].concat()
     }
-
-    pub(super) fn has_call_of(&self, other: &Self) -> bool {
-        self.call == other.call
-    }
 }
 
 impl Stakes {
@@ -98,7 +68,7 @@ impl Stakes {
         let Proposal { plan, keep, concern, .. } = proposal;
         let lost = || plan.steps.iter().flat_map(Step::lost_entries).map(|(_, stat)| stat);
         let written =
-            |stat: &Stat| Written { identity: stat.identity(), changed: stat.changed, modified: stat.modified };
+            |stat: &Stat| WrittenFile { identity: stat.identity(), changed: stat.changed, modified: stat.modified };
         let mut being_written: Vec<_> =
             lost().filter(|stat| keep.is_none() && stat.is_being_written()).map(written).collect();
         being_written.sort_unstable();

@@ -2,6 +2,7 @@
 
 mod answer;
 mod binding;
+mod format;
 mod presence;
 mod preview;
 mod program;
@@ -9,12 +10,13 @@ mod queue;
 mod request;
 mod wait;
 
-pub use answer::Reply;
-pub(crate) use answer::{Answer, Delivery};
-pub(crate) use binding::{Binding, Difference, Proposal, Stakes};
+pub use answer::{Delivery, Reply};
+pub(crate) use binding::{Difference, Proposal};
+pub(crate) use format::{Answer, Binding, Offer, Stakes};
 #[cfg(feature = "cli")]
 pub(crate) use preview::ago;
-pub(crate) use queue::{Claim, Offer, Pending, Queue, Submission};
+pub use queue::Pending;
+pub(crate) use queue::{Claim, Queue, Submission};
 pub use request::{Excerpt, Line, Request};
 pub use wait::Wait;
 pub(crate) use wait::{Limits, OpenRequest, POLL};

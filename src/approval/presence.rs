@@ -5,7 +5,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::Queue;
+use super::{
+    Queue,
+    format::{QueueFile, RequestFile},
+};
 use crate::{
     error::{OrCannot, Result},
     state::try_lock,
@@ -56,7 +59,7 @@ impl Queue {
     /// The locks under which an approver program runs: the request's own, and one of the few that all share.
     pub(super) fn try_approver_locks(&self, id: &str) -> Option<[File; 2]> {
         let locked = |file: File| try_lock(&file).ok()?.then_some(file);
-        let own = locked(File::open(self.file(id, super::queue::REQUEST)).ok()?)?;
+        let own = locked(File::open(self.file(id, RequestFile::NAME)).ok()?)?;
         let mut shared = (0..MAX_APPROVERS).map(|number| self.state.lock_file(&format!("queue/approver-{number}")));
         // The call that held the request's lock until now may have stored an answer.
         Some([own, shared.find_map(|file| locked(file.ok()?))?]).filter(|_| self.is_open(id))

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Excerpt, Line, Proposal, Request, Stakes};
 use crate::{
     path::parent,
-    plan::{Action, Origin, Plan, Step},
+    plan::{Action, Origin, Plan, Step, Verb},
     sys::{Kind, Stat},
     text::{counted, shown, size},
     time::{self, roughly},
@@ -38,7 +38,7 @@ impl Request {
             version: VERSION,
             id,
             time: Timestamp::now(),
-            tool: tool.into(),
+            tool,
             requester: requester.into(),
             risk: plan.risk(),
             why,
@@ -78,9 +78,9 @@ impl Preview<'_> {
     fn loss(&self, step: &Step, inner: Option<&Origin>) -> Option<Line> {
         let (path, lost) = step.loss()?;
         let (verb, lost, what) = match inner {
-            Some(inner) => ("delete", &inner.entry, describe(&inner.entry, None)),
-            None if step.replaces.is_some() => ("overwrite", lost, describe(lost, None) + &self.writing(step)),
-            None => ("delete", lost, describe(lost, Some(step.extent())) + &self.writing(step)),
+            Some(inner) => (Verb::Delete, &inner.entry, describe(&inner.entry, None)),
+            None if step.replaces.is_some() => (Verb::Overwrite, lost, describe(lost, None) + &self.writing(step)),
+            None => (Verb::Delete, lost, describe(lost, Some(step.extent())) + &self.writing(step)),
         };
         let (named, detail) = match inner.or(step.origin()) {
             // What is purged goes from the state folder, where it was never the person's to know.
@@ -89,7 +89,7 @@ impl Preview<'_> {
             Some(origin) => (&*origin.path, format!("{what}; first moved to {}", shown(path))),
             None => (path, what),
         };
-        Some(Line { verb: verb.into(), path: shown(named) + slash(Some(lost)), to: None, detail })
+        Some(Line { verb, path: shown(named) + slash(Some(lost)), to: None, detail })
     }
 
     fn moves(&self) -> Excerpt {
@@ -117,7 +117,7 @@ impl Preview<'_> {
             _ => {
                 let bytes = steps.iter().fold(0, |sum: u64, step| sum.saturating_add(step.extent().1));
                 let detail = format!("{} files, {}", steps.len(), size(bytes));
-                Line { verb: "move".into(), path: shown(from) + "/…", to: Some(shown(to) + "/…"), detail }
+                Line { verb: Verb::Move, path: shown(from) + "/…", to: Some(shown(to) + "/…"), detail }
             }
         });
         Excerpt { lines: lines.collect(), more }
@@ -130,15 +130,9 @@ impl Preview<'_> {
     }
 
     fn line(&self, step: &Step) -> Line {
-        let (verb, path, to) = match &step.action {
-            Action::MakeDir { path } => ("make", path, None),
-            Action::Move { from, to } => ("move", from, Some(to)),
-            Action::Restore { to, .. } => ("restore", to, None),
-            Action::Delete { path } => match self.loss(step, None) {
-                Some(line) => return line,
-                None => ("delete", path, None),
-            },
-        };
+        if let Some(line) = (step.action.verb() == Verb::Delete).then(|| self.loss(step, None)).flatten() {
+            return line;
+        }
         let mut detail = step.entry.map_or("new folder".into(), |entry| describe(&entry, Some(step.extent())));
         if let Some(replaced) = &step.replaces {
             let origin = step.origin().map_or(String::new(), |origin| format!(" that was {}", shown(&origin.path)));
@@ -153,8 +147,8 @@ impl Preview<'_> {
         if step.idle {
             detail = "already so".into();
         }
-        let slash = slash(step.entry.as_ref());
-        Line { verb: verb.into(), path: shown(path) + slash, to: to.map(|to| shown(to) + slash), detail }
+        let mut paths = step.action.paths().map(|path| shown(path) + slash(step.entry.as_ref()));
+        Line { verb: step.action.verb(), path: paths.next().unwrap_or_default(), to: paths.next(), detail }
     }
 
     /// Names the files whose later writes a yes would cover too.
@@ -171,7 +165,7 @@ impl Preview<'_> {
 
 /// A folder that is yet to be made has no entry.
 fn slash(entry: Option<&Stat>) -> &'static str {
-    if entry.is_none_or(Stat::is_dir) { "/" } else { "" }
+    if entry.is_none_or(|entry| entry.is_dir()) { "/" } else { "" }
 }
 
 fn describe(stat: &Stat, extent: Option<(u64, u64)>) -> String {

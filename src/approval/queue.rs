@@ -3,31 +3,25 @@
 //! Each request is a folder named by its id. One lock, held briefly, orders all changes.
 
 use std::{
-    borrow::Cow,
     fs::{self, File},
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-
 use super::{
-    Answer, Binding, Delivery, Limits, Line, Proposal, Reply, Request, Stakes,
+    Answer, Binding, Delivery, Limits, Line, Offer, Proposal, Request, Stakes,
     binding::{is_id, is_same_call},
+    format::{QueueFile, RequestFile, Source, StepsFile},
 };
 use crate::{
-    audit::{Channel, Log, Record},
-    checksum,
+    audit::{Channel, Log, Outcome, Record},
     error::{Code, Error, OrCannot, Result},
-    policy::Grant,
-    state::{State, if_present, names_in, parse_versioned},
-    text::{json, lossless, shown},
+    state::{State, if_present, names_in},
+    text::shown,
     time::since,
-    tool::Change,
+    tool::{Change, OperationKind},
 };
-
-const VERSION: u32 = 1;
 
 const MAX_PENDING: usize = 1_000;
 /// How many other requests a new one checks for expiry, so that the queue empties without a reviewer too.
@@ -35,11 +29,6 @@ const SWEPT: usize = 8;
 const UNANSWERED_TTL: Duration = Duration::from_secs(24 * 3_600);
 /// A request for the approver program lasts this long once no call waits for it.
 const ABANDONED_TTL: Duration = Duration::from_secs(60);
-
-pub(super) const REQUEST: &str = "request.json";
-const STEPS: &str = "steps.json";
-const STAKES: &str = "stakes.json";
-const ANSWER: &str = "answer.json";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Queue {
@@ -66,44 +55,6 @@ pub(crate) struct Submission<'a> {
     pub(crate) batch: Option<Vec<Change>>,
 }
 
-/// What "approve and remember" would grant, and which gate would hold the grant.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Offer {
-    pub(crate) gate: u64,
-    pub(crate) grant: Grant,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    content: T,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    binding: Binding,
-    ttl: Duration,
-    /// Without its list of changes, which can be long.
-    request: Request,
-    #[serde(default)]
-    is_for_program: bool,
-    #[serde(default)]
-    offer: Option<Offer>,
-    /// Some of the entries that the call needs.
-    #[serde(default)]
-    sources: Vec<Source>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Source(#[serde(with = "lossless")] PathBuf);
-
-#[derive(Serialize, Deserialize)]
-struct Steps<'a> {
-    lines: Cow<'a, [Line]>,
-    batch: Option<Vec<Change>>,
-}
-
 pub(crate) enum Claim {
     Answered(Answer),
     Unanswered,
@@ -112,12 +63,13 @@ pub(crate) enum Claim {
 }
 
 /// The unanswered requests.
-#[derive(Default)]
-pub(crate) struct Pending {
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Pending {
     /// Oldest first, without their lists of changes.
-    pub(crate) requests: Vec<Request>,
+    pub requests: Vec<Request>,
     /// Why others could not be read.
-    pub(crate) unreadable: Vec<Error>,
+    pub unreadable: Vec<Error>,
 }
 
 impl Queue {
@@ -128,8 +80,8 @@ impl Queue {
     /// Adds the request, in place of any for the same call whose answer would not cover it.
     pub(crate) fn submit(&self, mut new: Submission<'_>) -> Result<()> {
         // A long batch takes a while to write out, so that is done before the lock is taken.
-        let steps = Steps { lines: new.request.changes.as_slice().into(), batch: new.batch.take() };
-        let details = [(STEPS, encode(&steps)), (STAKES, encode(&*new.stakes))];
+        let steps = StepsFile { lines: new.request.changes.as_slice().into(), batch: new.batch.take() };
+        let details = [(StepsFile::NAME, steps.encode()), (Stakes::NAME, new.stakes.encode())];
         let (mut lock, id) = (self.lock()?, &new.request.id.clone());
         let (earlier, others): (Vec<_>, Vec<_>) = self.ids()?.into_iter().partition(|other| is_same_call(id, other));
         for earlier in &earlier {
@@ -145,20 +97,26 @@ impl Queue {
         }
         let sources = new.proposal.plan.sources().map(|path| Source(path.into())).collect();
         let Submission { binding, limits, is_for_program, offer, request, .. } = new;
-        let stored =
-            Stored { binding, ttl: limits.ttl, request: request.without_changes(), is_for_program, offer, sources };
-        self.state.write(&self.file(id, REQUEST), &encode(&stored))?;
+        let stored = RequestFile {
+            binding,
+            ttl: limits.ttl,
+            request: request.without_changes(),
+            is_for_program,
+            offer,
+            sources,
+        };
+        self.write(id, &stored)?;
         self.revise(&lock)
     }
 
     /// Makes the submission stand for the request `id`, if an answer to that would be good for it.
     fn join(&self, id: &str, new: &mut Submission<'_>) -> Result<bool> {
         let Some((stored, answer)) = self.live(id)? else { return Ok(false) };
-        let stakes = self.read::<Stakes>(id, STAKES)?;
+        let stakes = self.read::<Stakes>(id)?;
         let is_covered = |stakes: &Stakes| stakes.difference(new.proposal).is_none();
         let is_good = stored.is_for_program == new.is_for_program
             && answer.is_none_or(|answer| applies(&answer, new.limits))
-            && stored.binding.has_call_of(&new.binding)
+            && stored.binding.call == new.binding.call
             && (stored.binding == new.binding || stakes.as_ref().is_some_and(is_covered));
         if is_good {
             (new.request.id, new.request.time) = (id.into(), stored.request.time);
@@ -188,15 +146,10 @@ impl Queue {
         Err(error.hint("Ask the user to answer them with `fsgate review`."))
     }
 
-    /// Like [`Queue::answer`], for a reply that may be no answer.
-    pub(crate) fn reply(&self, id: &str, reply: Reply, channel: Channel) -> Result<Delivery> {
-        Answer::new(reply, channel).map_or(Ok(Delivery::TooLate), |answer| self.answer(id, answer))
-    }
-
     /// Logs and stores the answer if it is the first. One that is remembered also settles the requests that it covers.
     pub(crate) fn answer(&self, id: &str, answer: Answer) -> Result<Delivery> {
         let lock = self.lock()?;
-        let is_entitled = |stored: &Stored| stored.is_for_program == (answer.channel == Channel::Program);
+        let is_entitled = |stored: &RequestFile| stored.is_for_program == (answer.channel == Channel::Program);
         let Some((stored, None)) = self.live(id)?.filter(|(stored, _)| is_entitled(stored)) else {
             return Ok(Delivery::TooLate);
         };
@@ -219,10 +172,15 @@ impl Queue {
 
     fn store_answer(&self, id: &str, request: &Request, answer: &Answer) -> Result<()> {
         let reason = answer.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
-        let mut record = Record::of_answer(&request.requester, answer.approved, request.gist() + &reason);
-        (record.request, record.decided_by, record.channel) = (Some(id.into()), answer.decider(), Some(answer.channel));
-        self.log.record(&record)?;
-        self.state.write(&self.file(id, ANSWER), &encode(answer))
+        self.log.record(&Record {
+            request: Some(id.into()),
+            decided_by: answer.decider(),
+            channel: Some(answer.channel),
+            outcome: Some(if answer.approved { Outcome::Approved } else { Outcome::Failed(Code::Denied) }),
+            message: Some(request.gist() + &reason),
+            ..Record::new(Some(OperationKind::Answer), &request.requester)
+        })?;
+        self.write(id, answer)
     }
 
     /// Takes the answer to a request. A yes is used up, so that of calls that race for it, one acts.
@@ -231,8 +189,8 @@ impl Queue {
         match self.live(id)? {
             Some((_, None)) => Ok(Claim::Unanswered),
             Some((_, Some(answer))) if applies(&answer, limits) => {
-                let used = encode(&Answer { used: true, ..answer.clone() });
-                if answer.approved || self.state.write(&self.file(id, ANSWER), &used).is_err() {
+                let used = Answer { used: true, ..answer.clone() };
+                if answer.approved || self.write(id, &used).is_err() {
                     self.remove(id)?;
                 }
                 Ok(Claim::Answered(answer))
@@ -256,8 +214,8 @@ impl Queue {
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => {
-                    pending.unreadable.extend(self.read_whole::<Stored>(&id, REQUEST).err());
-                    pending.unreadable.extend(self.read_whole::<Answer>(&id, ANSWER).err());
+                    pending.unreadable.extend(self.read_whole::<RequestFile>(&id).err());
+                    pending.unreadable.extend(self.read_whole::<Answer>(&id).err());
                     self.remove(&id)?;
                 }
                 Err(error) => pending.unreadable.push(error),
@@ -273,8 +231,8 @@ impl Queue {
     }
 
     /// The full list of a request's changes.
-    pub(crate) fn changes(&self, id: &str) -> Result<Option<Vec<Line>>> {
-        Ok(self.read_whole::<Steps<'_>>(id, STEPS)?.map(|steps| steps.lines.into_owned()))
+    pub(crate) fn lines(&self, id: &str) -> Result<Option<Vec<Line>>> {
+        Ok(self.read_whole::<StepsFile<'_>>(id)?.map(|steps| steps.lines.into_owned()))
     }
 
     /// An id still finds its batch once the files have changed and a newer request has taken its place.
@@ -282,18 +240,18 @@ impl Queue {
         let Some(id) = self.ids()?.into_iter().find(|other| is_id(id) && is_same_call(id, other)) else {
             return Ok(None);
         };
-        Ok(self.read_whole::<Steps<'_>>(&id, STEPS)?.and_then(|steps| steps.batch))
+        Ok(self.read_whole::<StepsFile<'_>>(&id)?.and_then(|steps| steps.batch))
     }
 
     /// Whether the request is there and unanswered.
     pub(crate) fn is_open(&self, id: &str) -> bool {
-        is_id(id) && !self.file(id, ANSWER).exists() && self.file(id, REQUEST).exists()
+        is_id(id) && !self.file(id, Answer::NAME).exists() && self.file(id, RequestFile::NAME).exists()
     }
 
     /// A request and its answer, unless they have expired or are damaged.
-    fn live(&self, id: &str) -> Result<Option<(Stored, Option<Answer>)>> {
-        let Some(stored) = self.read::<Stored>(id, REQUEST)? else { return Ok(None) };
-        let (answer, age) = (self.read::<Answer>(id, ANSWER)?, since(stored.request.time));
+    fn live(&self, id: &str) -> Result<Option<(RequestFile, Option<Answer>)>> {
+        let Some(stored) = self.read::<RequestFile>(id)? else { return Ok(None) };
+        let (answer, age) = (self.read::<Answer>(id)?, since(stored.request.time));
         let is_live = match &answer {
             Some(answer) => since(answer.time) < stored.ttl,
             None if !self.is_open(id) => false,
@@ -305,7 +263,7 @@ impl Queue {
 
     fn remove(&self, id: &str) -> Result<()> {
         // The request goes first, so that a kill cannot leave it to be answered twice.
-        let request = self.file(id, REQUEST);
+        let request = self.file(id, RequestFile::NAME);
         if_present(fs::remove_file(&request)).or_cannot("remove", &request)?;
         let folder = crate::path::parent(&request);
         match if_present(fs::remove_dir_all(folder)) {
@@ -315,21 +273,24 @@ impl Queue {
         }
     }
 
+    fn write<T: QueueFile>(&self, id: &str, content: &T) -> Result<()> {
+        self.state.write(&self.file(id, T::NAME), &content.encode())
+    }
+
     /// `None` if the file is missing or damaged.
-    fn read<T: DeserializeOwned>(&self, id: &str, name: &str) -> Result<Option<T>> {
+    fn read<T: QueueFile>(&self, id: &str) -> Result<Option<T>> {
         if !is_id(id) {
             return Ok(None);
         }
-        let path = self.file(id, name);
-        let Some(json) = if_present(fs::read(&path)).or_cannot("read", &path)? else { return Ok(None) };
-        Ok(parse_versioned(&json, &path)?.filter(|_| checksum::holds(&json)))
+        let path = self.file(id, T::NAME);
+        if_present(fs::read(&path)).or_cannot("read", &path)?.map_or(Ok(None), |json| T::decode(&json, &path))
     }
 
     /// Like [`Queue::read`], but damage is an error.
-    fn read_whole<T: DeserializeOwned>(&self, id: &str, name: &str) -> Result<Option<T>> {
-        match self.read(id, name)? {
-            None if is_id(id) && self.file(id, name).exists() => {
-                let error = Code::FsError.error(format!("{} is damaged", shown(self.file(id, name))));
+    fn read_whole<T: QueueFile>(&self, id: &str) -> Result<Option<T>> {
+        match self.read(id)? {
+            None if is_id(id) && self.file(id, T::NAME).exists() => {
+                let error = Code::FsError.error(format!("{} is damaged", shown(self.file(id, T::NAME))));
                 Err(error.hint("Nothing was done for that request. The call has to be made again, with all its steps."))
             }
             read => Ok(read),
@@ -359,7 +320,7 @@ impl Queue {
     }
 }
 
-impl Stored {
+impl RequestFile {
     /// Whether an entry that the call needs is gone, so that no answer could make it work.
     fn is_moot(&self) -> bool {
         self.sources.iter().any(|Source(path)| matches!(if_present(path.symlink_metadata()), Ok(None)))
@@ -376,10 +337,4 @@ impl Stored {
 /// Whether an answer is good for a call that waits under these limits.
 fn applies(answer: &Answer, limits: Limits) -> bool {
     since(answer.time) < limits.ttl && (!answer.used || limits.received <= answer.time)
-}
-
-fn encode(content: &impl Serialize) -> String {
-    let mut object = json(&Versioned { version: VERSION, content }).into_bytes();
-    checksum::add(&mut object);
-    String::from_utf8(object).expect("JSON is UTF-8")
 }

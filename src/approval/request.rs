@@ -5,7 +5,10 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::tool::{Risk, Summary};
+use crate::{
+    plan::Verb,
+    tool::{OperationKind, Risk, Summary},
+};
 
 /// In a preview, a detail that would run past this column goes on a line of its own.
 const WIDTH: usize = 80;
@@ -22,8 +25,8 @@ pub struct Request {
     pub id: String,
     /// When the call was first made.
     pub time: Timestamp,
-    /// The tool's name, "undo" or "purge".
-    pub tool: String,
+    /// The tool that was called, or an undo or a purge.
+    pub tool: OperationKind,
     /// Who asks.
     pub requester: String,
     /// High if anything is deleted or overwritten.
@@ -62,8 +65,8 @@ pub struct Excerpt {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Line {
-    /// "delete", "overwrite", "move", "restore" or "make".
-    pub verb: String,
+    /// What happens.
+    pub verb: Verb,
     /// The real path. A folder's ends in `/`.
     pub path: String,
     /// Where it moves to.

@@ -12,12 +12,13 @@ use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{ANSWER, INTERRUPTED, OK, Record, lines::BackwardLines};
+use super::{Outcome, Record, format::VERSION, lines::BackwardLines};
 use crate::{
-    checksum,
     error::{Code, OrCannot, Result},
-    state::{names_in, parse_versioned},
+    state::names_in,
+    stored,
     text::{one_line, shown},
+    tool::OperationKind,
 };
 
 /// Quotes are escaped inside strings, so this can only start a line's object.
@@ -26,7 +27,7 @@ const DAMAGED_LINES_NAMED: usize = 3;
 
 /// Walks the calls, newest first.
 #[derive(Default)]
-pub(crate) struct History {
+pub(crate) struct LogReader {
     /// Oldest first.
     months: Vec<PathBuf>,
     /// The month being walked, or `months.len()` before the first.
@@ -45,12 +46,22 @@ pub(crate) struct History {
     loaded: Option<(usize, File)>,
 }
 
+/// A call, with what the later lines say of it.
+#[derive(Clone, Debug)]
+pub(crate) struct LogEntry {
+    pub(crate) record: Record,
+    /// The undo that has reversed the call, and has not been reversed in its turn.
+    pub(crate) undone_by: Option<String>,
+    /// Whether the line is not as it was written, so that nothing in it can be relied on.
+    pub(crate) is_damaged: bool,
+}
+
 /// Where a call is in the log. It is small, so a long listing can be reversed in memory.
 pub(crate) struct Bookmark {
     month: usize,
     offset: u64,
     length: usize,
-    outcome: Option<String>,
+    outcome: Option<Outcome>,
     ended: Option<Timestamp>,
     message: Option<String>,
     undone_by: Option<String>,
@@ -63,17 +74,17 @@ struct Head {
     id: String,
     /// Only an outcome's line has none.
     time: Option<IgnoredAny>,
-    tool: Option<String>,
+    tool: Option<OperationKind>,
     request: Option<String>,
     channel: Option<IgnoredAny>,
     #[serde(default)]
     undoes: Vec<String>,
-    outcome: Option<String>,
+    outcome: Option<Outcome>,
     ended: Option<Timestamp>,
     message: Option<String>,
 }
 
-impl History {
+impl LogReader {
     pub(super) fn open(dir: &Path) -> Result<Self> {
         let months = months(dir)?;
         Ok(Self { month: months.len(), months, ..Self::default() })
@@ -86,23 +97,24 @@ impl History {
     }
 
     /// The call with this id. Only the lines of that call, of its undos, of theirs and so on are parsed.
-    pub(crate) fn find(&self, id: &str) -> Result<Option<Record<'static>>> {
+    pub(crate) fn find(&self, id: &str) -> Result<Option<LogEntry>> {
         let mut related = vec![id.to_owned()];
         loop {
-            let mut history = self.mentioning(&related.iter().map(String::as_str).collect::<Vec<_>>());
+            let mut reader = self.mentioning(&related.iter().map(String::as_str).collect::<Vec<_>>());
             let known = related.len();
-            while let Some(call) = history.previous()? {
-                if call.id == id && related.len() == known && !call.is_damaged {
-                    return Ok(Some(call));
+            while let Some(entry) = reader.previous()? {
+                let call = &entry.record;
+                if call.id == id && related.len() == known && !entry.is_damaged {
+                    return Ok(Some(entry));
                 } else if call.id == id {
                     break;
                 } else if !related.contains(&call.id) && call.undoes.iter().any(|undone| related.contains(undone)) {
-                    related.push(call.id);
+                    related.push(entry.record.id);
                 }
             }
             if related.len() == known {
                 let damage =
-                    history.damage().or_else(|| history.outcomes.get(id).map(|_| "its first line is missing".into()));
+                    reader.damage().or_else(|| reader.outcomes.get(id).map(|_| "its first line is missing".into()));
                 let error =
                     |damage| Code::FsError.error(format!("cannot read call {} in the log: {damage}", one_line(id)));
                 return damage.map(error).map_or(Ok(None), Err);
@@ -110,7 +122,7 @@ impl History {
         }
     }
 
-    pub(crate) fn previous(&mut self) -> Result<Option<Record<'static>>> {
+    pub(crate) fn previous(&mut self) -> Result<Option<LogEntry>> {
         while let Some(bookmark) = self.previous_bookmark()? {
             if let Some(record) = self.load(bookmark)? {
                 return Ok(Some(record));
@@ -126,7 +138,7 @@ impl History {
                 continue;
             }
             let request = head.request.take().filter(|_| head.channel.is_some());
-            if head.tool.as_deref() != Some(ANSWER) {
+            if head.tool != Some(OperationKind::Answer) {
                 self.answered.extend(request);
             } else if request.is_some_and(|request| self.answered.remove(&request)) {
                 continue;
@@ -134,7 +146,7 @@ impl History {
             let (undone_by, undoes) = (self.undone.remove(&head.id), std::mem::take(&mut head.undoes));
             let Head { id, outcome, ended, message, .. } = self.outcomes.remove(&head.id).unwrap_or(head);
             // An undo counts if it succeeded, and was not undone in its turn.
-            if outcome.as_deref() == Some(OK) && undone_by.is_none() {
+            if outcome == Some(Outcome::Ok) && undone_by.is_none() {
                 self.undone.extend(undoes.into_iter().map(|call| (call, id.clone())));
             }
             return Ok(Some(Bookmark { outcome, ended, message, undone_by, ..bookmark }));
@@ -162,8 +174,8 @@ impl History {
             // A torn line can have a whole one run on after it.
             let start = memmem::rfind(line, LINE_START).unwrap_or(0);
             let (offset, line) = (offset + start as u64, &line[start..]);
-            let (length, is_damaged) = (line.len(), !checksum::holds(line));
-            let head = if is_damaged { serde_json::from_slice(line).ok() } else { parse_versioned(line, path)? };
+            let (length, is_damaged) = (line.len(), !stored::checksum_holds(line));
+            let head = if is_damaged { serde_json::from_slice(line).ok() } else { stored::parse(line, VERSION, path)? };
             if start > 0 {
                 lines.put_back(offset);
             }
@@ -181,7 +193,7 @@ impl History {
     }
 
     /// `None` if too little of the line is left.
-    pub(crate) fn load(&mut self, bookmark: Bookmark) -> Result<Option<Record<'static>>> {
+    pub(crate) fn load(&mut self, bookmark: Bookmark) -> Result<Option<LogEntry>> {
         let Bookmark { month, offset, length, outcome, ended, message, undone_by, is_damaged } = bookmark;
         let path = &self.months[month];
         let file = match self.loaded.take().filter(|(loaded, _)| *loaded == month) {
@@ -195,8 +207,8 @@ impl History {
             self.damaged.insert((month, offset));
             return Ok(None);
         };
-        let outcome = outcome.or_else(|| Some(INTERRUPTED.into()));
-        Ok(Some(Record { outcome, ended, message, undone_by, is_damaged, ..record }))
+        let record = Record { outcome: outcome.or(Some(Outcome::Interrupted)), ended, message, ..record };
+        Ok(Some(LogEntry { record, undone_by, is_damaged }))
     }
 
     /// Names the damaged lines that were met so far, if there were any.

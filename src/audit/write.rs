@@ -14,13 +14,17 @@ use std::{
 use jiff::{Timestamp, tz::Offset};
 use serde::Serialize;
 
-use super::{History, Outcome, PURGE, Record, read::months};
+use super::{
+    LogReader, Outcome, Record,
+    format::{OutcomeLine, VERSION},
+    read::months,
+};
 use crate::{
-    checksum,
     error::{Error, Result},
-    state::{FORMAT_VERSION, Priority, State},
+    state::{Priority, State},
+    stored,
     sys::{self, Identity, Stat},
-    tool::ActionClass,
+    tool::{ActionClass, OperationKind},
 };
 
 #[derive(Debug)]
@@ -47,8 +51,8 @@ impl Log {
         Self { state, open: Mutex::new(None) }
     }
 
-    pub(crate) fn history(&self) -> Result<History> {
-        History::open(&self.state.path("log"))
+    pub(crate) fn reader(&self) -> Result<LogReader> {
+        LogReader::open(&self.state.path("log"))
     }
 
     /// A number that changes with every line, for the price of listing the months.
@@ -57,31 +61,28 @@ impl Log {
         newest.and_then(|month| month.metadata().ok()).map_or(0, |month| month.len())
     }
 
-    pub(crate) fn record(&self, record: &Record<'_>) -> Result<()> {
+    pub(crate) fn record(&self, record: &Record) -> Result<()> {
         let is_one_delete = record.changes.len() == 1 && record.action_class == Some(ActionClass::Delete);
-        let frees_space = record.outcome.is_none() && (is_one_delete || record.tool.as_deref() == Some(PURGE));
+        let frees_space = record.outcome.is_none() && (is_one_delete || record.tool == Some(OperationKind::Purge));
         self.append(record, frees_space, |open| Stat::of_path(&open.path))
     }
 
-    pub(crate) fn outcome(&self, id: &str, outcome: &str, message: Option<&str>) -> Result<()> {
+    pub(crate) fn outcome(&self, id: &str, outcome: Outcome, message: Option<&str>) -> Result<()> {
         // It belongs with its decision, wherever that file has gone.
-        let outcome = Outcome { version: FORMAT_VERSION, id, outcome, ended: Timestamp::now(), message };
+        let outcome = OutcomeLine { version: VERSION, id, outcome, ended: Timestamp::now(), message };
         self.append(&outcome, false, |open| Stat::of(open.file.as_fd()))
     }
 
     fn append(&self, value: &impl Serialize, frees_space: bool, look: Look) -> Result<()> {
-        let mut line = Vec::with_capacity(1024);
+        let mut line = stored::encode(value);
+        // The first newline is written only to end a torn line.
+        line.insert(0, b'\n');
+        line.push(b'\n');
+        let priority = if frees_space { Priority::FreesSpace } else { Priority::of_size(line.len() as u64) };
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        let written = serde_json::to_writer(&mut line, value).map_err(io::Error::from).and_then(|()| {
-            checksum::add(&mut line);
-            // The first newline is written only to end a torn line.
-            line.insert(0, b'\n');
-            line.push(b'\n');
-            let priority = if frees_space { Priority::FreesSpace } else { Priority::of_size(line.len() as u64) };
-            self.state.with_reserve(priority, || {
-                let (month, length) = self.current(&mut open, look)?;
-                month.append(&line, length)
-            })
+        let written = self.state.with_reserve(priority, || {
+            let (month, length) = self.current(&mut open, look)?;
+            month.append(&line, length)
         });
         written.map_err(|cause| Error::fs("write to the audit log in", &self.state.path("log"), cause))
     }

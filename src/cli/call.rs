@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Environment, Outcome, REQUESTER, Status, args::PolicyFile, conclude, report, stream::Calls, terminal::Session,
+    CommandResult, Environment, REQUESTER, Status, args::PolicyFile, conclude, report, stream::Calls, terminal::Session,
 };
 use crate::{
     error::{Code, Result},
@@ -15,7 +15,7 @@ use crate::{
     tool::{Call, Output},
 };
 
-pub(super) fn run(json: Option<OsString>) -> Outcome {
+pub(super) fn run(json: Option<OsString>) -> CommandResult {
     let gate = match Environment::gate(&PolicyFile::default()) {
         Ok(gate) => gate,
         Err(error) => return print(&Err(error)),
@@ -49,10 +49,10 @@ pub(super) fn run(json: Option<OsString>) -> Outcome {
 fn call(gate: &Gate, json: &[u8]) -> (Status, io::Result<()>) {
     let session = Session::quiet();
     let caller = Caller { requester: REQUESTER, approver: None, monitor: &session };
-    write(&gate.call_as(Call::from_json(json).as_ref(), caller))
+    write(&gate.call_as(Call::from_json(json).as_ref(), caller).result)
 }
 
-pub(super) fn print(result: &Result<Output>) -> Outcome {
+pub(super) fn print(result: &Result<Output>) -> CommandResult {
     let (status, written) = write(result);
     conclude(status, written)
 }

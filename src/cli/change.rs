@@ -6,35 +6,35 @@ use std::{
 };
 
 use super::{
-    Environment, Failure, Outcome, REQUESTER, Status,
+    CommandResult, Environment, Failure, REQUESTER, Status,
     args::{self, ChangeOptions, PolicyFile},
     call, say,
     terminal::{Prompt, Session},
 };
 use crate::{
     audit::Channel,
-    error::{Code, Error, OrCannot, Result},
-    gate::{Caller, Gate, Undo},
+    error::{OrCannot, Result},
+    gate::{Caller, Gate, Receipt, Undo},
     text::{counted, shown, size},
     tool::{Applied, Batch, Call, Change, MAX_MESSAGE_BYTES, Output},
 };
 
-pub(super) fn move_file(args: args::Move) -> Outcome {
+pub(super) fn move_file(args: args::Move) -> CommandResult {
     let call = Call::MoveFile { from: args.from.into(), to: args.to.into() };
-    run(&args.options, |gate, caller| gate.call_as(Ok(&call), caller))
+    run(&args.options, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
 }
 
-pub(super) fn delete(args: args::Delete) -> Outcome {
+pub(super) fn delete(args: args::Delete) -> CommandResult {
     let path = args.path.into();
     let call = if args.recursive {
         Call::ApplyChanges { batch: Batch::Changes(vec![Change::Delete { path, recursive: true }]), dry_run: false }
     } else {
         Call::DeleteFile { path }
     };
-    run(&args.options, |gate, caller| gate.call_as(Ok(&call), caller))
+    run(&args.options, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
 }
 
-pub(super) fn apply(args: args::Apply) -> Outcome {
+pub(super) fn apply(args: args::Apply) -> CommandResult {
     let mut params = Vec::new();
     let input: io::Result<Box<dyn Read>> = if args.file.as_os_str() == "-" {
         Ok(Box::new(io::stdin()))
@@ -48,10 +48,10 @@ pub(super) fn apply(args: args::Apply) -> Outcome {
     if let Ok(Call::ApplyChanges { dry_run, .. }) = &mut call {
         *dry_run |= args.dry_run;
     }
-    run(&args.options, |gate, caller| gate.call_as(call.as_ref(), caller))
+    run(&args.options, |gate, caller| Ok(gate.call_as(call.as_ref(), caller)))
 }
 
-pub(super) fn undo(args: args::Undo) -> Outcome {
+pub(super) fn undo(args: args::Undo) -> CommandResult {
     run(&args.options, |gate, caller| {
         let below = std::env::current_dir().or_cannot("find", "the current directory".as_ref())?;
         let what = match (args.id, args.since) {
@@ -59,11 +59,11 @@ pub(super) fn undo(args: args::Undo) -> Outcome {
             (None, Some(age)) => Undo::Since { below, age },
             (None, None) => Undo::Latest { below },
         };
-        gate.undo_as(&what, caller)
+        Ok(gate.undo_as(&what, caller))
     })
 }
 
-pub(super) fn recover(policy: &PolicyFile) -> Outcome {
+pub(super) fn recover(policy: &PolicyFile) -> CommandResult {
     let recoveries = Environment::read(policy)?.builder().build()?.recover()?;
     if recoveries.is_empty() {
         return say("Nothing needs recovering.");
@@ -72,47 +72,35 @@ pub(super) fn recover(policy: &PolicyFile) -> Outcome {
     super::conclude(status, recoveries.iter().try_for_each(|recovery| say(recovery).map(drop)))
 }
 
-pub(super) fn purge(options: &ChangeOptions) -> Outcome {
+pub(super) fn purge(options: &ChangeOptions) -> CommandResult {
     let in_words = |output: &Output| match output {
         Output::Applied(Applied { summary, .. }) if summary.steps > 0 => {
             format!("Dropped {} ({}).", counted(summary.steps, "kept item", "kept items"), size(summary.bytes_deleted))
         }
         _ => "Nothing is kept.".into(),
     };
-    run_saying(options, |gate, caller| gate.purge_as(caller), in_words)
+    run_saying(options, |gate, caller| Ok(gate.purge_as(caller)), in_words)
 }
 
-fn run(options: &ChangeOptions, make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Output>) -> Outcome {
+fn run(options: &ChangeOptions, make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>) -> CommandResult {
     run_saying(options, make_call, in_words)
 }
 
 fn run_saying(
     options: &ChangeOptions,
-    make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Output>,
+    make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>,
     in_words: fn(&Output) -> String,
-) -> Outcome {
+) -> CommandResult {
     let session = Session::with_progress();
     let approver = io::stdin().is_terminal().then_some((Channel::Terminal, &Prompt as _));
     let caller = Caller { requester: REQUESTER, approver, monitor: &session };
-    let result = Environment::gate(&options.policy).and_then(|gate| make_call(&gate, caller));
+    let result = Environment::gate(&options.policy).and_then(|gate| make_call(&gate, caller)?.result);
     session.clear_progress();
     // Reported here, since the session ends the process if it was interrupted.
     match result {
         _ if options.json => call::print(&result),
         Ok(output) => say(in_words(&output)),
-        Err(error) => Ok(super::report(&with_hint_for_people(error).into())),
-    }
-}
-
-/// The gate's hints speak to an agent.
-fn with_hint_for_people(error: Error) -> Error {
-    match error.code {
-        Code::ApprovalPending => error.hint("Answer with `fsgate review` and repeat this, or run it in a terminal."),
-        Code::NotEmpty if error.step.is_none() => error.hint("`fsgate delete -r` deletes a folder with all it holds."),
-        _ => Error {
-            hint: error.hint.map(|hint| hint.replace("call apply_changes with", "give `fsgate apply` this:")),
-            ..error
-        },
+        Err(error) => Ok(super::report(&error.into())),
     }
 }
 

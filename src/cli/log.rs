@@ -5,54 +5,41 @@ use std::io::{self, BufWriter, Write};
 use jiff::tz::TimeZone;
 
 use super::{
-    Environment, Outcome, Status,
+    CommandResult, Environment, Status,
     args::{self, PolicyFile},
     style::{BAD, FAINT, GOOD, WARY, paint},
 };
-use crate::{
-    audit::{APPROVED, OK, Record},
-    error::Code,
-    text::{json, printable},
-};
+use crate::{Code, LoggedCall, Outcome};
 
-pub(super) fn run(args: &args::Log) -> Outcome {
-    let mut history = Environment::read(&PolicyFile::default())?.builder().build()?.log.history()?;
+pub(super) fn run(args: &args::Log) -> CommandResult {
     let count = if args.all { usize::MAX } else { args.count };
-    let newest_first = std::iter::from_fn(|| history.previous_bookmark().transpose()).take(count);
-    let bookmarks = newest_first.collect::<Result<Vec<_>, _>>()?;
-
-    if bookmarks.is_empty() && history.damage().is_none() && count > 0 && !args.json {
-        return super::say("The log is empty.");
-    }
-    let mut screen = BufWriter::new(anstream::stdout().lock());
+    let mut history = Environment::read(&PolicyFile::default())?.builder().build()?.history()?.oldest_first(count)?;
+    let (mut screen, mut is_empty) = (BufWriter::new(anstream::stdout().lock()), true);
     let zone = if args.json { TimeZone::UTC } else { TimeZone::system() };
-    for bookmark in bookmarks.into_iter().rev() {
-        match history.load(bookmark)? {
-            Some(record) if args.json => writeln!(screen, "{}", printable(&json(&record)))?,
-            Some(record) => write_for_people(&mut screen, &record, &zone)?,
-            None => {}
-        }
+    for call in &mut history {
+        if args.json { writeln!(screen, "{}", call?.to_json()) } else { write_for_people(&mut screen, &call?, &zone) }?;
+        is_empty = false;
+    }
+    match history.damage() {
+        Some(damage) => screen
+            .flush()
+            .and_then(|()| writeln!(io::stderr(), "fsgate: calls may be missing or wrong here, as {damage}"))?,
+        None if is_empty && count > 0 && !args.json => writeln!(screen, "The log is empty.")?,
+        None => {}
     }
     screen.flush()?;
-    if let Some(damage) = history.damage() {
-        writeln!(io::stderr(), "fsgate: calls may be missing or wrong here, as {damage}")?;
-    }
     Ok(Status::Done)
 }
 
-fn write_for_people(screen: &mut impl Write, record: &Record<'_>, zone: &TimeZone) -> io::Result<()> {
-    let (style, outcome) = match record.outcome() {
-        OK if record.dry_run => (FAINT, "dry run"),
-        good @ (OK | APPROVED) => (GOOD, good),
-        pending if pending == Code::ApprovalPending.as_str() => (WARY, "pending"),
-        other => (BAD, other),
+fn write_for_people(screen: &mut impl Write, call: &LoggedCall, zone: &TimeZone) -> io::Result<()> {
+    let (style, outcome) = match call.outcome() {
+        Outcome::Ok if call.is_dry_run() => (FAINT, "dry run".into()),
+        good @ (Outcome::Ok | Outcome::Approved) => (GOOD, good.to_string()),
+        Outcome::Failed(Code::ApprovalPending) => (WARY, "pending".into()),
+        bad => (BAD, bad.to_string()),
     };
-    let time = zone.to_datetime(record.time).strftime("%F %T");
-    let when = paint(FAINT, format!("{time}  {}", record.id));
-    let who = paint(FAINT, format!("[{}]", record.decision()));
-    writeln!(screen, "{when}  {}  {}  {who}", paint(style, format!("{outcome:9}")), record.headline())?;
-    record
-        .message
-        .iter()
-        .try_for_each(|message| writeln!(screen, "{}", paint(FAINT, format!("    {}", printable(message)))))
+    let when = paint(FAINT, format!("{}  {}", zone.to_datetime(call.time()).strftime("%F %T"), call.id()));
+    let who = paint(FAINT, format!("[{}]", call.decision()));
+    writeln!(screen, "{when}  {}  {call}  {who}", paint(style, format!("{outcome:9}")))?;
+    call.message().iter().try_for_each(|message| writeln!(screen, "{}", paint(FAINT, format!("    {message}"))))
 }

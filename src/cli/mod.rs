@@ -33,6 +33,7 @@ use environment::Environment;
 
 use crate::{
     error::{Code, Error},
+    hint::Hint,
     tool::Tool,
 };
 
@@ -59,7 +60,7 @@ enum Failure {
     Io(#[from] io::Error),
 }
 
-type Outcome = Result<Status, Failure>;
+type CommandResult = Result<Status, Failure>;
 
 /// Runs the `fsgate` command.
 pub fn main() -> ExitCode {
@@ -72,7 +73,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn run(command: Command) -> Outcome {
+fn run(command: Command) -> CommandResult {
     match command {
         Command::Call { json } => call::run(json),
         #[cfg(feature = "mcp")]
@@ -98,13 +99,13 @@ fn run(command: Command) -> Outcome {
     }
 }
 
-fn say(text: impl std::fmt::Display) -> Outcome {
+fn say(text: impl std::fmt::Display) -> CommandResult {
     writeln!(anstream::stdout(), "{text}")?;
     Ok(Status::Done)
 }
 
 /// The outcome of work that ended with `status`, and was then told of. A failure stays one though nobody reads of it.
-fn conclude<T>(status: Status, told: Result<T, impl Into<Failure>>) -> Outcome {
+fn conclude<T>(status: Status, told: Result<T, impl Into<Failure>>) -> CommandResult {
     match told {
         Err(failure) if status == Status::Done => Err(failure.into()),
         _ => Ok(status),
@@ -119,7 +120,7 @@ fn report(failure: &Failure) -> Status {
         Failure::Usage(_) => ("error".into(), None, Status::Usage),
         Failure::Gate(error) => {
             let label = error.step.map_or(error.code.to_string(), |step| format!("{} at step {step}", error.code));
-            (label, error.hint.as_ref(), Status::of(error))
+            (label, error.hint.as_ref().and_then(hint_for_people), Status::of(error))
         }
     };
     let mut stderr = anstream::stderr();
@@ -128,6 +129,23 @@ fn report(failure: &Failure) -> Status {
         let _ = writeln!(stderr, "{} {hint}", style::paint(style::STRONG, "hint:"));
     }
     status
+}
+
+fn hint_for_people(hint: &Hint) -> Option<String> {
+    let steps = hint.steps().unwrap_or_default();
+    Some(match hint {
+        Hint::Text(text) => text.clone(),
+        Hint::Review(_) => "Answer with `fsgate review` and repeat this, or run it in a terminal.".into(),
+        // Whoever reads this has said no, or has written the rule.
+        Hint::LeaveFiles => return None,
+        Hint::DeleteRecursively(_) => {
+            "`fsgate delete -r` deletes a folder with all it holds, and so does a step with \"recursive\": true.".into()
+        }
+        Hint::MoveInBatch(..) => format!("To move it anyway, give `fsgate apply` this: {steps}"),
+        Hint::MakeFolderAndMove(..) => format!("If it is meant to be made, give `fsgate apply` this: {steps}"),
+        Hint::MakeFolders(_) => format!("If the folders are meant to be made, add these steps to the batch: {steps}"),
+        Hint::NameEachFile => "Wildcards do not expand here. Name each file.".into(),
+    })
 }
 
 impl Status {

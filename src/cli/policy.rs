@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Environment, Failure, Outcome,
+    CommandResult, Environment, Failure,
     args::{PolicyAction, PolicyFile},
     say,
     style::{STRONG, paint},
@@ -22,7 +22,7 @@ use crate::{
     tool::{Call, Effect, STEPS_SHOWN},
 };
 
-pub(super) fn run(action: PolicyAction, policy: &PolicyFile) -> Outcome {
+pub(super) fn run(action: PolicyAction, policy: &PolicyFile) -> CommandResult {
     match action {
         PolicyAction::Init { roots } => init(&Environment::read(policy)?, roots),
         PolicyAction::Check => check(&Environment::read(policy)?),
@@ -30,7 +30,7 @@ pub(super) fn run(action: PolicyAction, policy: &PolicyFile) -> Outcome {
     }
 }
 
-fn init(environment: &Environment, mut roots: Vec<PathBuf>) -> Outcome {
+fn init(environment: &Environment, mut roots: Vec<PathBuf>) -> CommandResult {
     if roots.is_empty() {
         let too_wide = || Failure::Usage("name the folders that agents may work in: fsgate policy init DIR".into());
         roots.push(environment.default_root().ok_or_else(too_wide)?);
@@ -52,7 +52,7 @@ fn init(environment: &Environment, mut roots: Vec<PathBuf>) -> Outcome {
     say(format!("Wrote {}\nEvery call asks you until you add rules to it.", shown(path)))
 }
 
-fn check(environment: &Environment) -> Outcome {
+fn check(environment: &Environment) -> CommandResult {
     let rules = environment.builder().build()?.rules()?;
     let (path, settings) = (shown(&environment.policy), rules.settings());
     if rules.stamp.is_none() {
@@ -81,7 +81,7 @@ fn check(environment: &Environment) -> Outcome {
     }))
 }
 
-fn explain(policy: &PolicyFile, json: &str) -> Outcome {
+fn explain(policy: &PolicyFile, json: &str) -> CommandResult {
     let (gate, call) =
         (Environment::gate(policy)?, Call::from_json(json.as_bytes()).map_err(|malformed| malformed.error)?);
     let (effect, why, plan) = gate.explain(&call)?;

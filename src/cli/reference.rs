@@ -9,9 +9,9 @@ use clap_mangen::{
     roff::{Roff, roman},
 };
 
-use super::{Outcome, Status, args::Cli};
+use super::{CommandResult, Status, args::Cli};
 
-pub(super) fn completions(shell: Shell) -> Outcome {
+pub(super) fn completions(shell: Shell) -> CommandResult {
     // The generator panics if a write fails, as one to a closed pipe does.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "fsgate", &mut script);
@@ -20,7 +20,7 @@ pub(super) fn completions(shell: Shell) -> Outcome {
 }
 
 /// One page for all commands. Left to itself, `clap_mangen` refers to a separate page for each.
-pub(super) fn man() -> Outcome {
+pub(super) fn man() -> CommandResult {
     let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
     let (man, page) = (Man::new(command.clone()), &mut io::stdout().lock());

@@ -12,14 +12,15 @@ use rustix::{
 };
 
 use super::{
-    Environment, Failure, Outcome, Status, args, say,
+    CommandResult, Environment, Failure, Status, args, say,
     style::{BAD, FAINT, GOOD, STRONG, paint},
     terminal::{self, Key},
 };
 use crate::{
-    approval::{Delivery, Pending, Queue, Reply, Request, ago},
+    approval::{Delivery, Pending, Reply, Request, ago},
     audit::Channel,
     error::{Code, Result},
+    gate::Gate,
     interrupt::Shield,
     text::one_line,
 };
@@ -31,29 +32,29 @@ const SETTLE: Duration = Duration::from_millis(300);
 const BURST: Duration = Duration::from_millis(10);
 const END_OF_TEXT: u8 = 4;
 
-pub(super) fn run(args: &args::Review) -> Outcome {
+pub(super) fn run(args: &args::Review) -> CommandResult {
     let gate = Environment::read(&args.policy)?.builder().build()?;
     if args.list {
-        return list(&gate.queue);
+        return list(&gate);
     }
     if let Some(id) = &args.show {
-        terminal::list(&mut io::BufWriter::new(io::stdout()), &changes(&gate.queue, id)?)?;
+        terminal::list(&mut io::BufWriter::new(io::stdout()), &changes(&gate, id)?)?;
         return Ok(Status::Done);
     }
     // An agent's shell has none, so this also keeps an agent from answering for itself by accident.
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Failure::Usage("review needs a terminal; `fsgate review --list` works without one".into()));
     }
-    let _presence = gate.queue.attach_reviewer()?;
+    let _presence = gate.attach_reviewer()?;
     #[cfg(feature = "web")]
     if args.web {
         return super::web::run(gate);
     }
-    Reviewer { keys: SingleKeys::enable()?, shield: Shield::raise(), queue: &gate.queue }.run()
+    Reviewer { keys: SingleKeys::enable()?, shield: Shield::raise(), gate: &gate }.run()
 }
 
-fn list(queue: &Queue) -> Outcome {
-    let (pending, mut screen) = (queue.pending()?, anstream::stdout().lock());
+fn list(gate: &Gate) -> CommandResult {
+    let (pending, mut screen) = (gate.pending()?, anstream::stdout().lock());
     for request in &pending.requests {
         show(&mut screen, request, "")?;
         if request.is_abridged() {
@@ -68,8 +69,8 @@ fn list(queue: &Queue) -> Outcome {
     }
 }
 
-fn changes(queue: &Queue, id: &str) -> Result<Vec<crate::Line>> {
-    queue.changes(id)?.ok_or_else(|| Code::NotFound.error(format!("no request has the id `{}`", one_line(id))))
+fn changes(gate: &Gate, id: &str) -> Result<Vec<crate::Line>> {
+    gate.steps_of(id)?.ok_or_else(|| Code::NotFound.error(format!("no request has the id `{}`", one_line(id))))
 }
 
 fn show(screen: &mut impl Write, request: &Request, position: &str) -> io::Result<()> {
@@ -82,7 +83,7 @@ struct Reviewer<'a> {
     /// Dropped before the shield, which may end the process.
     keys: SingleKeys,
     shield: Shield,
-    queue: &'a Queue,
+    gate: &'a Gate,
 }
 
 enum Choice {
@@ -93,12 +94,12 @@ enum Choice {
 }
 
 impl Reviewer<'_> {
-    fn run(&self) -> Outcome {
+    fn run(&self) -> CommandResult {
         let (mut screen, mut skipped, mut was_idle) = (anstream::stdout(), HashSet::new(), false);
         let mut reported = HashSet::new();
         loop {
-            let revision = self.queue.revision();
-            let Pending { requests, unreadable } = self.queue.pending()?;
+            let revision = self.gate.pending_revision();
+            let Pending { requests, unreadable } = self.gate.pending()?;
             for error in unreadable.into_iter().filter(|error| reported.insert(error.message.clone())) {
                 super::report(&error.into());
             }
@@ -109,7 +110,7 @@ impl Reviewer<'_> {
                     let again = if passed_over.is_empty() { "" } else { ", r to see the skipped ones again" };
                     writeln!(screen, "{}", paint(FAINT, format!("Waiting for requests. Press q to quit{again}.")))?;
                 }
-                match self.key_unless(|| self.queue.revision() != revision)? {
+                match self.key_unless(|| self.gate.pending_revision() != revision)? {
                     Some(b'q') => return Ok(Status::Done),
                     Some(b'r') => skipped.clear(),
                     _ => {}
@@ -155,7 +156,7 @@ impl Reviewer<'_> {
         terminal::drop_typed_keys()?;
         writeln!(screen, "\n{menu}")?;
         loop {
-            return Ok(match self.key_unless(|| !self.queue.is_open(&request.id))? {
+            return Ok(match self.key_unless(|| !self.gate.is_open(&request.id))? {
                 None => Choice::SettledElsewhere,
                 Some(b'y') => Choice::Answer(Reply::Approve),
                 Some(b'a') if request.remember.is_some() => Choice::Answer(Reply::ApproveAndRemember),
@@ -165,7 +166,7 @@ impl Reviewer<'_> {
                 Some(b's') => Choice::Skip,
                 Some(b'q') => Choice::Quit,
                 Some(b'l') => {
-                    terminal::list(screen, &self.queue.changes(&request.id)?.unwrap_or_default())?;
+                    terminal::list(screen, &self.gate.steps_of(&request.id)?.unwrap_or_default())?;
                     writeln!(screen, "\n{menu}")?;
                     continue;
                 }
@@ -185,7 +186,7 @@ impl Reviewer<'_> {
 
     fn answer(&self, request: &Request, reply: Reply) -> Result<String> {
         let verdict = if matches!(reply, Reply::Deny(_)) { paint(BAD, "Denied.") } else { paint(GOOD, "Approved.") };
-        Ok(match self.queue.reply(&request.id, reply, Channel::Review)? {
+        Ok(match self.gate.answer_via(Channel::Review, &request.id, reply)? {
             Delivery::TooLate => Delivery::TooLate.advice().into(),
             delivery => format!("{verdict} {}", delivery.advice()),
         })

@@ -1,9 +1,9 @@
 //! `fsgate serve`.
 
-use super::{Environment, Failure, Outcome, Status, args};
+use super::{CommandResult, Environment, Failure, Status, args};
 use crate::tool::Tool;
 
-pub(super) fn run(args: args::Serve) -> Outcome {
+pub(super) fn run(args: args::Serve) -> CommandResult {
     let named =
         args.tools.iter().map(|name| Tool::among(&Tool::ALL, name).map_err(|error| Failure::Usage(error.message)));
     let named = named.collect::<Result<Vec<_>, _>>()?;

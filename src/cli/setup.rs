@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Environment, Failure, Outcome, args,
+    CommandResult, Environment, Failure, args,
     hosts::{Host, Server},
     say,
     style::{STRONG, paint},
@@ -20,7 +20,7 @@ use crate::{
 /// Hosts pass few variables on. Without these the server would miss the policy, and `fsgate review` its queue.
 const VARIABLES: [&str; 2] = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 
-pub(super) fn run(args: &args::Setup) -> Outcome {
+pub(super) fn run(args: &args::Setup) -> CommandResult {
     let environment = Environment::read(&args.policy)?;
     let mut roots = args.roots.iter().map(|root| environment.absolute(root)).collect::<Result<Vec<_>, _>>()?;
     let rules_with = |roots: &[PathBuf]| roots.iter().fold(environment.builder(), GateBuilder::root).build()?.rules();

@@ -4,14 +4,14 @@ use std::{fs, path::Path};
 
 use serde_json::{Map, Value};
 
-use super::{Outcome, say};
+use super::{CommandResult, say};
 use crate::{
     error::OrCannot,
     text::{json, shown},
     tool::Tool,
 };
 
-pub(super) fn run(folder: &Path) -> Outcome {
+pub(super) fn run(folder: &Path) -> CommandResult {
     let mut written = Vec::new();
     for tool in Tool::ALL {
         // A skill's name may hold no underscore, and must be that of its folder.

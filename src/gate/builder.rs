@@ -8,7 +8,8 @@ use std::{
 
 use super::{
     Gate,
-    rules::{Config, PolicyPath, Source},
+    grants::Grants,
+    rules::{Config, PolicyPath, RulesLoader},
     start::Start,
 };
 use crate::{
@@ -110,15 +111,17 @@ impl GateBuilder {
         let state = State::new(self.state);
         let log = Arc::new(Log::new(state.clone()));
         Ok(Gate {
-            rules: Source::new(self.config),
+            rules: RulesLoader::new(self.config),
             queue: Queue::new(state.clone(), Arc::clone(&log)),
             log,
             state,
             requester: self.requester,
             approver: self.approver,
-            remembers_as: self.offers_remember.then(|| RandomState::new().hash_one(())),
-            grants: Mutex::default(),
-            last_chores: Mutex::default(),
+            grants: Grants {
+                holder: self.offers_remember.then(|| RandomState::new().hash_one(())),
+                ..Grants::default()
+            },
+            last_upkeep: Mutex::default(),
         })
     }
 }

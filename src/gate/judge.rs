@@ -1,8 +1,8 @@
-//! Resolves and judges a job. A [`Permit`] is made here and nowhere else.
+//! Resolves and judges an operation. A [`Permit`] is made here and nowhere else.
 
 use std::{fs::File, sync::Arc, time::Duration};
 
-use super::{Caller, Gate, Job, Rules, question::Consent};
+use super::{Caller, Gate, Operation, Rules, question::Consent};
 use crate::{
     approval::{Difference, Proposal},
     audit::{Channel, Decider, Record},
@@ -11,15 +11,15 @@ use crate::{
     policy::Basis,
     sys::Dirs,
     text::shown,
-    tool::{Effect, STEPS_SHOWN},
+    tool::{Effect, OperationKind},
 };
 
-/// A job, resolved and judged at one moment.
+/// An operation, resolved and judged at one moment.
 pub(super) struct JudgedPlan {
     pub(super) rules: Arc<Rules>,
     /// Its `failure` is the error that the call ends in, if it has one.
     pub(super) plan: Plan,
-    pub(super) dirs: Dirs,
+    dirs: Dirs,
     pub(super) effect: Effect,
     /// The verdict in words, where it asks.
     pub(super) why: String,
@@ -30,7 +30,7 @@ pub(super) struct JudgedPlan {
     _batch_lock: Option<File>,
 }
 
-/// Leave to carry a plan out: the policy allows it, or a person did.
+/// Proof that the policy or a person has allowed a plan. The code that changes files takes nothing else.
 #[must_use]
 pub(super) struct Permit(JudgedPlan);
 
@@ -42,21 +42,27 @@ pub(super) enum Decision {
 }
 
 impl Gate {
-    pub(super) fn judge(&self, job: &Job<'_>, caller: Caller<'_>, record: &mut Record<'_>) -> Result<JudgedPlan> {
-        let batch_lock = (job.is_batch() && !job.is_dry_run()).then(|| self.take_turn(caller.monitor)).transpose()?;
+    pub(super) fn judge(
+        &self,
+        operation: &Operation<'_>,
+        caller: Caller<'_>,
+        record: &mut Record,
+    ) -> Result<JudgedPlan> {
+        let batch_lock = operation.needs_batch_lock().then(|| self.lock_batches(caller.monitor)).transpose()?;
         let rules = self.rules.current()?;
-        let (mut plan, dirs) = job.plan(&rules, caller.monitor);
-        let verdict = job.verdict(&rules, &plan, &self.grants_of(caller.requester));
+        let (mut plan, dirs) = operation.plan(&rules, caller.monitor);
+        let verdict = operation.verdict(&rules, &plan, &self.grants.of(caller.requester));
         let effect = verdict.effect;
 
         // Deny rules speak before what was found, so that a refusal tells nothing of the files.
         let has_failed = plan.failure.is_some();
         plan.failure = plan.failure.map(|error| {
-            if effect != Effect::Deny || comes_before_rules(&error) { error } else { job.denial(&verdict) }
+            if effect != Effect::Deny || comes_before_rules(&error) { error } else { operation.denial(&verdict) }
         });
 
         record.classify(&plan);
         record.rule = if let Basis::Rule { line, .. } = verdict.basis { Some(line) } else { None };
+        // After a yes, the log keeps who gave it, whatever the second judging finds.
         if record.request.is_none() {
             (record.decided_by, record.channel) = match verdict.basis {
                 _ if has_failed && effect != Effect::Deny => (Decider::Gate, None),
@@ -65,13 +71,13 @@ impl Gate {
             };
         }
         if effect != Effect::Allow || has_failed {
-            record.changes = plan.steps.iter().take(STEPS_SHOWN).cloned().collect();
+            record.list_first_steps(&plan);
         }
         let asks = effect == Effect::Ask;
         Ok(JudgedPlan {
-            why: if asks { job.explain(&verdict) } else { String::new() },
+            why: if asks { operation.explain(&verdict) } else { String::new() },
             concern: (asks && verdict.basis != Basis::NoRule).then(|| verdict.basis.to_string()),
-            denial: (effect == Effect::Deny).then(|| job.denial(&verdict)),
+            denial: (effect == Effect::Deny).then(|| operation.denial(&verdict)),
             rules: Arc::clone(&rules),
             plan,
             dirs,
@@ -91,8 +97,8 @@ impl JudgedPlan {
     }
 
     /// The permit that a person's yes gives, unless the call now risks more than they were shown.
-    pub(super) fn permit_by(judged: Result<Self>, consent: &Consent<'_>) -> Result<Permit> {
-        let judged = match judged?.decide() {
+    pub(super) fn permit_by(self, consent: &Consent<'_>) -> Result<Permit> {
+        let judged = match self.decide() {
             Decision::Allowed(Permit(judged)) | Decision::Ask(judged) => judged,
             Decision::Refused(error) if matches!(error.code, Code::Denied | Code::InvalidParams | Code::Conflict) => {
                 return Err(error);
@@ -112,18 +118,27 @@ impl JudgedPlan {
     }
 
     /// How long what the plan loses is kept. `None` if it loses nothing, or loses it for good.
-    pub(super) fn keep(&self) -> Option<Duration> {
+    fn keep(&self) -> Option<Duration> {
         self.rules.settings().keep.filter(|_| self.plan.loses_data() && !self.plan.is_purge)
     }
 
-    pub(super) fn proposal<'a>(&'a self, requester: &'a str, tool: &'a str) -> Proposal<'a> {
+    pub(super) fn proposal<'a>(&'a self, requester: &'a str, tool: OperationKind) -> Proposal<'a> {
         Proposal { requester, tool, plan: &self.plan, keep: self.keep(), concern: self.concern.as_deref() }
     }
 }
 
 impl Permit {
-    pub(super) fn into_plan(self) -> JudgedPlan {
-        self.0
+    pub(super) fn plan(&self) -> &Plan {
+        &self.0.plan
+    }
+
+    pub(super) fn keep(&self) -> Option<Duration> {
+        self.0.keep()
+    }
+
+    /// The folders that were opened to make the plan. Acting through them reaches what was judged.
+    pub(super) fn take_dirs(&mut self) -> Dirs {
+        std::mem::take(&mut self.0.dirs)
     }
 }
 

@@ -1,54 +1,61 @@
-//! Finds the data that a logged call deleted or replaced.
+//! Finds the data that logged calls deleted or replaced.
 
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
 };
 
-use super::change::keep;
-use crate::{audit::Record, plan::Step, state::State};
+use super::{Gate, change::keep};
+use crate::{
+    audit::{LoggedStep, Record},
+    error::Result,
+    state::State,
+};
 
-/// Data that an undo brought back, and an undo of that took away again, is kept under the last one's id. So this
-/// has to be shown the later undos before it is asked about a call.
-pub(crate) struct KeptData<'a> {
+pub(super) struct KeptData<'a> {
     state: &'a State,
-    /// By the path that it had: each step of an undo that took it away, newest first, and where it is kept.
-    kept_again: HashMap<PathBuf, Vec<(Step, PathBuf)>>,
+    /// Data that an undo brought back, and an undo of that took away again, is kept under the last one's id.
+    /// These are the steps that did so, by path and newest first, each with the place where its data is kept.
+    kept_again: HashMap<PathBuf, Vec<(LoggedStep, PathBuf)>>,
 }
 
 impl<'a> KeptData<'a> {
-    pub(super) fn new(state: &'a State) -> Self {
-        Self { state, kept_again: HashMap::new() }
-    }
-
-    pub(crate) fn note(&mut self, call: &Record<'_>) {
-        for (position, step) in call.changes.iter().enumerate().filter(|_| !call.undoes.is_empty()) {
-            if let Some((path, _)) = step.loss()
-                && let Some(kept) = self.own_path(call, position).filter(|kept| exists(kept))
-            {
-                self.kept_again.entry(path.into()).or_default().push((step.clone(), kept));
+    /// For these calls, newest first. The log is read only if something is not where its call put it.
+    pub(super) fn of(gate: &'a Gate, calls: &[Record]) -> Result<Self> {
+        let mut data = Self { state: &gate.state, kept_again: HashMap::new() };
+        if let Some(oldest) = calls.iter().rfind(|call| call.kept_until.is_some() && !data.has_all_of(call)) {
+            let mut reader = gate.log.reader()?.mentioning(&["undoes", &oldest.id]);
+            while let Some(undo) = reader.previous()?.map(|entry| entry.record).filter(|call| call.id != oldest.id) {
+                for (position, step) in undo.changes.iter().enumerate() {
+                    if let Some((path, _)) = step.loss()
+                        && let Some(kept) = data.own_path(&undo, position).filter(|kept| exists(kept))
+                    {
+                        data.kept_again.entry(path.into()).or_default().push((step.clone(), kept));
+                    }
+                }
             }
         }
+        Ok(data)
     }
 
     /// Where the loss of one of the call's steps is, or else where it was. `None` if the call kept nothing.
-    pub(super) fn path_of(&self, call: &Record<'_>, position: usize) -> Option<PathBuf> {
+    pub(super) fn path_of(&self, call: &Record, position: usize) -> Option<PathBuf> {
         let (own, step) = (self.own_path(call, position)?, &call.changes[position]);
         let (path, lost) = step.loss()?;
-        let is_same = |other: &Step| {
-            other.entry.is_some_and(|entry| entry.stands_for(lost))
-                && (!lost.is_dir() || other.extent() == step.extent())
+        let is_same = |other: &LoggedStep| {
+            let holds_the_same = !lost.is_dir() || other.holds.unwrap_or_default() == step.holds.unwrap_or_default();
+            holds_the_same && other.loss().is_some_and(|(_, entry)| entry.stands_for(&lost))
         };
         let again = self.kept_again.get(path).and_then(|versions| versions.iter().find(|(other, _)| is_same(other)));
         Some(again.filter(|_| !exists(&own)).map_or(own, |(_, kept)| kept.clone()))
     }
 
-    pub(crate) fn has_all_of(&self, call: &Record<'_>) -> bool {
+    pub(super) fn has_all_of(&self, call: &Record) -> bool {
         let mut losses = call.changes.iter().enumerate().filter(|(_, step)| step.loss().is_some());
         losses.all(|(position, _)| self.path_of(call, position).is_some_and(|kept| exists(&kept)))
     }
 
-    fn own_path(&self, call: &Record<'_>, position: usize) -> Option<PathBuf> {
+    fn own_path(&self, call: &Record, position: usize) -> Option<PathBuf> {
         Some(keep::bucket(self.state, call.kept_until?).join(keep::name(&call.id, position)))
     }
 }

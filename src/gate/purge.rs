@@ -2,30 +2,27 @@
 
 use std::collections::HashMap;
 
-use super::{Caller, Gate, change::keep, job::Job};
+use super::{Caller, Gate, Operation, Receipt, change::keep};
 use crate::{
-    audit::{PURGE, Record},
+    audit::{LogEntry, Record},
     error::Result,
     plan::Purged,
-    tool::Output,
+    tool::{OperationKind, Output},
 };
 
 impl Gate {
     /// Drops all kept data once a person has agreed, and returns how many items that was.
     pub fn purge(&self) -> Result<u64> {
-        self.purge_as(self.own_caller(&())).map(|output| match output {
+        self.purge_as(self.own_caller(&())).result.map(|output| match output {
             Output::Applied(applied) => applied.summary.steps,
             Output::Moved { .. } | Output::Deleted { .. } => 0,
         })
     }
 
-    pub(crate) fn purge_as(&self, caller: Caller<'_>) -> Result<Output> {
-        self.do_chores(caller.monitor);
-        let record = Record::new(Some(PURGE), caller.requester);
-        match self.kept_items() {
-            Ok(items) => self.run(&Job::Purge { items }, caller, record),
-            Err(error) => Err(self.refuse(record, error)),
-        }
+    pub(crate) fn purge_as(&self, caller: Caller<'_>) -> Receipt {
+        self.do_upkeep(caller.monitor);
+        let record = Record::new(Some(OperationKind::Purge), caller.requester);
+        self.run(self.kept_items().map(|items| Operation::Purge { items }), caller, record)
     }
 
     /// All that is kept, with the paths that the log gives for it.
@@ -37,14 +34,21 @@ impl Gate {
             }
             items.push(Purged { kept: path, was: None });
         }
-        let mut history = self.log.history()?.mentioning(&["kept_until"]);
+        let mut reader = self.log.reader()?.mentioning(&["kept_until"]);
         while !by_call.is_empty()
-            && let Some(call) = history.previous()?
+            && let Some(LogEntry { record: call, .. }) = reader.previous()?
         {
             for (position, index) in by_call.remove(&call.id).into_iter().flatten() {
                 let step = call.changes.get(position);
-                items[index].was =
-                    step.and_then(|step| Some(step.origin().map_or(step.loss()?.0, |origin| &origin.path).into()));
+                items[index].was = step.and_then(|step| {
+                    Some(
+                        step.origins
+                            .iter()
+                            .find(|origin| !origin.is_inside)
+                            .map_or(step.loss()?.0, |origin| &origin.path)
+                            .into(),
+                    )
+                });
             }
         }
         Ok(items)

@@ -1,19 +1,18 @@
 //! Puts a call to a person, and takes their answer.
 
-use std::{sync::PoisonError, time::Duration};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Caller, Gate, Job, JudgedPlan};
+use super::{Caller, Gate, JudgedPlan, Operation};
 use crate::{
-    approval::{
-        Answer, Binding, Claim, Delivery, Limits, Offer, OpenRequest, Reply, Request, Stakes, Submission, Wait,
-    },
+    approval::{Answer, Binding, Claim, Limits, Offer, OpenRequest, Reply, Request, Stakes, Submission, Wait},
     audit::{Channel, Decider, Record},
     error::{Code, Error, Result},
+    hint::Hint,
     monitor::{Monitor, check_cancelled},
     policy::Grant,
-    tool::Effect,
+    tool::{Effect, OperationKind},
 };
 
 /// A call that waits for an answer. It holds no lock, no thread and no open folder.
@@ -26,14 +25,14 @@ pub(crate) struct Question {
     ask_in_host: bool,
     rootless_note: &'static str,
     /// What the log will say of the call.
-    pub(super) record: Record<'static>,
+    pub(super) record: Record,
 }
 
 /// What a person was shown, and whether they said yes to it.
 #[must_use]
 pub(super) struct Consent<'a> {
     pub(super) requester: &'a str,
-    pub(super) tool: &'a str,
+    pub(super) tool: OperationKind,
     pub(super) stakes: Stakes,
     /// False if the request went without an answer for this call. The stakes then only help to tell why.
     pub(super) is_given: bool,
@@ -69,23 +68,13 @@ impl Question {
 }
 
 impl Gate {
-    /// Logs and stores a person's reply to a request, if it is an answer and the first.
-    pub(crate) fn answer(&self, id: &str, reply: Reply, channel: Channel) -> Result<Delivery> {
-        self.queue.reply(id, reply, channel)
-    }
-
-    /// Whether the request is there and unanswered.
-    pub(crate) fn is_open(&self, id: &str) -> bool {
-        self.queue.is_open(id)
-    }
-
     /// Puts the request in the queue, unless one is there that serves.
     pub(super) fn ask(
         &self,
-        job: &Job<'_>,
+        operation: &Operation<'_>,
         judged: JudgedPlan,
         caller: Caller<'_>,
-        record: &mut Record<'static>,
+        record: &mut Record,
         received: Timestamp,
     ) -> Result<Question> {
         let JudgedPlan { rules, plan, why, .. } = &judged;
@@ -96,13 +85,13 @@ impl Gate {
             return Err(Code::Denied.error(message + rootless_note));
         }
         // Remembering is offered only where it would spare the person this very question.
-        let offer = self.remembers_as.filter(|_| settings.approver.is_none()).and_then(|gate| {
+        let offer = self.grants.holder.filter(|_| settings.approver.is_none()).and_then(|gate| {
             let grant = [Grant::for_plan(plan, settings.keep.is_some())];
-            let is_enough = job.verdict(rules, plan, &grant).effect == Effect::Allow;
+            let is_enough = operation.verdict(rules, plan, &grant).effect == Effect::Allow;
             grant.into_iter().find(|_| is_enough).map(|grant| Offer { gate, grant })
         });
         let grant = offer.as_ref().map(|offer| offer.grant.clone());
-        let proposal = judged.proposal(caller.requester, job.tool());
+        let proposal = judged.proposal(caller.requester, operation.kind());
         let (binding, mut stakes) = (Binding::new(proposal), Stakes::new(proposal));
         let mut request = Request::new(binding.id(), proposal, &stakes, why.clone());
         request.remember = grant.as_ref().map(Grant::to_string);
@@ -110,7 +99,7 @@ impl Gate {
         record.decided_by = Decider::Nobody;
         check_cancelled(caller.monitor)?;
         let limits = Limits { received, wait: settings.approval_wait, ttl: settings.approval_ttl };
-        let (is_for_program, batch) = (settings.approver.is_some(), job.resumable(rules)?);
+        let (is_for_program, batch) = (settings.approver.is_some(), operation.resumable(rules)?);
         let (request_now, stakes_now) = (&mut request, &mut stakes);
         self.queue.submit(Submission {
             proposal,
@@ -135,7 +124,7 @@ impl Gate {
                 Reply::Defer => {}
                 // A prompt that is interrupted says no, which is no person's decision.
                 Reply::Deny(_) if caller.monitor.is_cancelled() => return self.queue.withdraw(&request.id),
-                reply => return self.answer(&request.id, reply, channel).map(drop),
+                reply => return self.answer_via(channel, &request.id, reply).map(drop),
             }
         }
         question.open.wait(caller.monitor);
@@ -144,16 +133,16 @@ impl Gate {
 
     pub(super) fn take_answer<'a>(
         &self,
-        job: &Job<'_>,
+        operation: &Operation<'_>,
         question: Question,
         caller: Caller<'a>,
-        record: &mut Record<'_>,
+        record: &mut Record,
     ) -> Result<Consent<'a>> {
         // A yes that comes too late stays in the queue, for the call to be repeated.
         check_cancelled(caller.monitor)?;
         let answer = match self.queue.claim(&question.request().id, question.open.limits)? {
             Claim::Answered(answer) => Some(answer),
-            Claim::Unanswered => return Err(pending(job, &question)),
+            Claim::Unanswered => return Err(pending(operation, &question)),
             Claim::Gone => None,
         };
         if let Some(answer) = &answer {
@@ -164,34 +153,16 @@ impl Gate {
         }
         let grant = question.grant.filter(|_| answer.as_ref().is_some_and(|answer| answer.remember));
         let is_given = answer.is_some();
-        Ok(Consent { requester: caller.requester, tool: job.tool(), stakes: question.stakes, is_given, grant })
-    }
-
-    pub(super) fn remember(&self, requester: &str, grant: Option<Grant>) {
-        let Some(grant) = grant else { return };
-        let mut grants = self.grants.lock().unwrap_or_else(PoisonError::into_inner);
-        let grants = grants.entry(requester.into()).or_default();
-        if !grants.iter().any(|earlier| earlier.includes(&grant)) {
-            grants.push(grant);
-        }
-    }
-
-    pub(super) fn grants_of(&self, requester: &str) -> Vec<Grant> {
-        self.grants.lock().unwrap_or_else(PoisonError::into_inner).get(requester).cloned().unwrap_or_default()
+        Ok(Consent { requester: caller.requester, tool: operation.kind(), stakes: question.stakes, is_given, grant })
     }
 }
 
-fn pending(job: &Job<'_>, question: &Question) -> Error {
+fn pending(operation: &Operation<'_>, question: &Question) -> Error {
     let Request { id, why, .. } = question.request();
-    let again = match job {
-        Job::Batch { .. } => format!("call apply_changes with {{\"resume\": \"{id}\"}}"),
-        _ => "repeat this call".into(),
-    };
     let message =
         format!("nothing was changed: this call needs the user's approval, as {why}{}", question.rootless_note);
-    let hint =
-        format!("Ask the user to run `fsgate review` in a terminal of their own. Once they have answered, {again}.");
-    Error { id: Some(id.clone()), ..Code::ApprovalPending.error(message).hint(hint) }
+    let resume = matches!(operation, Operation::Batch { .. }).then(|| id.clone());
+    Error { id: Some(id.clone()), ..Code::ApprovalPending.error(message).with(Hint::Review(resume)) }
 }
 
 fn refusal(answer: &Answer) -> Error {
@@ -203,12 +174,10 @@ fn refusal(answer: &Answer) -> Error {
     let reason = answer.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
     let error = Code::Denied.error(format!("{who} denied this call{reason}"));
     match answer.channel {
-        // The person who said no is the one who reads this.
-        Channel::Terminal => error,
         Channel::Host => error.hint(
             "Leave these files as they are. Some hosts decline without asking: if the user saw no question, they \
              can set `ask_in_host = false` in fsgate's policy and answer with `fsgate review`.",
         ),
-        _ => error.hint("Leave these files as they are."),
+        _ => error.with(Hint::LeaveFiles),
     }
 }

@@ -68,7 +68,7 @@ impl Rules {
 }
 
 #[derive(Debug)]
-pub(super) struct Source {
+pub(super) struct RulesLoader {
     config: Config,
     latest: Mutex<Latest>,
 }
@@ -80,7 +80,7 @@ struct Latest {
     has_seen_policy: bool,
 }
 
-impl Source {
+impl RulesLoader {
     pub(super) fn new(config: Config) -> Self {
         Self { config, latest: Mutex::default() }
     }

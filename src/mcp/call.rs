@@ -23,8 +23,9 @@ use super::{
 };
 use crate::{
     approval::POLL,
-    error::{Code, Error, Result},
+    error::{Cause, Code, Error, Result},
     gate::{Caller, Progress, Question},
+    hint::Hint,
     interrupt::{self, Shield},
     monitor::Monitor,
     tool::{Call, Malformed, Output, Tool},
@@ -184,11 +185,11 @@ impl Server {
             }
             Err(mut error) => {
                 // The gate knows only that the call was stopped, and not why.
-                if let Some(reason) = call.status.stop.get().filter(|_| error.message == Error::cancelled().message) {
+                if let Some(reason) = call.status.stop.get().filter(|_| error.cause == Cause::Cancelled) {
                     error = reason.clone();
                 }
-                let batch = Tool::ApplyChanges;
-                error.hint.take_if(|hint| !self.tools.contains(&batch) && hint.contains(batch.name()));
+                let needs_batch = |hint: &mut Hint| hint.steps().is_some() || *hint == Hint::NameEachFile;
+                error.hint.take_if(|hint| needs_batch(hint) && !self.tools.contains(&Tool::ApplyChanges));
                 (error.to_json(), None)
             }
         };

@@ -38,12 +38,11 @@ impl Server {
 }
 
 fn places(rules: &Rules) -> String {
-    let roots: Vec<String> = rules.bounds.roots.iter().map(|root| shown(&root.real)).collect();
     let relative = match &rules.anchors.base {
         Some(base) => format!("A relative path starts at {}.", shown(base)),
         None => "Paths must be absolute.".into(),
     };
-    format!("They work inside these roots: {}. {relative} ", roots.join(", "))
+    format!("They work inside these roots: {}. {relative} ", rules.bounds.root_names())
 }
 
 /// The stateless protocol wants to be told how long a result may be cached, and the policy can change at any time.

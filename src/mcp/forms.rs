@@ -158,7 +158,7 @@ impl Server {
     /// An answer that cannot be stored leaves the request pending.
     fn store(&self, answer: &FormAnswer) {
         if answer.reply != Reply::Defer {
-            let _ = self.gate.answer(&answer.form.request_id, answer.reply.clone(), Channel::Host);
+            let _ = self.gate.answer_via(Channel::Host, &answer.form.request_id, answer.reply.clone());
         }
     }
 

@@ -172,8 +172,11 @@ impl Bounds {
         if self.roots.is_empty() {
             return error;
         }
-        let roots: Vec<String> = self.roots.iter().map(|root| shown(&root.real)).collect();
-        error.hint(format!("fsgate works on unprotected paths inside these roots: {}", roots.join(", ")))
+        error.hint(format!("fsgate works on unprotected paths inside these roots: {}", self.root_names()))
+    }
+
+    pub(crate) fn root_names(&self) -> String {
+        self.roots.iter().map(|root| shown(&root.real)).collect::<Vec<_>>().join(", ")
     }
 
     /// Fails if the walk to a place stopped before it reached the place's root.

@@ -8,38 +8,89 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    text::{lossless, shown},
+    text::{lossless, shown, word},
     tool::ActionClass,
 };
 
-/// One change, with real paths.
+/// One change, with real paths. Its JSON is that of the log's `changes`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
-pub(crate) enum Action {
+#[non_exhaustive]
+pub enum Action {
+    /// Makes one folder.
     MakeDir {
+        /// The folder.
         #[serde(with = "lossless")]
         path: PathBuf,
     },
+    /// Moves a file, link or folder.
     Move {
+        /// Where it was.
         #[serde(with = "lossless")]
         from: PathBuf,
+        /// Where it goes.
         #[serde(with = "lossless")]
         to: PathBuf,
     },
+    /// Deletes a file, link or folder.
     Delete {
+        /// What goes.
         #[serde(with = "lossless")]
         path: PathBuf,
     },
-    /// An undo brings kept data back.
+    /// Brings kept data back.
     Restore {
+        /// Where it was kept.
         #[serde(with = "lossless")]
         from: PathBuf,
+        /// Where it goes.
         #[serde(with = "lossless")]
         to: PathBuf,
     },
 }
 
+/// The word for a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verb {
+    /// A folder is made.
+    Make,
+    /// An entry moves.
+    Move,
+    /// An entry is deleted.
+    Delete,
+    /// An entry is replaced by one that moves.
+    Overwrite,
+    /// Kept data comes back.
+    Restore,
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&word(self))
+    }
+}
+
 impl Action {
+    /// The word for it.
+    pub fn verb(&self) -> Verb {
+        match self {
+            Self::MakeDir { .. } => Verb::Make,
+            Self::Move { .. } => Verb::Move,
+            Self::Delete { .. } => Verb::Delete,
+            Self::Restore { .. } => Verb::Restore,
+        }
+    }
+
+    /// Of the entry that the action takes and the one that it replaces, the one that is destroyed, with its path.
+    pub(crate) fn loss<T>(&self, entry: Option<T>, replaced: Option<T>) -> Option<(&Path, T)> {
+        match self {
+            Self::Delete { path } => Some((path, entry?)),
+            _ => self.destination().zip(replaced),
+        }
+    }
+
     pub(crate) fn class(&self) -> ActionClass {
         if matches!(self, Self::Delete { .. }) { ActionClass::Delete } else { ActionClass::Write }
     }
@@ -60,7 +111,8 @@ impl Action {
         }
     }
 
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+    /// The paths that it names among the user's files: one, or for a move the old and the new.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.source().into_iter().chain(self.destination())
     }
 }
@@ -68,11 +120,7 @@ impl Action {
 /// "move /a to /b", with the names escaped for showing.
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::MakeDir { path } => write!(f, "make folder {}", shown(path)),
-            Self::Move { from, to } => write!(f, "move {} to {}", shown(from), shown(to)),
-            Self::Delete { path } => write!(f, "delete {}", shown(path)),
-            Self::Restore { to, .. } => write!(f, "restore {}", shown(to)),
-        }
+        let (paths, what): (Vec<String>, _) = (self.paths().map(shown).collect(), self.verb());
+        write!(f, "{what}{} {}", if what == Verb::Make { " folder" } else { "" }, paths.join(" to "))
     }
 }

@@ -2,14 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Action, Step, planner::Terms, tree::holds_mount};
+use super::{Action, Step, tree::holds_mount};
 use crate::{
     error::{Code, Error, OrCannot, Result},
+    hint::Hint,
     path::{Anchors, Bounds, Found, NodeId, Place, View, near_twins, parent},
     sys::{Errno, Kind, Stat},
     text::{counted, shown, spelled_out},
-    tool::Change,
 };
+
+/// What a move may do to an entry at its destination.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Terms {
+    /// `move_file`: a regular file moves, and may replace one.
+    FileOnly,
+    Overwrite,
+    KeepExisting,
+}
 
 pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &Place) -> Result<(NodeId, Stat)> {
     bounds.check_root_present(place)?;
@@ -49,7 +58,7 @@ pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &Place) -> Resul
             twins.join(" and ")
         ))
     } else if name.to_string_lossy().contains(['*', '?']) {
-        error.hint("Wildcards do not expand. List the files, and give apply_changes one step for each.")
+        error.with(Hint::NameEachFile)
     } else {
         error
     })
@@ -65,7 +74,7 @@ pub(super) fn empty(view: &mut View, folder: NodeId, path: &Path) -> Result<()> 
     let more = if names.len() > NAMED { " and more" } else { "" };
     let names: Vec<String> = names.iter().take(NAMED).map(shown).collect();
     let error = Code::NotEmpty.error(format!("{} is not empty: it holds {}{more}", shown(path), names.join(", ")));
-    Err(suggest(error, "If all it holds is meant to go", &[Change::Delete { path: path.into(), recursive: true }]))
+    Err(error.with(Hint::DeleteRecursively(path.into())))
 }
 
 /// Whether this user can take the entry out of its folder.
@@ -87,7 +96,7 @@ pub(super) fn writable(view: &mut View, place: &Place) -> Result<()> {
 
 pub(super) fn not_a_file(from: &Path, to: &Path, kind: Kind) -> Error {
     let error = Code::NotAFile.error(format!("{} is a {kind}, and move_file moves only regular files", shown(from)));
-    suggest(error, "To move it anyway", &[Change::Move { from: from.into(), to: to.into(), overwrite: false }])
+    error.with(Hint::MoveInBatch(Box::new([from.into(), to.into()])))
 }
 
 /// `mv a out/` puts `a` inside `out`. Here a destination is always the full new path.
@@ -109,8 +118,7 @@ pub(super) fn root_as_destination(error: Error, bounds: &Bounds, source: &Place,
     if bounds.roots.iter().all(|root| root.real != target.real) {
         return error;
     }
-    let roots = error.hint.clone().unwrap_or_default();
-    error.hint(format!("{} ({roots})", full_path_hint(&source.real, &target.real)))
+    error.hint(format!("{} (the roots are {})", full_path_hint(&source.real, &target.real), bounds.root_names()))
 }
 
 pub(super) fn not_into_itself(view: &View, node: NodeId, source: &Place, target: &Place) -> Result<()> {
@@ -141,28 +149,21 @@ pub(super) fn no_way_to(step: &Step, at: &Path, errno: Errno) -> Error {
     match (errno, &step.action) {
         (Errno::NOENT, Action::Move { from, .. }) if at != to => {
             let error = Code::FsError.error(format!("the destination's folder {} does not exist", shown(parent(to))));
-            let moved = Change::Move { from: from.clone(), to: to.into(), overwrite: false };
-            suggest(error, "If it is meant to be made", &[Change::MakeDir { path: parent(to).into() }, moved])
+            error.with(Hint::MakeFolderAndMove(Box::new([from.clone(), to.into()])))
         }
         _ => Error::fs("reach", to, errno).and(format_args!("the way stops at {}", shown(at))),
     }
 }
 
-/// A batch is not repeated in the hint, since it can be long, and a part of it would pass for the whole.
-pub(super) fn suggest_folders(error: Error, folders: &[PathBuf]) -> Error {
-    if folders.is_empty() {
-        return Error { hint: None, ..error };
+pub(super) fn suggest_folders(error: Error, folders: Vec<PathBuf>) -> Error {
+    match folders.len() as u64 {
+        0 => Error { hint: None, ..error },
+        1 => error.with(Hint::MakeFolders(folders)),
+        count => {
+            let more = counted(count - 1, "more folder", "more folders");
+            error.and(format_args!("later steps need {more}")).with(Hint::MakeFolders(folders))
+        }
     }
-    let steps: Vec<_> = folders.iter().map(|path| Change::MakeDir { path: path.clone() }).collect();
-    let error = match folders.len() as u64 - 1 {
-        0 => error,
-        more => error.and(format_args!("later steps need {}", counted(more, "more folder", "more folders"))),
-    };
-    error.hint(format!(
-        "If the folders are meant to be made, send all your steps again, and add each of these before the first \
-         step that needs it: {}",
-        Change::as_json(&steps)
-    ))
 }
 
 /// The server takes no relative path where it cannot tell which project is meant.
@@ -171,12 +172,11 @@ pub(super) fn explain_relative(error: Error, given: &Path, anchors: &Anchors, bo
     if !would_work || bounds.roots.is_empty() {
         return error;
     }
-    let roots: Vec<String> = bounds.roots.iter().map(|root| shown(&root.real)).collect();
     let message = format!("{} is relative, and the server was started outside its roots", shown(given));
     Code::InvalidParams.error(message).hint(format!(
         "Give an absolute path. The roots are {}. If you work in another folder, ask the user to add it to them: \
          a file of the same name in a root is not yours.",
-        roots.join(", ")
+        bounds.root_names()
     ))
 }
 
@@ -197,9 +197,4 @@ pub(super) fn first_folder_to_make<'a>(bounds: &Bounds, place: &'a Place) -> Res
 fn full_path_hint(from: &Path, folder: &Path) -> String {
     let inside = folder.join(from.file_name().unwrap_or_default());
     format!("Give the full new path, name included, such as {}", shown(inside))
-}
-
-fn suggest(error: Error, condition: &str, changes: &[Change]) -> Error {
-    let params = Change::as_params(changes);
-    error.hint(format!("{condition}, call apply_changes with {params}"))
 }

@@ -3,25 +3,22 @@
 use std::{collections::HashMap, path::PathBuf};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use crate::{path::View, text::lossless, time};
+use crate::{path::View, time};
 
 /// A folder that gains or loses an entry, as it was before.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct FolderTime {
-    #[serde(with = "lossless")]
-    path: PathBuf,
-    modified: i64,
+    pub(crate) path: PathBuf,
+    pub(crate) modified: i64,
     /// Where the plan leaves the folder, unless it deletes it.
-    #[serde(skip)]
     ends_at: Option<PathBuf>,
 }
 
 /// The folders that a finished call worked in.
 pub(crate) struct EarlierTimes {
-    ended: Timestamp,
-    before: HashMap<PathBuf, i64>,
+    pub(crate) ended: Timestamp,
+    pub(crate) before: HashMap<PathBuf, i64>,
 }
 
 impl FolderTime {
@@ -34,7 +31,7 @@ impl FolderTime {
     }
 
     /// Where to set which time after undoing `calls`, newest first. What others changed since keeps its time.
-    pub(crate) fn after_undoing(&self, calls: &[EarlierTimes]) -> Option<(PathBuf, i64)> {
+    pub(super) fn after_undoing(&self, calls: &[EarlierTimes]) -> Option<(PathBuf, i64)> {
         let path = self.ends_at.as_ref()?;
         let mut modified = self.modified;
         let mut calls = calls.iter().filter_map(|call| Some((call.ended, *call.before.get(path)?))).peekable();
@@ -43,11 +40,5 @@ impl FolderTime {
             modified = (time::of_file(modified) <= ended).then_some(before)?;
         }
         Some((path.clone(), modified))
-    }
-}
-
-impl EarlierTimes {
-    pub(crate) fn new(ended: Timestamp, folders: &[FolderTime]) -> Self {
-        Self { ended, before: folders.iter().map(|folder| (folder.path.clone(), folder.modified)).collect() }
     }
 }

@@ -13,16 +13,14 @@ use std::{
     sync::Arc,
 };
 
-pub(crate) use action::Action;
+pub use action::{Action, Verb};
 pub(crate) use folder_times::{EarlierTimes, FolderTime};
 pub(crate) use planner::{Planner, Purged, Recorded, Reversal};
-use serde::{Deserialize, Serialize};
 pub(crate) use tree::{Entry, Folder, Tree, within};
 
 use crate::{
     error::Error,
     sys::Stat,
-    text::lossless,
     tool::{ActionClass, Risk, Summary},
 };
 
@@ -36,66 +34,54 @@ pub(crate) struct Plan {
     pub(crate) failure: Option<Error>,
     /// For a batch or an undo.
     pub(crate) folder_times: Vec<FolderTime>,
+    /// For an undo: the folders that get an earlier modification time back.
+    pub(crate) times_to_restore: Vec<(PathBuf, i64)>,
     /// Whether it drops kept data, which is lost for good whatever the policy keeps.
     pub(crate) is_purge: bool,
     /// Where the first few entries that it takes are on disk now.
     sources: Vec<PathBuf>,
 }
 
-/// An action, and what was found where it acts. The audit log and the journal store it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// An action, and what was found where it acts.
+#[derive(Clone, Debug)]
 pub(crate) struct Step {
-    #[serde(flatten)]
     pub(crate) action: Action,
     /// What is moved, deleted or restored.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) entry: Option<Stat>,
     /// How much `entry` holds, if it is a folder that goes whole.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) holds: Option<Contents>,
     /// What a move overwrites.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) replaces: Option<Stat>,
     /// The files already are as the step would leave them.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) idle: bool,
     /// Where the lost entry, or things inside it, were before earlier steps moved them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) origins: Vec<Origin>,
     /// An undo moves back a file that is not as the call left it.
-    #[serde(skip)]
     pub(crate) has_changed: bool,
     /// The caller's step that this one comes from.
-    #[serde(skip)]
     pub(crate) index: usize,
     /// What `entry` holds, if it is a folder.
-    #[serde(skip)]
     pub(crate) tree: Option<Arc<Tree>>,
-    #[serde(skip)]
     pub(crate) route: Route,
     /// The source as the caller spelled it, where that is not its real path.
-    #[serde(skip)]
     pub(crate) given_source: Option<PathBuf>,
-    #[serde(skip)]
     pub(crate) given_destination: Option<PathBuf>,
 }
 
 /// The path that a lost entry had before the call.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Origin {
-    #[serde(with = "lossless")]
     pub(crate) path: PathBuf,
     pub(crate) entry: Stat,
     /// Whether it was moved into the lost folder, and is not that folder itself.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_inside: bool,
 }
 
 /// Enough of a [`Tree`] to show its size in the log, and for an undo to tell a copy from another folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Contents {
-    entries: u64,
-    bytes: u64,
+    pub(crate) entries: u64,
+    pub(crate) bytes: u64,
 }
 
 impl Contents {
@@ -135,10 +121,7 @@ impl Step {
 
     /// The entry that the step destroys, and its path.
     pub(crate) fn loss(&self) -> Option<(&Path, &Stat)> {
-        match &self.action {
-            Action::Delete { path } => Some((path, self.entry.as_ref()?)),
-            action => Some((action.destination()?, self.replaces.as_ref()?)),
-        }
+        self.action.loss(self.entry.as_ref(), self.replaces.as_ref())
     }
 
     /// Where the entry that the step destroys was before the call, if that is elsewhere.

@@ -4,6 +4,7 @@ pub(crate) mod copy;
 mod dir;
 mod dirs;
 mod rename;
+mod snapshot;
 mod stat;
 mod volume;
 
@@ -14,7 +15,8 @@ pub(crate) use dirs::{Dirs, Recent, below};
 use rayon::prelude::*;
 pub(crate) use rename::Slot;
 pub(crate) use rustix::io::{Errno, Result};
-pub(crate) use stat::{Fingerprint, Identity, Kind, Stat};
+pub(crate) use snapshot::{Fingerprint, Kind, Snapshot};
+pub(crate) use stat::{Identity, Stat};
 pub(crate) use volume::VolumeFlush;
 
 /// The file system lacks the primitive, as FUSE, FAT, NFS and CIFS often do.

@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Tool;
-use crate::text::{json, lossless, printable, sendable, shown};
+use crate::text::{lossless, shown};
 
 /// A call of one of the tools.
 ///
@@ -96,19 +96,6 @@ impl Change {
             Self::Move { from, to, .. } => (from, Some(to)),
         };
         std::iter::once(first).chain(second)
-    }
-
-    /// The params of an `apply_changes` call with these steps.
-    pub(crate) fn as_params(changes: &[Self]) -> String {
-        format!(r#"{{"changes":{}}}"#, Self::as_json(changes))
-    }
-
-    /// The steps as a caller would send them, fit to show.
-    pub(crate) fn as_json(changes: &[Self]) -> String {
-        let mut changes = changes.to_vec();
-        changes.iter_mut().flat_map(Self::paths_mut).for_each(|path| *path = sendable(path).into());
-        // JSON leaves bidi and invisible characters raw, and stays valid when they are escaped.
-        printable(&json(&changes))
     }
 }
 

@@ -42,6 +42,52 @@ impl Tool {
     }
 }
 
+/// What a request or a line of the log is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum OperationKind {
+    /// The tool `move_file`.
+    MoveFile,
+    /// The tool `delete_file`.
+    DeleteFile,
+    /// The tool `apply_changes`.
+    ApplyChanges,
+    /// An undo.
+    Undo,
+    /// The dropping of kept data.
+    Purge,
+    /// Only in the log: a person's answer to a request.
+    Answer,
+}
+
+impl OperationKind {
+    /// The class, where the kind alone tells it.
+    pub(crate) fn class(self) -> Option<ActionClass> {
+        match self {
+            Self::MoveFile => Some(ActionClass::Write),
+            Self::DeleteFile => Some(ActionClass::Delete),
+            _ => None,
+        }
+    }
+}
+
+impl From<Tool> for OperationKind {
+    fn from(tool: Tool) -> Self {
+        match tool {
+            Tool::MoveFile => Self::MoveFile,
+            Tool::DeleteFile => Self::DeleteFile,
+            Tool::ApplyChanges => Self::ApplyChanges,
+        }
+    }
+}
+
+impl fmt::Display for OperationKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// The kind of action that a rule or an approval covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum ActionClass {

@@ -37,6 +37,12 @@ impl Output {
     pub fn to_json(&self) -> String {
         json(self)
     }
+
+    /// What the call left undone, in words.
+    pub(crate) fn leftovers(&self) -> Option<String> {
+        let Self::Applied(Applied { summary, .. }) = self else { return None };
+        (!summary.leftovers.is_empty()).then(|| summary.leftovers.join("; "))
+    }
 }
 
 /// The result of a batch.

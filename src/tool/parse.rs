@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 use super::{Batch, Call, Change, MAX_STEPS, Tool};
 use crate::{
     error::{Code, Error, Result},
+    hint::Hint,
     text::{
-        one_line, printable,
+        one_line,
         typed::{Syntax, decode, likely_slip, line_at, line_number, quote_line, tidy},
     },
 };
@@ -189,7 +190,7 @@ impl<'a> Source<'a> {
             Tool::ApplyChanges => self.object(params, PARAMS).and_then(|params| self.batch(params)),
         };
         call.map_err(|error| match recursive_delete(params).filter(|_| tool == Tool::DeleteFile) {
-            Some(hint) => Malformed { tool: Some(tool), error: error.hint(hint) },
+            Some(hint) => Malformed { tool: Some(tool), error: error.and("delete_file never recurses").with(hint) },
             None => tool.malformed(error),
         })
     }
@@ -260,15 +261,16 @@ impl<'a> Source<'a> {
 }
 
 /// The hint for params that ask `delete_file` to delete a whole folder.
-fn recursive_delete(params: &str) -> Option<String> {
+fn recursive_delete(params: &str) -> Option<Hint> {
     #[derive(Deserialize)]
     struct Asked {
         path: PathBuf,
         recursive: bool,
     }
-    let Asked { path, recursive } = serde_json::from_str(params).ok().filter(|asked: &Asked| asked.recursive)?;
-    let params = printable(&Change::as_params(&[Change::Delete { path, recursive }]));
-    Some(format!("delete_file never recurses. If all it holds is meant to go, call apply_changes with {params}"))
+    serde_json::from_str::<Asked>(params)
+        .ok()
+        .filter(|asked| asked.recursive)
+        .map(|asked| Hint::DeleteRecursively(asked.path))
 }
 
 fn within_limit(json: &[u8]) -> Result<&[u8]> {

@@ -37,7 +37,7 @@ async fn requests(State(page): Shared, Path(count): Path<usize>) -> Response {
 }
 
 async fn steps(State(page): Shared, Path((id, first)): Path<(String, usize)>) -> Response {
-    off_thread(move || html(&cards::Steps::read(&page.gate.queue, &id, first)?)).await
+    off_thread(move || html(&cards::Steps::read(&page.gate, &id, first)?)).await
 }
 
 async fn calls(State(page): Shared, Path(count): Path<usize>) -> Response {
@@ -67,7 +67,7 @@ async fn answer(State(page): Shared, Path(id): Path<String>, body: Bytes) -> Res
             Answer::Deny { reason } => Reply::Deny(reason),
         };
         let is_own = page.undos.is_asking(&id);
-        Ok(match page.gate.queue.reply(&id, reply, Channel::Web)? {
+        Ok(match page.gate.answer_via(Channel::Web, &id, reply)? {
             Delivery::Delivered if is_own => (StatusCode::OK, "The history shows what comes of the undo."),
             delivery @ Delivery::Delivered => (StatusCode::OK, delivery.advice()),
             delivery @ Delivery::Stored => (StatusCode::ACCEPTED, delivery.advice()),
@@ -78,7 +78,11 @@ async fn answer(State(page): Shared, Path(id): Path<String>, body: Bytes) -> Res
 }
 
 fn html(template: &impl Template) -> Result<Html<String>> {
-    template.render().map(Html).map_err(|cause| Code::FsError.error(format!("cannot draw the page: {cause}")))
+    render(template).map(Html)
+}
+
+pub(super) fn render(template: &impl Template) -> Result<String> {
+    template.render().map_err(|cause| Code::FsError.error(format!("cannot draw the page: {cause}")))
 }
 
 /// The queue's lock and a long line in the log must not hold up the one thread that serves.

@@ -4,8 +4,9 @@ use askama::Template;
 
 use super::{Page, listing::Folder};
 use crate::{
-    approval::{Delivery, Excerpt, Line, Queue, Request},
+    approval::{Delivery, Excerpt, Line, Request},
     error::{Code, Result},
+    gate::Gate,
     time::{roughly, since},
 };
 
@@ -29,13 +30,13 @@ struct Card {
 impl Cards {
     /// The oldest `count`, after any undo that was asked for on the page.
     pub(super) fn read(page: &Page, count: usize) -> Result<Self> {
-        let mut pending = page.gate.queue.pending()?.requests;
+        let mut pending = page.gate.pending()?.requests;
         pending.sort_by_cached_key(|request| !page.undos.is_asking(&request.id));
         let ids = pending.iter().map(|request| request.id.clone()).collect();
         let cards = pending.into_iter().take(count).map(|request| Card {
             folder: folder_of(excerpts(&request).iter().flat_map(|excerpt| &excerpt.lines)),
             age: age(&request),
-            is_waiting: page.gate.queue.is_waiting(&request.id),
+            is_waiting: page.gate.is_waiting(&request.id),
             request,
         });
         Ok(Self { ids, cards: cards.collect() })
@@ -74,8 +75,8 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    pub(super) fn read(queue: &Queue, id: &str, first: usize) -> Result<Self> {
-        let all = queue.changes(id)?.ok_or_else(|| Code::NotFound.error(Delivery::TooLate.advice()))?;
+    pub(super) fn read(gate: &Gate, id: &str, first: usize) -> Result<Self> {
+        let all = gate.steps_of(id)?.ok_or_else(|| Code::NotFound.error(Delivery::TooLate.advice()))?;
         let (folder, total) = (folder_of(&all), all.len());
         let first = first.min(total);
         Ok(Self { lines: all.into_iter().skip(first).take(STEPS_A_PAGE).collect(), folder, first, total })

@@ -27,5 +27,5 @@ pub(super) async fn after(State(page): State<Arc<Page>>, Path(seen): Path<String
 
 /// "QUEUE-HISTORY", each of which changes with its part of the page. No file is read for it.
 fn stamp(page: &Page) -> String {
-    format!("{}-{}.{}", page.gate.queue.revision(), page.gate.log.revision(), page.undos.revision())
+    format!("{}-{}.{}", page.gate.pending_revision(), page.gate.history_revision(), page.undos.revision())
 }

@@ -3,12 +3,7 @@
 use askama::Template;
 
 use super::{Page, listing::Folder, undo::Stage};
-use crate::{
-    audit::{APPROVED, OK, Record},
-    error::{Code, Result},
-    plan::Action,
-    text::{printable, shown},
-};
+use crate::{Code, LoggedCall, OperationKind, Outcome, Reversibility, error::Result, text::shown};
 
 /// `fsgate log` goes further back.
 const MAX_ROWS: usize = 1_000;
@@ -16,85 +11,65 @@ const MAX_ROWS: usize = 1_000;
 #[derive(Template)]
 #[template(path = "history.html", config = "src/web/askama.toml")]
 pub(super) struct Rows {
-    rows: Vec<Row>,
+    rows: Vec<String>,
     has_more: bool,
 }
 
+#[derive(Template)]
+#[template(path = "call.html", config = "src/web/askama.toml")]
 struct Row {
-    /// With its first step only.
-    call: Record<'static>,
+    call: LoggedCall,
     paths: Vec<String>,
     folder: Folder,
-    steps: usize,
-    reversal: Reversal,
+    reversibility: Reversibility,
     undo: Option<Stage>,
-}
-
-enum Reversal {
-    Needless,
-    Possible,
-    Done,
-    Impossible,
 }
 
 impl Rows {
     pub(super) fn read(page: &Page, count: usize) -> Result<Self> {
-        let (mut history, mut kept, mut rows) = (page.gate.log.history()?, page.gate.kept_data(), Vec::new());
-        while rows.len() < count.min(MAX_ROWS)
-            && let Some(call) = history.previous()?
-        {
-            let reversal = match call.has_acted() {
-                false => Reversal::Needless,
-                true if call.undone_by.is_some() => Reversal::Done,
-                true if kept.has_all_of(&call) => Reversal::Possible,
-                true => Reversal::Impossible,
-            };
-            kept.note(&call);
-            rows.push(Row::new(page.undos.stage(&call.id), call, reversal));
-        }
-        Ok(Self { has_more: rows.len() < MAX_ROWS && history.previous_bookmark()?.is_some(), rows })
+        let mut history = page.gate.history()?;
+        // Each is drawn as it is read, since a batch's steps can take many megabytes.
+        let rows = history.by_ref().take(count.min(MAX_ROWS)).map(|call| super::api::render(&Row::new(page, call?)?));
+        let rows = rows.collect::<Result<Vec<_>>>()?;
+        Ok(Self { has_more: rows.len() < MAX_ROWS && history.next().is_some(), rows })
     }
 }
 
 impl Row {
-    fn new(undo: Option<Stage>, call: Record<'static>, reversal: Reversal) -> Self {
-        // Losses first, as on a card.
-        let telling = call.leading_step().cloned();
-        let paths: Vec<String> = telling.iter().flat_map(|step| step.action.paths()).map(shown).collect();
-        let (folder, steps) = (Folder::holding(&paths), call.changes.len());
-        let message = call.message.as_deref().map(printable);
-        Self {
-            call: Record { changes: telling.into_iter().collect(), message, ..call },
-            paths,
-            folder,
-            steps,
-            reversal,
-            undo,
-        }
+    fn new(page: &Page, call: LoggedCall) -> Result<Self> {
+        let paths: Vec<String> = match call.leading_step() {
+            Some(step) if call.kind() == Some(OperationKind::Purge) => step.lost_from.iter().map(shown).collect(),
+            step => step.iter().flat_map(|step| step.action.paths()).map(shown).collect(),
+        };
+        let (reversibility, undo) = (page.gate.reversibility(&call)?, page.undos.stage(call.id()));
+        Ok(Self { folder: Folder::holding(&paths), paths, call, reversibility, undo })
     }
 
-    fn verb(&self) -> &str {
-        let Some(step) = self.call.changes.first() else { return self.call.tool.as_deref().unwrap_or("a call") };
-        match step.action {
-            Action::MakeDir { .. } => "make",
-            Action::Move { .. } => "move",
-            Action::Delete { .. } => "delete",
-            Action::Restore { .. } => "restore",
+    fn verb(&self) -> String {
+        match (self.call.kind(), self.call.leading_step()) {
+            (Some(kind @ OperationKind::Purge), _) | (Some(kind), None) => kind.to_string(),
+            (Some(OperationKind::Undo), Some(step)) => format!("undo: {}", step.action.verb()),
+            (_, step) => step.map_or("a call".into(), |step| step.action.verb().to_string()),
         }
     }
 
     fn overwrites(&self) -> bool {
-        self.call.changes.iter().any(|step| step.replaces.is_some())
+        self.call.leading_step().is_some_and(|step| step.overwrites)
+    }
+
+    /// Where the step's loss had been before the call, if the step gives another path.
+    fn lost_from(&self) -> Option<String> {
+        self.call.leading_step()?.lost_from.map(shown).filter(|path| !self.paths.contains(path))
     }
 
     /// The outcome's CSS class and its label.
-    fn outcome(&self) -> (&str, &str) {
+    fn outcome(&self) -> (&str, String) {
         match self.call.outcome() {
-            OK if self.call.dry_run => ("quiet", "dry run"),
-            OK => ("good", "done"),
-            APPROVED => ("good", APPROVED),
-            pending if pending == Code::ApprovalPending.as_str() => ("quiet", "asked"),
-            other => ("bad", other),
+            Outcome::Ok if self.call.is_dry_run() => ("quiet", "dry run".into()),
+            Outcome::Ok => ("good", "done".into()),
+            Outcome::Approved => ("good", "approved".into()),
+            Outcome::Failed(Code::ApprovalPending) => ("quiet", "asked".into()),
+            other => ("bad", other.to_string()),
         }
     }
 }

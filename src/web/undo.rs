@@ -73,7 +73,7 @@ pub(super) fn start(page: Arc<Page>, call: String) {
     std::thread::spawn(move || {
         let attempt = Attempt { undos: &page.undos, call: &call, shield: Shield::raise() };
         let caller = Caller { requester: REQUESTER, approver: Some((Channel::Web, &attempt)), monitor: &attempt };
-        let result = page.gate.undo_as(&Undo::Id(call.clone()), caller);
+        let result = page.gate.undo_as(&Undo::Id(call.clone()), caller).result;
         page.undos.set(&call, result.err().map(Stage::Failed));
     });
 }

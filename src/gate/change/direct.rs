@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{
-    Disk, FINISH_LATER, Task,
+    Context, Disk, FINISH_LATER,
     disk::{failure, move_failure},
     identity::is_still,
     keep,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    plan::{Action, Route},
+    plan::{Action, Plan, Route},
     sys::{Errno, Slot, Stat},
     text::shown,
 };
@@ -20,15 +20,15 @@ use crate::{
 const MOST_COPIED_UP: u64 = 1 << 20;
 
 /// False if the plan needs the journal, in which case nothing was done.
-pub(super) fn attempt(task: &Task<'_>, bucket: Option<&Path>, disk: &mut Disk) -> Result<bool> {
-    let mut steps = task.plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
+pub(super) fn attempt(plan: &Plan, context: &Context<'_>, bucket: Option<&Path>, disk: &mut Disk) -> Result<bool> {
+    let mut steps = plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
     let Some((position, step)) = steps.next() else { return Ok(true) };
     let (Some(entry), None, None) = (&step.entry, &step.replaces, steps.next()) else { return Ok(false) };
     let done = match (&step.action, bucket) {
         (Action::Move { from, to }, None) if step.route == Route::Rename => rename(disk, entry, from, to),
-        (Action::Delete { path }, None) if step.extent().0 == 1 => delete(task, disk, entry, path).map(|()| true),
+        (Action::Delete { path }, None) if step.extent().0 == 1 => delete(context, disk, entry, path).map(|()| true),
         (Action::Delete { path }, Some(bucket)) if !entry.is_dir() => {
-            rename(disk, entry, path, &bucket.join(keep::name(task.id, position)))
+            rename(disk, entry, path, &bucket.join(keep::name(context.id, position)))
         }
         _ => Ok(false),
     };
@@ -44,12 +44,12 @@ fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool>
 
 /// No system call unlinks a name only if it holds a given file, so the file is first renamed to where no other
 /// program can swap it. Where that cannot be done, as on a full disk, the delete goes ahead without it.
-fn delete(task: &Task<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> Result<()> {
+fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> Result<()> {
     let slot = judged(disk, path, entry)?;
     // `rmdir` takes only an empty folder, so it cannot lose a file.
     let is_guarded = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && slot.dir.is_on_overlay()));
-    if is_guarded && let Ok(pending) = PendingDelete::note(task.state, task.id, path, entry, &slot.dir) {
-        let working = working_name(task.id, path);
+    if is_guarded && let Ok(pending) = PendingDelete::note(context.state, context.id, path, entry, &slot.dir) {
+        let working = working_name(context.id, path);
         let aside = Slot { dir: slot.dir.clone(), name: working.file_name().unwrap_or_default() };
         if slot.rename_to_private(&aside).is_ok() {
             let removed = remove_if(&aside, path, |found| found.stands_for(entry));

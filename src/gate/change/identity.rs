@@ -21,7 +21,7 @@ impl<'a> Judged<'a> {
     }
 
     fn includes(&self, stat: &Stat) -> bool {
-        let gather = || self.ops.iter().flat_map(Op::entries).filter_map(Stat::fingerprint).collect();
+        let gather = || self.ops.iter().flat_map(Op::entries).filter_map(|entry| entry.fingerprint()).collect();
         stat.fingerprint().is_some_and(|print| self.fingerprints.get_or_init(gather).contains(&print))
     }
 }

@@ -92,7 +92,7 @@ pub(in crate::gate) fn drop_expired(state: &State) -> Result<Vec<Error>> {
 }
 
 /// Goes on after a failure, and returns an error for each item that stays.
-pub(in crate::gate) fn drop_items<'a>(items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
+pub(super) fn drop_items<'a>(items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
     let (mut disk, mut buckets) = (Disk::new(Dirs::default()), BTreeSet::new());
     let mut drop_item = |path: &'a Path| {
         buckets.insert(parent(path));

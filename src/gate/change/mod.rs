@@ -30,21 +30,22 @@ use jiff::Timestamp;
 use journal::{Journal, Outline, Phase};
 use meter::Meter;
 pub use recover::Recovery;
-pub(super) use recover::{has_journals, recover_all};
+pub(super) use recover::recover_all;
 
+use super::Permit;
 use crate::{
     error::{Error, Result},
     monitor::Monitor,
     plan::Plan,
     state::State,
-    sys::Dirs,
+    sys::Dir,
 };
 
 const FINISH_LATER: &str = "`fsgate recover` will try again";
 
-pub(super) struct Task<'a> {
+/// What carrying a plan out needs besides its permit.
+pub(super) struct Context<'a> {
     pub(super) id: &'a str,
-    pub(super) plan: &'a Plan,
     pub(super) kept_until: Option<Timestamp>,
     pub(super) state: &'a State,
     pub(super) monitor: &'a dyn Monitor,
@@ -65,17 +66,31 @@ struct Run<'a> {
 }
 
 /// Returns what was to be deleted and is still there.
-pub(super) fn carry_out(task: &Task<'_>, dirs: Dirs) -> Result<Vec<String>> {
-    let mut disk = Disk::new(dirs);
-    let bucket = task.kept_until.map(|until| keep::make_bucket(task.state, until)).transpose()?;
-    if direct::attempt(task, bucket.as_deref(), &mut disk)? {
+pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Vec<String>> {
+    let (disk, plan) = (Disk::new(permit.take_dirs()), permit.plan());
+    if plan.is_purge {
+        let mut stuck = keep::drop_items(plan.steps.iter().filter_map(|step| step.action.source())).into_iter();
+        let Some(first) = stuck.next() else { return Ok(Vec::new()) };
+        return Err(stuck.fold(first, Error::and).and("all the other items were dropped"));
+    }
+    let leftovers = change_files(plan, context, disk)?;
+    // The files are in place whatever comes of this, and only a folder's owner may do it.
+    for (folder, modified) in &plan.times_to_restore {
+        let _ = Dir::open(folder).and_then(|dir| dir.set_modified(*modified));
+    }
+    Ok(leftovers)
+}
+
+fn change_files(plan: &Plan, context: &Context<'_>, mut disk: Disk) -> Result<Vec<String>> {
+    let bucket = context.kept_until.map(|until| keep::make_bucket(context.state, until)).transpose()?;
+    if direct::attempt(plan, context, bucket.as_deref(), &mut disk)? {
         return Ok(Vec::new());
     }
-    let ops = op::lower(task, bucket.as_deref());
+    let ops = op::lower(plan, context, bucket.as_deref());
     let footholds = op::footholds(&ops, bucket.as_deref(), &mut disk)?;
     let outline = Outline { footholds, renumbers: identity::renaming_renumbers(&ops, &mut disk), ops: &ops[..] };
-    let journal = Journal::create(task.state, task.id, &outline)?;
-    let mut run = Run::new(journal, disk, &ops, task.monitor);
+    let journal = Journal::create(context.state, context.id, &outline)?;
+    let mut run = Run::new(journal, disk, &ops, context.monitor);
 
     if let Err((started, error)) = run.forward(&ops).and_then(|()| run.commit().map_err(|error| (ops.len(), error))) {
         return Err(run.abandon(&ops[..started], error));
@@ -84,7 +99,7 @@ pub(super) fn carry_out(task: &Task<'_>, dirs: Dirs) -> Result<Vec<String>> {
         run.notes.push(format!("{error}; {FINISH_LATER}"));
     } else if let Err(error) = run.close() {
         // The files are as they were asked for. Only the journal is left.
-        task.monitor.notice(&format!("{error}; {FINISH_LATER}"));
+        context.monitor.notice(&format!("{error}; {FINISH_LATER}"));
     }
     Ok(run.notes)
 }
@@ -129,12 +144,5 @@ impl<'a> Run<'a> {
     fn close(&mut self) -> Result<()> {
         self.disk.flush()?;
         self.journal.remove()
-    }
-}
-
-/// The files are in place whatever comes of this, and only a folder's owner may do it, so it cannot fail.
-pub(super) fn set_folder_times(times: &[(std::path::PathBuf, i64)]) {
-    for (folder, modified) in times {
-        let _ = crate::sys::Dir::open(folder).and_then(|dir| dir.set_modified(*modified));
     }
 }

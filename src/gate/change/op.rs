@@ -8,11 +8,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Disk, Task, keep};
+use super::{Context, Disk, keep};
 use crate::{
     error::Result,
     path::{WORKING_PREFIX, is_working_name},
-    plan::{Action, Route, Step, Tree},
+    plan::{Action, Plan, Route, Step, Tree},
     sys::Stat,
     text::lossless,
 };
@@ -197,8 +197,8 @@ impl Op {
 }
 
 /// With a `bucket` to keep data in, a delete is a move to there.
-pub(super) fn lower(task: &Task<'_>, bucket: Option<&Path>) -> Vec<Op> {
-    let steps = || task.plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
+pub(super) fn lower(plan: &Plan, context: &Context<'_>, bucket: Option<&Path>) -> Vec<Op> {
+    let steps = || plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
     let folder_steps = steps().filter(|(_, step)| step.entry.is_none_or(|entry| entry.is_dir()));
     let unstable: HashSet<&Path> = folder_steps.flat_map(|(_, step)| step.action.paths()).collect();
     let site = |path: &Path| {
@@ -207,10 +207,10 @@ pub(super) fn lower(task: &Task<'_>, bucket: Option<&Path>) -> Vec<Op> {
         Site { path: path.into(), shelter: topmost_unstable.map_or(1, |(levels, _)| levels + 1) }
     };
 
-    let mut ops = Vec::with_capacity(task.plan.steps.len());
+    let mut ops = Vec::with_capacity(plan.steps.len());
     for (position, step) in steps() {
-        let kept = bucket.map(|bucket| Site::in_stable_folder(bucket.join(keep::name(task.id, position))));
-        let working = |site: &Site, role| Site::in_stable_folder(site.working(task.id, ops.len(), role));
+        let kept = bucket.map(|bucket| Site::in_stable_folder(bucket.join(keep::name(context.id, position))));
+        let working = |site: &Site, role| Site::in_stable_folder(site.working(context.id, ops.len(), role));
         match (&step.action, step.entry, kept) {
             (Action::Delete { path }, Some(entry), None) => {
                 ops.push(Op::Delete {

@@ -14,15 +14,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Disk,
-    journal::{Journal, Outline},
+    journal::{Journal, Outline, VERSION},
     op::{Foothold, Item, Op, Role, Site},
 };
 use crate::{
-    checksum,
     error::{OrCannot, Result},
-    state::{FORMAT_VERSION, State, names_in, parse_versioned, try_lock},
+    state::{State, names_in, try_lock},
+    stored,
     sys::{Dir, Dirs, Stat},
-    text::{json, lossless},
+    text::lossless,
 };
 
 const FOLDER: &str = "deleting";
@@ -47,9 +47,8 @@ pub(super) struct PendingDelete(File);
 impl PendingDelete {
     pub(super) fn note(state: &State, id: &str, path: &Path, entry: &Stat, folder: &Dir) -> io::Result<Self> {
         let folder = Some(folder.own_stat()?.inode);
-        let note = Note { version: FORMAT_VERSION, id: id.into(), path: path.into(), entry: *entry, folder };
-        let mut line = json(&note).into_bytes();
-        checksum::add(&mut line);
+        let note = Note { version: VERSION, id: id.into(), path: path.into(), entry: *entry, folder };
+        let mut line = stored::encode(&note);
         line.push(b'\n');
         for number in 0..FILES {
             let file = state.open(&state.path(&format!("{FOLDER}/{number}")), &mut OpenOptions::new())?;
@@ -86,18 +85,16 @@ fn abandoned(state: &State) -> impl Iterator<Item = (PathBuf, File)> {
     })
 }
 
-pub(super) fn has_abandoned(state: &State) -> bool {
-    abandoned(state).next().is_some()
-}
-
 /// Writes a journal for each killed delete that may have left its file under the working name.
 pub(super) fn hand_over(state: &State) -> Result<()> {
     abandoned(state).try_for_each(|(file_path, mut file)| {
         let mut text = Vec::new();
         file.read_to_end(&mut text).or_cannot("read", &file_path)?;
-        let line = text.split(|&byte| byte == b'\n').next().filter(|line| checksum::holds(line));
+        let line = text.split(|&byte| byte == b'\n').next().filter(|line| stored::checksum_holds(line));
         // Nothing is renamed before the line is whole.
-        if let Some(Note { id, path, entry, folder, .. }) = parse_versioned(line.unwrap_or_default(), &file_path)? {
+        if let Some(Note { id, path, entry, folder, .. }) =
+            stored::parse(line.unwrap_or_default(), VERSION, &file_path)?
+        {
             let (mut disk, site) = (Disk::new(Dirs::default()), Site::in_stable_folder(path));
             let is_set_aside = disk.find(&working_name(&id, &site.path))?.is_some();
             let is_in_reach =

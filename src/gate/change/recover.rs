@@ -40,10 +40,6 @@ impl fmt::Display for Recovery {
     }
 }
 
-pub(in crate::gate) fn has_journals(state: &State) -> bool {
-    names_in(&journal::folder(state)).is_ok_and(|names| !names.is_empty()) || pending::has_abandoned(state)
-}
-
 /// `record` is told of each recovery while its journal is still there.
 pub(in crate::gate) fn recover_all(state: &State, record: &dyn Fn(&Recovery) -> Result<()>) -> Result<Vec<Recovery>> {
     let handed_over = pending::hand_over(state);

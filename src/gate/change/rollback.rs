@@ -59,7 +59,7 @@ impl Run<'_> {
     }
 
     fn unmake(&mut self, path: &Path) -> Result<()> {
-        let Some(stat) = self.disk.find(path)?.filter(Stat::is_dir) else { return Ok(()) };
+        let Some(stat) = self.disk.find(path)?.filter(|found| found.is_dir()) else { return Ok(()) };
         match self.disk.remove(path, &stat) {
             Err(Errno::NOTEMPTY | Errno::EXIST) => {
                 self.notes.push(format!("{} stays, as it is not empty", shown(path)))

@@ -11,7 +11,11 @@ use std::{
 pub(crate) use purge::Purged;
 pub(crate) use reversal::{Recorded, Reversal};
 
-use super::{Action, Contents, FolderTime, Origin, Plan, Route, Step, checks, survey::Survey};
+use super::{
+    Action, Contents, FolderTime, Origin, Plan, Route, Step,
+    checks::{self, Terms},
+    survey::Survey,
+};
 use crate::{
     error::{Code, OrCannot, Result},
     monitor::{Monitor, check_cancelled},
@@ -23,15 +27,6 @@ use crate::{
 
 /// How many of its sources a plan notes. They tell when a request has lost its point.
 const SOURCES_NOTED: usize = 10;
-
-/// What a move accepts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Terms {
-    /// `move_file`: a regular file, which may replace one.
-    FileOnly,
-    Overwrite,
-    KeepExisting,
-}
 
 pub(crate) struct Planner<'a> {
     bounds: &'a Bounds,
@@ -78,7 +73,7 @@ impl<'a> Planner<'a> {
 
     pub(crate) fn batch(mut self, changes: &[Change]) -> (Plan, Dirs) {
         let outcome = self.each(changes, Self::change).map_err(|error| match self.missing_folder {
-            Some(_) if changes.len() > 1 => checks::suggest_folders(error, &self.missing_folders(changes)),
+            Some(_) if changes.len() > 1 => checks::suggest_folders(error, self.missing_folders(changes)),
             _ => error,
         });
         self.finish_batch(changes.len(), outcome)

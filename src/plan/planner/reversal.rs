@@ -6,8 +6,8 @@ use super::{Planner, Terms};
 use crate::{
     error::{Code, Error, Result},
     path::{Found, Place, parent},
-    plan::{Action, Contents, Plan, Step, checks},
-    sys::{Dirs, Errno, Stat},
+    plan::{Action, Contents, EarlierTimes, Plan, Step, checks},
+    sys::{Dirs, Errno, Snapshot, Stat},
     text::shown,
 };
 
@@ -37,17 +37,19 @@ pub(crate) enum Reversal {
 /// What a step left at its destination.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Recorded {
-    pub(crate) entry: Stat,
+    pub(crate) entry: Snapshot,
     pub(crate) holds: Option<Contents>,
 }
 
 impl Planner<'_> {
-    pub(crate) fn undo(mut self, reversals: &[Reversal]) -> (Plan, Dirs) {
+    pub(crate) fn undo(mut self, reversals: &[Reversal], earlier: &[EarlierTimes]) -> (Plan, Dirs) {
         self.is_confined = false;
-        let outcome = self.each(reversals, Self::reverse);
+        let outcome = self.each(reversals, Self::reverse).map_err(advise);
         // An undo removes only what the call itself had made or brought back, wherever that was in between.
         self.steps.iter_mut().for_each(|step| step.origins.clear());
-        self.finish_batch(reversals.len(), outcome)
+        let (plan, dirs) = self.finish_batch(reversals.len(), outcome);
+        let times_to_restore = plan.folder_times.iter().filter_map(|folder| folder.after_undoing(earlier)).collect();
+        (Plan { times_to_restore, ..plan }, dirs)
     }
 
     fn reverse(&mut self, reversal: &Reversal) -> Result<()> {
@@ -129,6 +131,14 @@ impl Planner<'_> {
         let holds = self.steps.last().and_then(|step| step.holds);
         let holds_the_same = recorded.holds.is_none() || holds == recorded.holds;
         found.has_content_of(&recorded.entry) && holds_the_same
+    }
+}
+
+/// The other hints are for a caller who can choose other paths.
+fn advise(error: Error) -> Error {
+    match error.code {
+        Code::Conflict => error.hint("An undo needs the files as the call left them, and their old names free."),
+        _ => Error { hint: None, ..error },
     }
 }
 

@@ -19,13 +19,14 @@ use serde::{Deserialize, Serialize};
 
 use super::op::{Foothold, Item, Op};
 use crate::{
-    checksum,
     error::{OrCannot, Result},
     path::parent,
-    state::{FORMAT_VERSION, Priority, State, if_present, try_lock},
-    sys,
+    state::{Priority, State, if_present, try_lock},
+    stored, sys,
     text::json,
 };
+
+pub(super) const VERSION: u32 = 1;
 
 /// Within one disk sector, so that it is never torn.
 const STATUS_BYTES: usize = 64;
@@ -149,7 +150,7 @@ impl Journal {
     fn new(state: &State, id: &str, file: File) -> Self {
         Self {
             id: id.into(),
-            status: Status { version: FORMAT_VERSION, phase: Phase::Forward, count: 0 },
+            status: Status { version: VERSION, phase: Phase::Forward, count: 0 },
             copies: HashMap::new(),
             taken_apart: HashSet::new(),
             state: state.clone(),
@@ -267,11 +268,8 @@ fn sum_line(sum: &Hasher) -> String {
 }
 
 fn status_line(status: Status) -> Vec<u8> {
-    let mut line = json(&status).into_bytes();
     // A longer count leaves no room for the checksum.
-    if status.count < 1_000_000 {
-        checksum::add(&mut line);
-    }
+    let mut line = if status.count < 1_000_000 { stored::encode(&status) } else { json(&status).into_bytes() };
     line.resize(STATUS_BYTES - 1, b' ');
     line.push(b'\n');
     line

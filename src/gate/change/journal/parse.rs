@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::{Journal, Op, Outline, Phase, STATUS_BYTES, Status, status_line, sum_line};
-use crate::{checksum, error::Result, state::parse_versioned};
+use crate::{error::Result, stored};
 
 /// Why a journal cannot be followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +53,11 @@ impl Journal {
     fn parse_status(&self, text: &[u8], first: &[u8]) -> Result<Option<Status>> {
         // A newer format may give the line another width.
         let line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let status = if checksum::holds(line) { parse_versioned::<Status>(line, &self.path)? } else { None };
+        let status = if stored::checksum_holds(line) {
+            stored::parse::<Status>(line, super::VERSION, &self.path)?
+        } else {
+            None
+        };
         let has_no_checksum = serde_json::from_slice(line).is_ok_and(|fields: serde_json::Map<_, _>| fields.len() == 3);
         Ok(status.filter(|&status| first == status_line(status) || (has_no_checksum && line.len() == STATUS_BYTES - 1)))
     }

@@ -1,26 +1,22 @@
 //! What differs between the things that pass the gate: the two single tools, a batch, an undo and a purge.
 
-use std::{
-    borrow::Cow,
-    path::{Path, PathBuf},
-};
+use std::{borrow::Cow, path::Path};
 
 use super::Rules;
 use crate::{
     approval::Queue,
-    audit::{PURGE, Record},
     error::{Code, Error, Result},
+    hint::Hint,
     monitor::Monitor,
     plan::{Action, EarlierTimes, Plan, Planner, Purged, Reversal},
     policy::{Basis, Grant, Verdict},
     sys::Dirs,
     text::{one_line, shown},
-    tool::{ActionClass, Applied, Batch, Call, Change, Effect, Output, Risk, STEPS_SHOWN, Summary, Tool},
+    tool::{Applied, Batch, Call, Change, Effect, OperationKind, Output, STEPS_SHOWN, Summary},
 };
 
-pub(super) const UNDO: &str = "undo";
-
-pub(super) enum Job<'a> {
+/// A call as the gate handles it, whichever interface it came from.
+pub(super) enum Operation<'a> {
     Move { from: &'a Path, to: &'a Path },
     Delete { path: &'a Path },
     Batch { changes: Cow<'a, [Change]>, dry_run: bool },
@@ -28,7 +24,7 @@ pub(super) enum Job<'a> {
     Purge { items: Vec<Purged> },
 }
 
-impl<'a> Job<'a> {
+impl<'a> Operation<'a> {
     pub(super) fn of_call(call: &'a Call, queue: &Queue) -> Result<Self> {
         let changes: Cow<'_, [Change]> = match call {
             Call::MoveFile { from, to } => return Ok(Self::Move { from, to }),
@@ -42,21 +38,20 @@ impl<'a> Job<'a> {
         Ok(Self::Batch { changes, dry_run: call.is_dry_run() })
     }
 
-    pub(super) fn tool(&self) -> &'static str {
+    pub(super) fn kind(&self) -> OperationKind {
         match self {
-            Self::Move { .. } => Tool::MoveFile.name(),
-            Self::Delete { .. } => Tool::DeleteFile.name(),
-            Self::Batch { .. } => Tool::ApplyChanges.name(),
-            Self::Undo { .. } => UNDO,
-            Self::Purge { .. } => PURGE,
+            Self::Move { .. } => OperationKind::MoveFile,
+            Self::Delete { .. } => OperationKind::DeleteFile,
+            Self::Batch { .. } => OperationKind::ApplyChanges,
+            Self::Undo { .. } => OperationKind::Undo,
+            Self::Purge { .. } => OperationKind::Purge,
         }
     }
 
-    pub(super) fn is_batch(&self) -> bool {
-        matches!(self, Self::Batch { .. } | Self::Undo { .. } | Self::Purge { .. })
+    pub(super) fn needs_batch_lock(&self) -> bool {
+        !matches!(self, Self::Move { .. } | Self::Delete { .. } | Self::Batch { dry_run: true, .. })
     }
 
-    /// Judging a dry run takes no lock.
     pub(super) fn into_dry_run(self) -> Self {
         if let Self::Batch { changes, .. } = self { Self::Batch { changes, dry_run: true } } else { self }
     }
@@ -71,7 +66,7 @@ impl<'a> Job<'a> {
             Self::Move { from, to } => planner.move_file(from, to),
             Self::Delete { path } => planner.delete_file(path),
             Self::Batch { changes, .. } => planner.batch(changes),
-            Self::Undo { reversals, .. } => planner.undo(reversals),
+            Self::Undo { reversals, earlier, .. } => planner.undo(reversals, earlier),
             Self::Purge { items } => planner.purge(items),
         };
         plan.failure = plan.failure.map(|error| self.located(error));
@@ -109,10 +104,7 @@ impl<'a> Job<'a> {
     pub(super) fn denial(&self, verdict: &Verdict<'_>) -> Error {
         let step = verdict.subject.as_ref().map(|(index, ..)| *index);
         let error = Code::Denied.error(format!("the policy denies {verdict}"));
-        self.located(Error {
-            step,
-            ..error.hint("Leave these files as they are, and tell the user if the task needs this.")
-        })
+        self.located(Error { step, ..error.with(Hint::LeaveFiles) })
     }
 
     /// Only a batch has steps that its caller can count.
@@ -128,12 +120,6 @@ impl<'a> Job<'a> {
             *path = rules.anchors.absolute(path)?;
         }
         Ok(Some(changes))
-    }
-
-    /// The times that folders get back, once the plan is carried out.
-    pub(super) fn folder_times(&self, plan: &Plan) -> Vec<(PathBuf, i64)> {
-        let Self::Undo { earlier, .. } = self else { return Vec::new() };
-        plan.folder_times.iter().filter_map(|folder| folder.after_undoing(earlier)).collect()
     }
 
     /// The result of a dry run. Its changes are the caller's own, with real paths.
@@ -173,22 +159,6 @@ impl<'a> Job<'a> {
         // The single tools' results have no room for this.
         Err(Code::FsError.error(format!("the call to {action} was carried out, but {}", leftovers.join("; "))))
     }
-}
-
-/// A record that says what can be known before any path is looked at.
-pub(super) fn new_record(tool: Option<Tool>, requester: &str) -> Record<'static> {
-    let mut record = Record::new(tool.map(Tool::name), requester);
-    (record.action_class, record.risk) = match tool {
-        Some(Tool::MoveFile) => (Some(ActionClass::Write), Some(Risk::Medium)),
-        Some(Tool::DeleteFile) => (Some(ActionClass::Delete), Some(Risk::High)),
-        Some(Tool::ApplyChanges) | None => (None, None),
-    };
-    record
-}
-
-pub(super) fn leftovers(output: &Output) -> Option<String> {
-    let Output::Applied(Applied { summary, .. }) = output else { return None };
-    (!summary.leftovers.is_empty()).then(|| summary.leftovers.join("; "))
 }
 
 fn unknown_batch(id: &str) -> Error {

@@ -1,0 +1,126 @@
+//! The files of a request in the queue, as they are stored. A change here is a change to a released format.
+
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Line, Request};
+use crate::{audit::Channel, error::Result, policy::Grant, stored, text::lossless, tool::Change};
+
+const VERSION: u32 = 1;
+
+/// One of the files in a request's folder.
+pub(super) trait QueueFile: Serialize + DeserializeOwned {
+    const NAME: &str;
+
+    fn encode(&self) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Versioned<T> {
+            version: u32,
+            #[serde(flatten)]
+            content: T,
+        }
+        stored::encode(&Versioned { version: VERSION, content: self })
+    }
+
+    /// `None` if it is damaged.
+    fn decode(json: &[u8], path: &Path) -> Result<Option<Self>> {
+        Ok(stored::parse(json, VERSION, path)?.filter(|_| stored::checksum_holds(json)))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct RequestFile {
+    pub(super) binding: Binding,
+    pub(super) ttl: Duration,
+    /// As an approver program gets it, under its own version, but without the list of changes, which can be long.
+    pub(super) request: Request,
+    #[serde(default)]
+    pub(super) is_for_program: bool,
+    #[serde(default)]
+    pub(super) offer: Option<Offer>,
+    /// Some of the entries that the call needs.
+    #[serde(default)]
+    pub(super) sources: Vec<Source>,
+}
+
+/// Hashes of a call, and of the exact state of its files.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Binding {
+    pub(super) call: String,
+    pub(super) files: String,
+}
+
+/// What "approve and remember" would grant, and which gate would hold the grant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Offer {
+    pub(crate) gate: u64,
+    pub(crate) grant: Grant,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Source(#[serde(with = "lossless")] pub(super) PathBuf);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StepsFile<'a> {
+    pub(super) lines: Cow<'a, [Line]>,
+    /// For `resume`: the steps as the tool takes them, with absolute paths.
+    pub(super) batch: Option<Vec<Change>>,
+}
+
+/// What a call risks. Its files may change in any other way, and a yes still holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Stakes {
+    pub(super) keep: Option<Duration>,
+    pub(super) concern: Option<String>,
+    /// A hash for each step.
+    pub(super) steps: Vec<u64>,
+    /// The files that the request showed as being written, sorted.
+    pub(super) being_written: Vec<WrittenFile>,
+    /// The latest change time among the lost entries. An entry with a later one has changed since.
+    pub(super) newest: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct WrittenFile {
+    pub(super) identity: (u64, u64),
+    pub(super) changed: i64,
+    pub(super) modified: i64,
+}
+
+/// A yes or a no.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub(super) time: Timestamp,
+    pub(crate) channel: Channel,
+    pub(crate) approved: bool,
+    pub(crate) remember: bool,
+    pub(crate) reason: Option<String>,
+    /// The approver program failed, and `reason` says how.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) failed: bool,
+    /// A call has had this no. It still answers identical calls that were made before it was given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) used: bool,
+}
+
+impl QueueFile for RequestFile {
+    const NAME: &str = "request.json";
+}
+
+impl QueueFile for StepsFile<'_> {
+    const NAME: &'static str = "steps.json";
+}
+
+impl QueueFile for Stakes {
+    const NAME: &str = "stakes.json";
+}
+
+impl QueueFile for Answer {
+    const NAME: &str = "answer.json";
+}

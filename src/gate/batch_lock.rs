@@ -1,0 +1,36 @@
+//! Batches run one at a time, among all of a user's processes.
+
+use std::{
+    fs::File,
+    time::{Duration, Instant},
+};
+
+use super::Gate;
+use crate::{
+    approval::POLL,
+    error::{OrCannot, Result},
+    monitor::{Monitor, check_cancelled},
+    state::try_lock,
+};
+
+const LOCK: &str = "batch.lock";
+
+impl Gate {
+    /// Waits until no other batch runs, and none is left half done. The lock is held until the file is dropped.
+    pub(super) fn lock_batches(&self, monitor: &dyn Monitor) -> Result<File> {
+        let started = Instant::now();
+        loop {
+            if let Some(lock) = self.try_lock_batches()? {
+                self.recover_and_report(monitor);
+                return Ok(lock);
+            }
+            check_cancelled(monitor)?;
+            std::thread::sleep(started.elapsed().clamp(Duration::from_micros(200), POLL));
+        }
+    }
+
+    pub(super) fn try_lock_batches(&self) -> Result<Option<File>> {
+        let lock = self.state.lock_file(LOCK)?;
+        Ok(try_lock(&lock).or_cannot("lock", &self.state.path(LOCK))?.then_some(lock))
+    }
+}

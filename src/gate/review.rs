@@ -1,0 +1,57 @@
+//! The requests that wait for an answer, as reviewers and embedders see and answer them.
+
+use std::fs::File;
+
+use super::Gate;
+use crate::{
+    approval::{Answer, Delivery, Line, Pending, Reply},
+    audit::Channel,
+    error::Result,
+};
+
+/// While one of these lives, calls wait for an answer, and do not return `approval-pending` at once.
+#[must_use]
+pub struct Reviewer {
+    _lock: File,
+}
+
+impl Gate {
+    /// The unanswered requests of all gates with this state folder.
+    pub fn pending(&self) -> Result<Pending> {
+        self.queue.pending()
+    }
+
+    /// Every step of a request, in order. `None` if there is no such request.
+    pub fn steps_of(&self, request: &str) -> Result<Option<Vec<Line>>> {
+        self.queue.lines(request)
+    }
+
+    /// Passes on a person's reply to a request. The first answer counts, and is logged.
+    pub fn answer(&self, request: &str, reply: Reply) -> Result<Delivery> {
+        self.answer_via(Channel::Library, request, reply)
+    }
+
+    pub(crate) fn answer_via(&self, channel: Channel, request: &str, reply: Reply) -> Result<Delivery> {
+        Answer::new(reply, channel).map_or(Ok(Delivery::TooLate), |answer| self.queue.answer(request, answer))
+    }
+
+    /// Whether the request is there and unanswered.
+    pub fn is_open(&self, request: &str) -> bool {
+        self.queue.is_open(request)
+    }
+
+    /// Whether the request's call is waiting for its answer at this moment.
+    pub fn is_waiting(&self, request: &str) -> bool {
+        self.queue.is_open(request) && self.queue.is_waiting(request)
+    }
+
+    /// Tells calls that somebody is there to answer.
+    pub fn attach_reviewer(&self) -> Result<Reviewer> {
+        self.queue.attach_reviewer().map(|lock| Reviewer { _lock: lock })
+    }
+
+    /// A number that changes whenever a request comes or is answered. No file is read for it.
+    pub fn pending_revision(&self) -> u64 {
+        self.queue.revision()
+    }
+}

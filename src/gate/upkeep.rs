@@ -1,0 +1,50 @@
+//! What calls do before their own work: finish what a killed process left, and drop expired data.
+
+use std::{
+    sync::PoisonError,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Gate, Recovery,
+    change::{self, keep},
+};
+use crate::{audit::Outcome, error::Result, monitor::Monitor};
+
+const INTERVAL: Duration = Duration::from_secs(1);
+
+impl Gate {
+    /// Finishes or rolls back each change whose process died. Calls do this by themselves.
+    pub fn recover(&self) -> Result<Vec<Recovery>> {
+        change::recover_all(&self.state, &|recovery| {
+            let outcome = if recovery.completed { Outcome::Ok } else { Outcome::Interrupted };
+            self.log.outcome(&recovery.id, outcome, Some(&recovery.to_string()))
+        })
+    }
+
+    /// A failure here is reported, but is no reason to refuse the call.
+    pub(super) fn do_upkeep(&self, monitor: &dyn Monitor) {
+        let mut last = self.last_upkeep.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.is_some_and(|last| last.elapsed() < INTERVAL) {
+            return;
+        }
+        *last = Some(Instant::now());
+        drop(last);
+        self.recover_and_report(monitor);
+        if keep::has_expired(&self.state) {
+            // The lock is needed because an undo that is under way may be reading kept data.
+            let dropped =
+                self.try_lock_batches().and_then(|lock| lock.map(|_lock| keep::drop_expired(&self.state)).transpose());
+            let failures = dropped.map_or_else(|error| vec![error], Option::unwrap_or_default);
+            failures.iter().for_each(|error| monitor.notice(&error.message));
+        }
+        self.state.refill_reserve();
+    }
+
+    pub(super) fn recover_and_report(&self, monitor: &dyn Monitor) {
+        match self.recover() {
+            Ok(recoveries) => recoveries.iter().for_each(|recovery| monitor.notice(&recovery.to_string())),
+            Err(error) => monitor.notice(&error.message),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The next step after a failure. Where that depends on the interface, the hint holds facts and not words.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use serde::{Serialize, Serializer};
+
+use crate::text::{json, printable, sendable};
+
+/// The next step after an [`Error`](crate::Error). Its `Display` words it for an agent that has all the tools.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hint {
+    /// Advice that is the same for everybody.
+    Text(String),
+    /// Somebody has to answer the request. If it is for a batch, this is the id that resumes it.
+    Review(Option<String>),
+    /// A rule or a person said no, so the files are to stay as they are.
+    LeaveFiles,
+    /// Only a batch deletes this folder with all it holds.
+    DeleteRecursively(PathBuf),
+    /// Only a batch moves this entry, from the first path to the second.
+    MoveInBatch(Box<[PathBuf; 2]>),
+    /// This move, from the first path to the second, needs its folder made first.
+    MakeFolderAndMove(Box<[PathBuf; 2]>),
+    /// The moves of a batch need these folders made first.
+    MakeFolders(Vec<PathBuf>),
+    /// Wildcards do not expand, so each file has to be named.
+    NameEachFile,
+}
+
+impl Hint {
+    /// The steps of a batch that the hint proposes, as JSON.
+    pub(crate) fn steps(&self) -> Option<String> {
+        // JSON leaves bidi and invisible characters raw, and stays valid when they are escaped.
+        let quoted = |path: &Path| printable(&json(&sendable(&path)));
+        let make = |path: &Path| format!(r#"{{"op":"make_dir","path":{}}}"#, quoted(path));
+        let relocate =
+            |[from, to]: &[PathBuf; 2]| format!(r#"{{"op":"move","from":{},"to":{}}}"#, quoted(from), quoted(to));
+        let steps = match self {
+            Self::DeleteRecursively(path) => {
+                vec![format!(r#"{{"op":"delete","path":{},"recursive":true}}"#, quoted(path))]
+            }
+            Self::MoveInBatch(paths) => vec![relocate(paths)],
+            Self::MakeFolderAndMove(paths) => vec![make(paths[1].parent()?), relocate(paths)],
+            Self::MakeFolders(folders) => folders.iter().map(|folder| make(folder)).collect(),
+            Self::Text(_) | Self::Review(_) | Self::LeaveFiles | Self::NameEachFile => return None,
+        };
+        Some(format!("[{}]", steps.join(",")))
+    }
+}
+
+impl fmt::Display for Hint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const REVIEW: &str = "Ask the user to run `fsgate review` in a terminal of their own. Once they have answered";
+        let steps = self.steps().unwrap_or_default();
+        let call = format!(r#"call apply_changes with {{"changes":{steps}}}"#);
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Review(None) => write!(f, "{REVIEW}, repeat this call."),
+            Self::Review(Some(id)) => write!(f, r#"{REVIEW}, call apply_changes with {{"resume": "{id}"}}."#),
+            Self::LeaveFiles => f.write_str("Leave these files as they are, and tell the user if the task needs this."),
+            Self::DeleteRecursively(_) => write!(f, "If all it holds is meant to go, {call}"),
+            Self::MoveInBatch(..) => write!(f, "To move it anyway, {call}"),
+            Self::MakeFolderAndMove(..) => write!(f, "If it is meant to be made, {call}"),
+            // The batch is not repeated, since it can be long, and a part of it would pass for the whole.
+            Self::MakeFolders(_) => write!(
+                f,
+                "If the folders are meant to be made, send all your steps again, and add each of these before the \
+                 first step that needs it: {steps}"
+            ),
+            Self::NameEachFile => {
+                f.write_str("Wildcards do not expand. List the files, and give apply_changes one step for each.")
+            }
+        }
+    }
+}
+
+impl Serialize for Hint {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}

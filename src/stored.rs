@@ -1,0 +1,65 @@
+//! What all stored JSON objects share: a version as the first field, and a checksum as the last.
+
+use std::{io::Write, path::Path};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    error::{Code, Result},
+    text::shown,
+};
+
+const KEY: &[u8] = br#","sum":""#;
+const FIELD_BYTES: usize = KEY.len() + r#"01234567"}"#.len();
+
+/// The object with its checksum, which shows damage even where the JSON stays valid.
+pub(crate) fn encode(object: &impl Serialize) -> Vec<u8> {
+    let mut json = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut json, object).expect("fsgate's types have string keys and no failing fields");
+    json.pop();
+    let sum = crc32fast::hash(&json);
+    json.extend(KEY);
+    let _ = write!(json, "{sum:08x}\"}}");
+    json
+}
+
+/// `None` if the JSON is no such object. It is an error if its version is later than `known`.
+pub(crate) fn parse<T: DeserializeOwned>(json: &[u8], known: u32, path: &Path) -> Result<Option<T>> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    // Every format is at least at version 1, so this spares most lines a second parse.
+    if !json.starts_with(br#"{"version":1,"#) {
+        let Ok(Versioned { version }) = serde_json::from_slice(json) else { return Ok(None) };
+        if version > known {
+            let message = format!("{} holds format version {version}, from a newer fsgate", shown(path));
+            return Err(Code::FsError.error(message).hint("Upgrade fsgate."));
+        }
+    }
+    Ok(serde_json::from_slice(json).ok())
+}
+
+/// False if the object has a checksum that does not match. Objects without one are taken as they are.
+pub(crate) fn checksum_holds(object: &[u8]) -> bool {
+    let object = object.trim_ascii();
+    let (content, field) = object.split_at(object.len().saturating_sub(FIELD_BYTES));
+    field.strip_prefix(KEY).is_none_or(|sum| sum == format!("{:08x}\"}}", crc32fast::hash(content)).as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_change_to_any_byte_of_the_content_shows() {
+        let object = br#"{"path":"/a","version":1}"#;
+        let content = object.len() - 1;
+        assert!(super::checksum_holds(object));
+        let object = super::encode(&serde_json::json!({"path": "/a", "version": 1}));
+        assert!(super::checksum_holds(&object) && serde_json::from_slice::<serde_json::Value>(&object).is_ok());
+        for index in 0..content {
+            let mut damaged = object.clone();
+            damaged[index] ^= 1;
+            assert!(!super::checksum_holds(&damaged), "{index}");
+        }
+    }
+}
