@@ -33,8 +33,6 @@ mod cli;
 mod error;
 mod gate;
 mod hint;
-#[cfg(any(feature = "cli", feature = "mcp", feature = "web"))]
-mod interrupt;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod monitor;

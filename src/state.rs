@@ -1,13 +1,15 @@
 //! fsgate's own folder: private files, locks, and the space held back for a full disk.
 
 use std::{
-    fs::{self, DirBuilder, File, OpenOptions, TryLockError},
+    fs::{self, File, OpenOptions, TryLockError},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
-use crate::error::{OrCannot, Result};
+use crate::{
+    error::{OrCannot, Result},
+    sys::files,
+};
 
 const RESERVE_BYTES: usize = 256 << 10;
 const RESERVE_SLICE: u64 = 32 << 10;
@@ -54,14 +56,14 @@ impl State {
     }
 
     pub(crate) fn make_dir(&self, path: &Path) -> io::Result<()> {
-        self.with_reserve(Priority::Small, || DirBuilder::new().recursive(true).mode(0o700).create(path))
+        self.with_reserve(Priority::Small, || files::make_private_dirs(path))
     }
 
     /// Opens a private file for reading and writing, and makes it and its folder if need be.
     pub(crate) fn open(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-        let options = options.read(true).write(true).create(true).mode(0o600);
+        let options = options.read(true).write(true).create(true);
         // An empty file takes next to no room, and any call may need the log and the lock.
-        let open = || self.with_reserve(Priority::FreesSpace, || options.open(path));
+        let mut open = || self.with_reserve(Priority::FreesSpace, || files::open_private(path, options));
         match open() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 self.make_dir(crate::path::parent(path))?;
@@ -125,8 +127,8 @@ impl State {
             // Random bytes, since zeros take no space where the file system compresses.
             let mut filling = vec![0; RESERVE_BYTES - held];
             fastrand::fill(&mut filling);
-            let open = |()| OpenOptions::new().append(true).create(true).mode(0o600).open(path);
-            let reserve = DirBuilder::new().recursive(true).mode(0o700).create(&self.dir).and_then(open);
+            let open = |()| files::open_private(&path, OpenOptions::new().append(true).create(true));
+            let reserve = files::make_private_dirs(&self.dir).and_then(open);
             let _ = reserve.and_then(|mut reserve| reserve.write_all(&filling));
         }
     }

@@ -3,20 +3,15 @@
 use std::{
     fs::File,
     io::{self, Read, Write},
-    os::unix::process::CommandExt,
     path::Path,
-    process::{Child, Command, Stdio},
+    process::Command,
     time::{Duration, Instant},
 };
 
-use rustix::{
-    io::ioctl_fionbio,
-    process::{Pid, Signal, kill_process_group},
-};
 use serde::Serialize;
 
 use super::{Reply, Request};
-use crate::{path::parent, text::json};
+use crate::{path::parent, sys::ProcessGroup, text::json};
 
 const MAX_REASON_BYTES: usize = 4_096;
 /// How much output one poll reads at most, since the program need never stop writing.
@@ -34,7 +29,7 @@ struct Input<'a> {
 
 /// A running approver. Dropping it takes its dialog down, so that nobody answers a question that no longer counts.
 pub(super) struct Program {
-    child: Child,
+    process: ProcessGroup,
     input: Vec<u8>,
     sent: usize,
     output: Vec<u8>,
@@ -47,18 +42,15 @@ impl Program {
     pub(super) fn start(path: &Path, arguments: &[String], request: &Request, locks: [File; 2]) -> io::Result<Self> {
         let mut command = Command::new(path);
         // Not in the agent's folder, from which an interpreter might load code.
-        command.args(arguments).current_dir(parent(path)).process_group(0);
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        command.args(arguments).current_dir(parent(path));
+        let process = ProcessGroup::start(&mut command)?;
         let input = (json(&Input { request, text: request.to_string() }) + "\n").into_bytes();
-        let program = Self { child, input, sent: 0, output: Vec::new(), denied_at: None, _locks: locks };
-        program.child.stdin.iter().try_for_each(|pipe| ioctl_fionbio(pipe, true))?;
-        program.child.stdout.iter().try_for_each(|pipe| ioctl_fionbio(pipe, true))?;
-        Ok(program)
+        Ok(Self { process, input, sent: 0, output: Vec::new(), denied_at: None, _locks: locks })
     }
 
     /// The reply, once there is one. It never blocks. Any exit status but 0 or 1 is an error.
     pub(super) fn poll(&mut self) -> io::Result<Option<Reply>> {
-        let status = self.child.try_wait()?;
+        let status = self.process.0.try_wait()?;
         self.feed();
         self.drain();
         let Some(status) = status else { return Ok(None) };
@@ -66,7 +58,7 @@ impl Program {
             Some(0) => Ok(Some(Reply::Approve)),
             Some(1) => {
                 let waited = self.denied_at.get_or_insert_with(Instant::now).elapsed();
-                let is_whole = self.child.stdout.is_none() || waited >= REASON_WAIT;
+                let is_whole = self.process.0.stdout.is_none() || waited >= REASON_WAIT;
                 Ok(is_whole.then(|| Reply::Deny(Some(String::from_utf8_lossy(&self.output).into_owned()))))
             }
             _ => Err(io::Error::other(format!("failed with {status}"))),
@@ -74,31 +66,21 @@ impl Program {
     }
 
     fn feed(&mut self) {
-        while let Some(pipe) = &mut self.child.stdin {
+        while let Some(pipe) = &mut self.process.0.stdin {
             match pipe.write(&self.input[self.sent..]) {
                 Ok(length @ 1..) => self.sent += length,
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
                 // All is sent, or the program does not want the rest.
-                _ => self.child.stdin = None,
+                _ => self.process.0.stdin = None,
             }
         }
     }
 
     fn drain(&mut self) {
-        let read = self.child.stdout.as_mut().map(|pipe| pipe.take(MAX_READ_BYTES).read_to_end(&mut self.output));
+        let read = self.process.0.stdout.as_mut().map(|pipe| pipe.take(MAX_READ_BYTES).read_to_end(&mut self.output));
         if matches!(read, Some(Ok(length)) if (length as u64) < MAX_READ_BYTES) {
-            self.child.stdout = None;
+            self.process.0.stdout = None;
         }
         self.output.truncate(MAX_REASON_BYTES);
-    }
-}
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        if matches!(self.child.try_wait(), Ok(None)) {
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-            let _ = self.child.kill();
-            let _ = self.child.wait();
-        }
     }
 }

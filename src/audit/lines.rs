@@ -1,6 +1,8 @@
 //! Reads a file's lines from its end.
 
-use std::{fs::File, io, os::unix::fs::FileExt, path::Path};
+use std::{fs::File, io, path::Path};
+
+use crate::sys::files::ReadWriteAt;
 
 const BLOCK_BYTES: usize = 32 << 10;
 

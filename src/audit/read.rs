@@ -4,7 +4,6 @@ use std::{
     collections::{BTreeSet, HashMap, HashSet},
     fs::File,
     io::{BufReader, Read},
-    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
@@ -17,6 +16,7 @@ use crate::{
     error::{Code, OrCannot, Result},
     state::names_in,
     stored,
+    sys::files::ReadWriteAt,
     text::{one_line, shown},
     tool::OperationKind,
 };

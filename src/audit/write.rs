@@ -1,12 +1,8 @@
 //! Appends to the month's file. Each line is one `write`, so many processes can append at once.
 
 use std::{
-    fs::{File, OpenOptions, Permissions},
+    fs::{File, OpenOptions},
     io::{self, Seek, Write},
-    os::{
-        fd::AsFd,
-        unix::fs::{FileExt, PermissionsExt},
-    },
     path::PathBuf,
     sync::{Mutex, PoisonError},
 };
@@ -23,7 +19,10 @@ use crate::{
     error::{Error, Result},
     state::{Priority, State},
     stored,
-    sys::{self, Identity, Stat},
+    sys::{
+        self, Identity, Stat,
+        files::{self, ReadWriteAt},
+    },
     tool::{ActionClass, OperationKind},
 };
 
@@ -70,7 +69,7 @@ impl Log {
     pub(crate) fn outcome(&self, id: &str, outcome: Outcome, message: Option<&str>) -> Result<()> {
         // It belongs with its decision, wherever that file has gone.
         let outcome = OutcomeLine { version: VERSION, id, outcome, ended: Timestamp::now(), message };
-        self.append(&outcome, false, |open| Stat::of(open.file.as_fd()))
+        self.append(&outcome, false, |open| Stat::of(&open.file))
     }
 
     fn append(&self, value: &impl Serialize, frees_space: bool, look: Look) -> Result<()> {
@@ -100,7 +99,7 @@ impl Log {
             None => {
                 let path = self.state.path(&format!("log/{:04}-{:02}.jsonl", month.0, month.1));
                 let file = self.state.open(&path, OpenOptions::new().append(true))?;
-                let stat = Stat::of(file.as_fd())?;
+                let stat = Stat::of(&file)?;
                 (Month { month, path, file, identity: stat.identity(), end: 0 }, stat.size)
             }
         };
@@ -142,8 +141,8 @@ impl Month {
         if last == *b"\n" {
             return Ok(false);
         }
-        // Another process may be in mid-write. `fchmod` waits for the inode lock that it holds.
-        let _ = self.file.set_permissions(Permissions::from_mode(0o600));
+        // Another process may be in the middle of its line.
+        files::wait_for_write(&self.file);
         Ok(self.file.metadata()?.len() == length)
     }
 }

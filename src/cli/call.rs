@@ -3,11 +3,11 @@
 use std::{
     ffi::OsString,
     io::{self, Write},
-    os::unix::ffi::OsStrExt,
 };
 
 use super::{
-    CommandResult, Environment, REQUESTER, Status, args::PolicyFile, conclude, report, stream::Calls, terminal::Session,
+    CommandResult, Environment, REQUESTER, Status, args::PolicyFile, conclude, report, stream::Calls,
+    terminal::TerminalMonitor,
 };
 use crate::{
     error::{Code, Result},
@@ -21,7 +21,7 @@ pub(super) fn run(json: Option<OsString>) -> CommandResult {
         Err(error) => return print(&Err(error)),
     };
     if let Some(json) = json.filter(|json| json != "-") {
-        let (status, written) = call(&gate, json.as_bytes());
+        let (status, written) = call(&gate, json.as_encoded_bytes());
         return conclude(status, written);
     }
     let (mut input, mut status) = (Calls::new(io::stdin().lock()), None);
@@ -45,10 +45,10 @@ pub(super) fn run(json: Option<OsString>) -> CommandResult {
     status.map_or_else(|| print(&Err(Code::InvalidParams.error("there is no call on standard input"))), Ok)
 }
 
-/// The result is written while the session lasts, since that ends the process if it was interrupted.
+/// The result is written while the monitor lasts, since that ends the process if it was interrupted.
 fn call(gate: &Gate, json: &[u8]) -> (Status, io::Result<()>) {
-    let session = Session::quiet();
-    let caller = Caller { requester: REQUESTER, approver: None, monitor: &session };
+    let monitor = TerminalMonitor::quiet();
+    let caller = Caller { requester: REQUESTER, approver: None, monitor: &monitor };
     write(&gate.call_as(Call::from_json(json).as_ref(), caller).result)
 }
 

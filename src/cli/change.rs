@@ -9,7 +9,7 @@ use super::{
     CommandResult, Environment, Failure, REQUESTER, Status,
     args::{self, ChangeOptions, PolicyFile},
     call, say,
-    terminal::{Prompt, Session},
+    terminal::{Prompt, TerminalMonitor},
 };
 use crate::{
     audit::Channel,
@@ -91,12 +91,12 @@ fn run_saying(
     make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>,
     in_words: fn(&Output) -> String,
 ) -> CommandResult {
-    let session = Session::with_progress();
+    let monitor = TerminalMonitor::with_progress();
     let approver = io::stdin().is_terminal().then_some((Channel::Terminal, &Prompt as _));
-    let caller = Caller { requester: REQUESTER, approver, monitor: &session };
+    let caller = Caller { requester: REQUESTER, approver, monitor: &monitor };
     let result = Environment::gate(&options.policy).and_then(|gate| make_call(&gate, caller)?.result);
-    session.clear_progress();
-    // Reported here, since the session ends the process if it was interrupted.
+    monitor.clear_progress();
+    // Reported here, since the monitor ends the process if it was interrupted.
     match result {
         _ if options.json => call::print(&result),
         Ok(output) => say(in_words(&output)),

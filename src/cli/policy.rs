@@ -3,7 +3,6 @@
 use std::{
     fs::{self, OpenOptions},
     io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
     path::PathBuf,
 };
 
@@ -17,6 +16,7 @@ use crate::{
     error::{Code, OrCannot},
     path::parent,
     policy::starter,
+    sys::files,
     text::{counted, shown},
     time::roughly,
     tool::{Call, Effect, STEPS_SHOWN},
@@ -43,7 +43,7 @@ fn init(environment: &Environment, mut roots: Vec<PathBuf>) -> CommandResult {
 
     let path = &environment.policy;
     fs::create_dir_all(parent(path)).or_cannot("make", parent(path))?;
-    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
+    match files::open_private(path, OpenOptions::new().write(true).create_new(true)) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             Err(Code::ConfigError.error(format!("{} exists already, and was left as it is", shown(path))))?;
         }

@@ -6,22 +6,18 @@ use std::{
     time::Duration,
 };
 
-use rustix::{
-    stdio::stdin,
-    termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr},
-};
-
 use super::{
     CommandResult, Environment, Failure, Status, args, say,
     style::{BAD, FAINT, GOOD, STRONG, paint},
-    terminal::{self, Key},
+    terminal,
 };
 use crate::{
     approval::{Delivery, Pending, Reply, Request, ago},
     audit::Channel,
     error::{Code, Result},
     gate::Gate,
-    interrupt::Shield,
+    sys::keyboard::{self, Key, SingleKeys},
+    sys::signals::SignalGuard,
     text::one_line,
 };
 
@@ -50,7 +46,7 @@ pub(super) fn run(args: &args::Review) -> CommandResult {
     if args.web {
         return super::web::run(gate);
     }
-    Reviewer { keys: SingleKeys::enable()?, shield: Shield::raise(), gate: &gate }.run()
+    Reviewer { keys: SingleKeys::enable()?, signals: SignalGuard::hold(), gate: &gate }.run()
 }
 
 fn list(gate: &Gate) -> CommandResult {
@@ -80,9 +76,9 @@ fn show(screen: &mut impl Write, request: &Request, position: &str) -> io::Resul
 }
 
 struct Reviewer<'a> {
-    /// Dropped before the shield, which may end the process.
+    /// Dropped before the signals, which may end the process.
     keys: SingleKeys,
-    shield: Shield,
+    signals: SignalGuard,
     gate: &'a Gate,
 }
 
@@ -153,7 +149,7 @@ impl Reviewer<'_> {
         std::thread::sleep(SETTLE);
         // Again, since the shell resets the terminal after a Ctrl-Z.
         self.keys.apply()?;
-        terminal::drop_typed_keys()?;
+        keyboard::drop_typed_keys()?;
         writeln!(screen, "\n{menu}")?;
         loop {
             return Ok(match self.key_unless(|| !self.gate.is_open(&request.id))? {
@@ -180,7 +176,7 @@ impl Reviewer<'_> {
         self.keys.restore()?;
         write!(screen, "Reason for the agent (Enter for none): ")?;
         screen.flush()?;
-        let reason = terminal::read_line(|| self.shield.is_hit())?;
+        let reason = terminal::read_line(|| self.signals.was_signalled())?;
         self.keys.apply().map(|()| reason)
     }
 
@@ -195,12 +191,12 @@ impl Reviewer<'_> {
     /// The next key, or `None` once `is_moot`. Every way of leaving comes back as `q`.
     fn key_unless(&self, is_moot: impl Fn() -> bool) -> io::Result<Option<u8>> {
         loop {
-            match terminal::read_key(IDLE_POLL)? {
+            match keyboard::read_key(IDLE_POLL)? {
                 Key::End | Key::Pressed(END_OF_TEXT) => return Ok(Some(b'q')),
                 // Pasted text and the arrow keys hold letters too. What follows `n` is its reason.
                 Key::Pressed(key) if key != b'n' && skip_burst()? => {}
                 Key::Pressed(key) => return Ok(Some(key)),
-                Key::None if self.shield.is_hit() => return Ok(Some(b'q')),
+                Key::None if self.signals.was_signalled() => return Ok(Some(b'q')),
                 Key::None if is_moot() => return Ok(None),
                 Key::None => {}
             }
@@ -211,37 +207,8 @@ impl Reviewer<'_> {
 /// Reads what comes right behind a key, and tells whether that was more than Enter.
 fn skip_burst() -> io::Result<bool> {
     let mut is_burst = false;
-    while let Key::Pressed(key) = terminal::read_key(BURST)? {
+    while let Key::Pressed(key) = keyboard::read_key(BURST)? {
         is_burst |= key != b'\n';
     }
     Ok(is_burst)
-}
-
-/// Keys arrive at once and unechoed, until this is dropped.
-struct SingleKeys {
-    before: Termios,
-}
-
-impl SingleKeys {
-    fn enable() -> io::Result<Self> {
-        let keys = Self { before: tcgetattr(stdin())? };
-        keys.apply().map(|()| keys)
-    }
-
-    fn apply(&self) -> io::Result<()> {
-        let mut modes = self.before.clone();
-        modes.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
-        (modes.special_codes[SpecialCodeIndex::VMIN], modes.special_codes[SpecialCodeIndex::VTIME]) = (1, 0);
-        Ok(tcsetattr(stdin(), OptionalActions::Now, &modes)?)
-    }
-
-    fn restore(&self) -> io::Result<()> {
-        Ok(tcsetattr(stdin(), OptionalActions::Now, &self.before)?)
-    }
-}
-
-impl Drop for SingleKeys {
-    fn drop(&mut self) {
-        let _ = self.restore();
-    }
 }

@@ -7,18 +7,13 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rustix::{
-    event::{PollFd, PollFlags, Timespec, poll},
-    io::Errno,
-    stdio::stdin,
-    termios::{QueueSelector, tcflush},
-};
 
 use super::style::{BAD, FAINT, STRONG, WARY, paint};
 use crate::{
     approval::{Approver, Line, POLL, Reply, Request, Wait},
-    interrupt::Shield,
     monitor::Monitor,
+    sys::keyboard::{Key, drop_typed_keys, read_key},
+    sys::signals::SignalGuard,
     tool::Risk,
 };
 
@@ -26,16 +21,16 @@ use crate::{
 const BAR_DELAY: Duration = Duration::from_millis(150);
 
 /// Watches one call from the command line.
-pub(super) struct Session {
-    shield: Shield,
+pub(super) struct TerminalMonitor {
+    signals: SignalGuard,
     shows_progress: bool,
     work_began: OnceLock<Instant>,
     bar: OnceLock<ProgressBar>,
 }
 
-impl Session {
+impl TerminalMonitor {
     pub(super) fn quiet() -> Self {
-        Self { shield: Shield::raise(), shows_progress: false, work_began: OnceLock::new(), bar: OnceLock::new() }
+        Self { signals: SignalGuard::hold(), shows_progress: false, work_began: OnceLock::new(), bar: OnceLock::new() }
     }
 
     pub(super) fn with_progress() -> Self {
@@ -47,9 +42,9 @@ impl Session {
     }
 }
 
-impl Monitor for Session {
+impl Monitor for TerminalMonitor {
     fn is_cancelled(&self) -> bool {
-        self.shield.is_hit()
+        self.signals.was_signalled()
     }
 
     fn progress(&self, done: u64, total: u64) {
@@ -123,11 +118,6 @@ pub(super) fn list(screen: &mut impl Write, changes: &[Line]) -> io::Result<()> 
     changes.iter().try_for_each(|line| writeln!(screen, "{line}"))
 }
 
-/// Keys that were typed before a request was shown must not answer it.
-pub(super) fn drop_typed_keys() -> io::Result<()> {
-    Ok(tcflush(stdin(), QueueSelector::IFlush)?)
-}
-
 /// `None` at the end of input, or once `is_moot`. Half a line is then dropped, or the shell would get it.
 pub(super) fn read_line(is_moot: impl Fn() -> bool) -> io::Result<Option<String>> {
     let mut line = Vec::new();
@@ -139,20 +129,4 @@ pub(super) fn read_line(is_moot: impl Fn() -> bool) -> io::Result<Option<String>
         }
     }
     Ok(Some(String::from_utf8_lossy(&line).into_owned()))
-}
-
-pub(super) enum Key {
-    Pressed(u8),
-    None,
-    End,
-}
-
-/// Unbuffered, so that nothing typed hides from [`drop_typed_keys`].
-pub(super) fn read_key(timeout: Duration) -> io::Result<Key> {
-    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
-    if matches!(poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&timeout)), Ok(0) | Err(Errno::INTR)) {
-        return Ok(Key::None);
-    }
-    let mut key = [0];
-    Ok(if rustix::io::read(stdin(), &mut key)? == 0 { Key::End } else { Key::Pressed(key[0]) })
 }

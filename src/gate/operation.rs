@@ -61,7 +61,7 @@ impl<'a> Operation<'a> {
     }
 
     pub(super) fn plan(&self, rules: &Rules, monitor: &dyn Monitor) -> (Plan, Dirs) {
-        let planner = Planner::new(&rules.bounds, &rules.anchors, monitor);
+        let planner = Planner::new(&rules.bounds, &rules.bases, monitor);
         let (mut plan, dirs) = match self {
             Self::Move { from, to } => planner.move_file(from, to),
             Self::Delete { path } => planner.delete_file(path),
@@ -117,7 +117,7 @@ impl<'a> Operation<'a> {
         let Self::Batch { changes, .. } = self else { return Ok(None) };
         let mut changes = changes.to_vec();
         for path in changes.iter_mut().flat_map(Change::paths_mut) {
-            *path = rules.anchors.absolute(path)?;
+            *path = rules.bases.absolute(path)?;
         }
         Ok(Some(changes))
     }

@@ -9,9 +9,9 @@ use std::{
 use super::Start;
 use crate::{
     error::{Code, Result},
-    path::{Anchors, Bounds, Root, View, Witness, parent},
+    path::{Bounds, FolderStamps, PathBases, Root, View, parent},
     policy::{Judge, Policy, PolicyFile, Settings},
-    sys::{Errno, Kind, Stat},
+    sys::{Kind, Stat, os},
 };
 
 /// How long the links behind roots, protected paths and patterns are taken to stay as they were.
@@ -45,11 +45,11 @@ impl Config {
 pub(crate) struct Rules {
     pub(crate) bounds: Bounds,
     pub(crate) judge: Judge,
-    pub(crate) anchors: Anchors,
+    pub(crate) bases: PathBases,
     /// The policy file as it was read, if there is one.
     pub(crate) stamp: Option<Stat>,
     /// For the roots and patterns. `None` if they may be out of date already.
-    witness: Option<Witness>,
+    stamps: Option<FolderStamps>,
 }
 
 impl Rules {
@@ -88,22 +88,22 @@ impl RulesLoader {
     /// Costs one `stat` while nothing changes.
     pub(super) fn current(&self) -> Result<Arc<Rules>> {
         let policy = self.config.policy.as_ref();
-        let stamp = policy.map_or(Err(Errno::NOENT), |policy| Stat::of_path(&policy.path));
+        let stamp = policy.map_or(Err(os::NOT_FOUND), |policy| Stat::of_path(&policy.path));
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((rules, checked)) = latest.rules.as_mut().filter(|(rules, _)| rules.stamp == stamp.ok())
-            && let Some(witness) = &rules.witness
+            && let Some(stamps) = &rules.stamps
         {
             if checked.elapsed() < LINKS_TRUSTED {
                 return Ok(Arc::clone(rules));
             }
-            if witness.still_holds() && rules.bounds.still_hold() {
+            if stamps.still_holds() && rules.bounds.still_hold() {
                 *checked = Instant::now();
                 return Ok(Arc::clone(rules));
             }
         }
         // A link that leads nowhere is a policy that is gone, not one that was never written.
         let is_absent =
-            |policy: &PolicyPath| matches!(stamp, Err(Errno::NOENT | Errno::NOTDIR)) && !policy.path.is_symlink();
+            |policy: &PolicyPath| matches!(stamp, Err(os::NOT_FOUND | os::NOT_A_FOLDER)) && !policy.path.is_symlink();
         latest.has_seen_policy |= policy.is_some_and(|policy| !policy.is_optional || !is_absent(policy));
         latest.rules = None;
         let path = policy.filter(|_| latest.has_seen_policy).map(|policy| policy.path.as_path());
@@ -144,9 +144,9 @@ impl RulesLoader {
         Ok(Rules {
             judge: Judge::new(policy, &roots, &policy_roots),
             bounds: Bounds::new(roots, config.home.clone(), own),
-            anchors: Anchors { base, home: config.home.clone() },
+            bases: PathBases { base, home: config.home.clone() },
             stamp,
-            witness: is_settled.then(|| Witness::of(view)),
+            stamps: is_settled.then(|| FolderStamps::of(view)),
         })
     }
 }

@@ -26,8 +26,8 @@ use crate::{
     error::{Cause, Code, Error, Result},
     gate::{Caller, Progress, Question},
     hint::Hint,
-    interrupt::{self, Shield},
     monitor::Monitor,
+    sys::signals::{self, SignalGuard},
     tool::{Call, Malformed, Output, Tool},
 };
 
@@ -62,7 +62,7 @@ pub(super) struct Job {
     recipient: Recipient,
     question: Option<(Box<Question>, Asked)>,
     /// Held from the start of the call to its end, so that a signal lets it roll back or stop its approver.
-    shield: Option<Shield>,
+    signals: Option<SignalGuard>,
 }
 
 pub(super) enum Outcome {
@@ -92,7 +92,7 @@ impl ToolCall {
 impl Job {
     pub(super) fn new(call: Arc<ToolCall>, recipient: Recipient) -> Self {
         let takes_batch_lock = matches!(call.call, Ok(Call::ApplyChanges { dry_run: false, .. }));
-        Self { call, number: 0, takes_batch_lock, recipient, question: None, shield: None }
+        Self { call, number: 0, takes_batch_lock, recipient, question: None, signals: None }
     }
 
     pub(super) fn has_begun(&self) -> bool {
@@ -103,7 +103,7 @@ impl Job {
 impl Server {
     /// Takes a call as far as it can go without waiting for a person.
     pub(super) fn advance(&self, mut job: Job) -> Outcome {
-        job.shield.get_or_insert_with(Shield::raise);
+        job.signals.get_or_insert_with(SignalGuard::hold);
         let monitor = CallMonitor { server: self, call: &job.call, may_act: true };
         let ToolCall { call, client, received, status, .. } = &*job.call;
         let caller = Caller { requester: &client.requester, approver: None, monitor: &monitor };
@@ -111,7 +111,7 @@ impl Server {
             Some(waited) => waited,
             None => {
                 // The gate only logs a call that it is given as an error.
-                let stop = status.stop.get().cloned().or_else(|| interrupt::is_requested().then(Error::cancelled));
+                let stop = status.stop.get().cloned().or_else(|| signals::was_signalled().then(Error::cancelled));
                 let stopped =
                     stop.zip(call.as_ref().ok()).map(|(error, call)| Malformed { tool: Some(call.tool()), error });
                 let mut question = match self.gate.begin(stopped.as_ref().map_or(call.as_ref(), Err), caller, *received)
@@ -216,7 +216,7 @@ impl Monitor for CallMonitor<'_> {
     /// The gate asks this before it acts, so it is also where a call waits for the check of its place.
     fn is_cancelled(&self) -> bool {
         let status = &self.call.status;
-        let is_stopped = || status.stop.get().is_some() || interrupt::is_requested();
+        let is_stopped = || status.stop.get().is_some() || signals::was_signalled();
         while self.may_act && status.is_place_guessed.load(SeqCst) && !is_stopped() {
             std::thread::sleep(POLL);
         }

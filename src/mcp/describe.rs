@@ -38,7 +38,7 @@ impl Server {
 }
 
 fn places(rules: &Rules) -> String {
-    let relative = match &rules.anchors.base {
+    let relative = match &rules.bases.base {
         Some(base) => format!("A relative path starts at {}.", shown(base)),
         None => "Paths must be absolute.".into(),
     };

@@ -1,18 +1,9 @@
-//! Lines in and out. The descriptors' flags are left alone, and pipes, sockets, files and terminals all work.
+//! Lines in and out. Pipes, sockets, files and terminals all work.
 
-use std::{
-    io::{self, BufRead, BufReader, Read, Write},
-    os::fd::BorrowedFd,
-};
-
-use rustix::{
-    event::{PollFd, PollFlags, poll},
-    io::Errno,
-    stdio::{stdin, stdout},
-};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
 use super::message::without_arguments;
-use crate::tool::MAX_MESSAGE_BYTES;
+use crate::{sys::Blocking, tool::MAX_MESSAGE_BYTES};
 
 pub(super) struct Input(BufReader<Blocking>);
 
@@ -24,7 +15,7 @@ pub(super) enum Line {
 
 impl Input {
     pub(super) fn new() -> Self {
-        Self(BufReader::with_capacity(64 << 10, Blocking(stdin())))
+        Self(BufReader::with_capacity(64 << 10, Blocking::INPUT))
     }
 
     /// `None` at the end of the input.
@@ -47,37 +38,7 @@ impl Input {
 
 /// A failure is let go: if the client has closed the output, its input ends too.
 pub(super) fn write(lines: &str) {
-    let _ = Blocking(stdout()).write_all(lines.as_bytes());
-}
-
-/// Blocks even where the host handed over a non-blocking descriptor.
-struct Blocking(BorrowedFd<'static>);
-
-impl Blocking {
-    fn retry(&self, until: PollFlags, mut call: impl FnMut() -> rustix::io::Result<usize>) -> io::Result<usize> {
-        loop {
-            match call() {
-                Err(Errno::AGAIN | Errno::INTR) => _ = poll(&mut [PollFd::new(&self.0, until)], None),
-                other => return Ok(other?),
-            }
-        }
-    }
-}
-
-impl Read for Blocking {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.retry(PollFlags::IN, || rustix::io::read(self.0, &mut *buffer))
-    }
-}
-
-impl Write for Blocking {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.retry(PollFlags::OUT, || rustix::io::write(self.0, bytes))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    let _ = { Blocking::OUTPUT }.write_all(lines.as_bytes());
 }
 
 /// Reads up to the next newline, and leaves that unread.

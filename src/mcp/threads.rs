@@ -20,7 +20,7 @@ use super::{
     schedule::{Input, MAX_RUNNING, Schedule, Task},
     stdio,
 };
-use crate::{approval::POLL, interrupt};
+use crate::{approval::POLL, sys::signals};
 
 /// However many calls hang, one thread is left for each of walking, reading, writing and polling.
 const MAX_WORKERS: usize = MAX_RUNNING + 4;
@@ -105,10 +105,10 @@ impl<'a> Threads<'a> {
         let (mut schedule, mut signalled) = (self.server.schedule(), None);
         while !schedule.is_finished() {
             if !schedule.calls.is_empty()
-                && interrupt::is_requested()
+                && signals::was_signalled()
                 && signalled.get_or_insert_with(Instant::now).elapsed() > SIGNAL_GRACE
             {
-                interrupt::exit();
+                signals::exit();
             }
             // Where the system grants no more threads, this one helps out.
             if schedule.tick()

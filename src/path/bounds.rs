@@ -2,29 +2,24 @@
 
 use std::{
     ffi::OsStr,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
-use super::{Found, Place, View, Witness, mounts::MountWatcher, tidied};
+use super::{FolderStamps, Found, ResolvedPath, View, tidied};
 use crate::{
     error::{Code, Error, Result},
-    sys::{Errno, Identity, Stat, below},
+    sys::{
+        Identity, MountWatcher, Stat, below, os,
+        paths::{OPEN_BELOW, SYSTEM_FOLDERS, SYSTEM_TREES},
+    },
     text::{folded, shown},
 };
 
 /// How the names of fsgate's temporary entries start.
 pub(crate) const WORKING_PREFIX: &str = ".fsgate-";
 
-const SYSTEM_TREES: &str = "/bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /proc /sbin /sys /usr /nix/store \
-    /var/lib/dpkg /var/lib/rpm";
-const MACOS_TREES: &str = "/System /Library /private/etc /private/var/db";
 const HOME_TREES: &str = ".ssh .gnupg .aws";
-const SYSTEM_FOLDERS: &str = "/ /home /root /Users /var /var/lib /var/log /var/tmp /opt /srv /mnt /media /run /tmp \
-    /Applications /Volumes";
-/// Working space inside system trees; containers keep their apps in `/usr/src`.
-const OPEN_BELOW: [&str; 2] = ["/dev/shm", "/usr/src"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Root {
@@ -36,9 +31,9 @@ pub(crate) struct Root {
 
 impl Root {
     pub(crate) fn locate(view: &mut View, absolute: &Path) -> Self {
-        let trail = view.follow(absolute);
-        let is_present = trail.stat.is_some_and(|stat| stat.is_dir());
-        Self { given: tidied(absolute), real: trail.real, is_present, links: trail.links }
+        let followed = view.follow(absolute);
+        let is_present = followed.stat.is_some_and(|stat| stat.is_dir());
+        Self { given: tidied(absolute), real: followed.real, is_present, links: followed.links }
     }
 }
 
@@ -58,7 +53,7 @@ struct Protection {
     paths: Vec<Protected>,
     /// A walk starts at its root, and so does not see these folders.
     above_roots: Vec<(PathBuf, Identity)>,
-    witness: Witness,
+    stamps: FolderStamps,
 }
 
 #[derive(Debug)]
@@ -80,37 +75,36 @@ impl Bounds {
 
     /// Whether the protected paths, the policy among them, are known to lead where they did.
     pub(crate) fn still_hold(&self) -> bool {
-        let Some(Protection { paths, witness, .. }) = self.protection.get() else { return false };
+        let Some(Protection { paths, stamps, .. }) = self.protection.get() else { return false };
         // Mounting over a tree changes no folder.
         let is_same = |tree: &Protected| Stat::of_path(&tree.real).ok().map(|now| now.identity()) == tree.identity;
-        witness.still_holds() && paths.iter().filter(|tree| tree.identity.is_some()).all(is_same)
+        stamps.still_holds() && paths.iter().filter(|tree| tree.identity.is_some()).all(is_same)
     }
 
     fn protection(&self) -> &Protection {
         self.protection.get_or_init(|| {
             let listed = |paths: &'static str| paths.split_whitespace().map(PathBuf::from);
-            let macos = if cfg!(target_os = "macos") { MACOS_TREES } else { "" };
             let in_home = self.home.iter().flat_map(|home| listed(HOME_TREES).map(|name| home.join(name)));
-            let trees = listed(SYSTEM_TREES).chain(listed(macos)).chain(in_home).chain(self.own.iter().cloned());
+            let trees = SYSTEM_TREES.into_iter().flat_map(listed).chain(in_home).chain(self.own.iter().cloned());
             let folders = listed(SYSTEM_FOLDERS).chain(self.home.clone());
 
             let roots = self.roots.iter().flat_map(|root| root.links.iter().chain([&root.real]));
             let mut protected: Vec<Protected> = roots.cloned().map(Protected::folder).collect();
             let mut view = View::ignoring_spelling();
             for (path, is_tree) in trees.map(|tree| (tree, true)).chain(folders.map(|folder| (folder, false))) {
-                let trail = view.follow(&path);
-                protected.extend(trail.links.into_iter().map(Protected::folder));
-                let identity = trail.stat.filter(|stat| is_tree && stat.is_dir()).map(|stat| stat.identity());
-                protected.push(Protected { is_tree, identity, ..Protected::folder(trail.real) });
+                let followed = view.follow(&path);
+                protected.extend(followed.links.into_iter().map(Protected::folder));
+                let identity = followed.stat.filter(|stat| is_tree && stat.is_dir()).map(|stat| stat.identity());
+                protected.push(Protected { is_tree, identity, ..Protected::folder(followed.real) });
             }
             let above_roots = (self.roots.iter().flat_map(|root| root.real.ancestors().skip(1)))
                 .filter_map(|folder| Some((folder.to_owned(), Stat::of_path(folder).ok()?.identity())));
-            Protection { paths: protected, above_roots: above_roots.collect(), witness: Witness::of(view) }
+            Protection { paths: protected, above_roots: above_roots.collect(), stamps: FolderStamps::of(view) }
         })
     }
 
     /// `base` is where the caller stands, so that it exists is no secret.
-    pub(crate) fn check(&self, view: &View, place: &Place, base: Option<&Path>) -> Result<()> {
+    pub(crate) fn check(&self, view: &View, place: &ResolvedPath, base: Option<&Path>) -> Result<()> {
         // Whether a walk gets through a folder outside the roots would tell whether that folder exists.
         let is_known = |folder: &Path| {
             let mut known = self.roots.iter().map(|root| root.real.as_path()).chain(base);
@@ -126,7 +120,7 @@ impl Bounds {
     }
 
     /// Checks protection alone, whether or not the place is inside a root.
-    pub(crate) fn check_unprotected(&self, view: &View, place: &Place) -> Result<()> {
+    pub(crate) fn check_unprotected(&self, view: &View, place: &ResolvedPath) -> Result<()> {
         let reason = match self.reason_to_protect(&place.real) {
             Some(reason) => Some(reason),
             None => self.other_paths(view, place)?.iter().find_map(|other| {
@@ -146,7 +140,7 @@ impl Bounds {
     }
 
     /// Where the system lists no mounts, a protected tree is still known on the way by its identity.
-    fn other_paths(&self, view: &View, place: &Place) -> Result<Vec<PathBuf>> {
+    fn other_paths(&self, view: &View, place: &ResolvedPath) -> Result<Vec<PathBuf>> {
         let Protection { paths, above_roots, .. } = self.protection();
         let tree_with = |identity| paths.iter().find(|tree| tree.identity == Some(identity));
         let last = if let Found::Entry(node, _) = place.found { node } else { place.folder };
@@ -180,8 +174,8 @@ impl Bounds {
     }
 
     /// Fails if the walk to a place stopped before it reached the place's root.
-    pub(crate) fn check_root_present(&self, place: &Place) -> Result<()> {
-        let Found::Blocked { at, errno: Errno::NOENT | Errno::NOTDIR } = &place.found else { return Ok(()) };
+    pub(crate) fn check_root_present(&self, place: &ResolvedPath) -> Result<()> {
+        let Found::Blocked { at, cause: os::NOT_FOUND | os::NOT_A_FOLDER } = &place.found else { return Ok(()) };
         match self.roots.iter().find(|root| below(&root.real, at).is_some() && below(&place.real, &root.real).is_some())
         {
             Some(root) => Err(Code::FsError
@@ -217,7 +211,7 @@ impl Protected {
 }
 
 pub(crate) fn is_working_name(name: &OsStr) -> bool {
-    name.as_bytes().starts_with(b".") && folded(name).starts_with(WORKING_PREFIX)
+    name.as_encoded_bytes().starts_with(b".") && folded(name).starts_with(WORKING_PREFIX)
 }
 
 #[cfg(test)]

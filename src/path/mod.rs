@@ -1,26 +1,24 @@
 //! Real paths, roots and protection.
 
 mod bounds;
-mod mounts;
+mod folder_stamps;
 mod resolve;
 mod spelling;
 mod twins;
 mod view;
-mod witness;
 
-use std::{
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
-    path::{Component, Path, PathBuf},
-};
+use std::path::{Component, Path, PathBuf};
 
 pub(crate) use bounds::{Bounds, Root, WORKING_PREFIX, is_working_name};
-pub(crate) use resolve::{Found, Place};
+pub(crate) use folder_stamps::FolderStamps;
+pub(crate) use resolve::{Found, ResolvedPath};
 pub(crate) use twins::near_twins;
 pub(crate) use view::{NodeId, View};
-pub(crate) use witness::Witness;
 
-use crate::error::{Code, Error, Result};
+use crate::{
+    error::{Code, Error, Result},
+    sys::paths::name_from_bytes,
+};
 
 /// The most folder levels in a path below its root, and inside a folder that is moved or deleted.
 pub(crate) const MAX_LEVELS: usize = 1024;
@@ -31,27 +29,27 @@ pub(crate) fn too_deep(what: &str) -> Error {
 
 /// Where relative paths and `~/` start.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Anchors {
+pub(crate) struct PathBases {
     pub(crate) base: Option<PathBuf>,
     pub(crate) home: Option<PathBuf>,
 }
 
-impl Anchors {
+impl PathBases {
     /// Makes a caller's path absolute, without looking at the file system.
     pub(crate) fn absolute(&self, given: &Path) -> Result<PathBuf> {
         let invalid = |message: &str| Code::InvalidParams.error(message);
-        let bytes = given.as_os_str().as_bytes();
+        let bytes = given.as_os_str().as_encoded_bytes();
         match bytes {
             [] => Err(invalid("a path is empty")),
             b"~" => Err(invalid("a bare ~ could mean the home directory, or an entry named ~")
                 .hint("For an entry named ~, write ./~")),
             _ if bytes.contains(&0) => Err(invalid("a path holds a NUL byte")),
             _ if bytes.len() > 257 * MAX_LEVELS => Err(invalid("a path is longer than 1,024 folder levels can be")),
-            [b'/', ..] => Ok(given.to_owned()),
+            _ if given.is_absolute() => Ok(given.to_owned()),
             [b'~', rest @ ..] if rest.starts_with(b"/") => {
                 let mut home =
                     self.home.clone().ok_or_else(|| invalid("~/ has no meaning, as there is no home directory"))?;
-                home.as_mut_os_string().push(OsStr::from_bytes(rest));
+                home.as_mut_os_string().push(name_from_bytes(rest.into()));
                 Ok(home)
             }
             _ => Ok(self
@@ -78,10 +76,4 @@ pub(crate) fn tidied(path: &Path) -> PathBuf {
 /// The folder that holds a real path. `/` holds itself.
 pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
-}
-
-/// The names between a path's slashes, `.` included.
-fn names_of(path: &Path) -> impl DoubleEndedIterator<Item = &OsStr> {
-    let names = path.as_os_str().as_bytes().split(|&byte| byte == b'/');
-    names.filter(|name| !name.is_empty()).map(OsStr::from_bytes)
 }

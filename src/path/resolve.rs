@@ -2,14 +2,16 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-use super::{MAX_LEVELS, NodeId, Root, View, names_of, tidied, too_deep};
+use super::{MAX_LEVELS, NodeId, Root, View, tidied, too_deep};
 use crate::{
     error::{Code, Result},
-    sys::{self, Errno, Kind, Stat, below},
+    sys::{
+        self, Kind, Stat, below, os,
+        paths::{TOP, ends_in_separator, names_of},
+    },
     text::{shown, with_raw_bytes},
 };
 
@@ -18,7 +20,7 @@ const MAX_LINKS: usize = 40;
 
 /// Where a path leads. Its last name is never followed.
 #[derive(Debug)]
-pub(crate) struct Place {
+pub(crate) struct ResolvedPath {
     /// The absolute path by its spelling alone, where that is not the real path.
     pub(crate) given: Option<PathBuf>,
     pub(crate) real: PathBuf,
@@ -32,7 +34,7 @@ pub(crate) struct Place {
     ambiguous: Option<PathBuf>,
 }
 
-impl Place {
+impl ResolvedPath {
     pub(super) fn check_unambiguous(&self) -> Result<()> {
         let Some(path) = &self.ambiguous else { return Ok(()) };
         let message = "fits two entries: one has that very name, and one has the bytes that it spells out";
@@ -48,13 +50,13 @@ pub(crate) enum Found {
     /// The walk stopped `at` a path, so `real` goes on from there by spelling alone.
     Blocked {
         at: PathBuf,
-        errno: Errno,
+        cause: os::Error,
     },
 }
 
 /// Where a path ends when its last name is followed too, and the links on the way.
 #[derive(Debug)]
-pub(crate) struct Trail {
+pub(crate) struct FollowedPath {
     pub(crate) real: PathBuf,
     pub(crate) links: Vec<PathBuf>,
     /// `None` if nothing is there.
@@ -74,7 +76,7 @@ struct Walk {
 }
 
 impl View {
-    pub(crate) fn resolve(&mut self, absolute: &Path, roots: &[Root]) -> Result<Place> {
+    pub(crate) fn resolve(&mut self, absolute: &Path, roots: &[Root]) -> Result<ResolvedPath> {
         let inside = |root: &'_ Root| {
             let rest = below(absolute, &root.real)?;
             Some(Walk::new(self.enter(&root.real)?, &root.real, rest))
@@ -85,9 +87,9 @@ impl View {
         }
         let found = walk.run(self, false);
         let differs = |path: &Path| path.as_os_str() != walk.path.as_os_str();
-        Ok(Place {
+        Ok(ResolvedPath {
             given: differs(absolute).then(|| tidied(absolute)).filter(|given| differs(given)),
-            ends_in_slash: absolute.as_os_str().as_bytes().ends_with(b"/"),
+            ends_in_slash: ends_in_separator(absolute),
             real: walk.path,
             folder: walk.folder,
             left: walk.left,
@@ -96,23 +98,23 @@ impl View {
         })
     }
 
-    pub(crate) fn follow(&mut self, absolute: &Path) -> Trail {
+    pub(crate) fn follow(&mut self, absolute: &Path) -> FollowedPath {
         let mut walk = Walk::from_top(absolute);
         let stat = match walk.run(self, true) {
             Found::Entry(_, stat) => Some(stat),
             Found::Vacant(_) => None,
-            Found::Blocked { errno, .. } => {
-                self.met_passing_fault |= ![Errno::NOENT, Errno::NOTDIR, Errno::ACCESS].contains(&errno);
+            Found::Blocked { cause, .. } => {
+                self.met_passing_fault |= ![os::NOT_FOUND, os::NOT_A_FOLDER, os::NO_ACCESS].contains(&cause);
                 None
             }
         };
-        Trail { real: walk.path, links: walk.links, stat }
+        FollowedPath { real: walk.path, links: walk.links, stat }
     }
 }
 
 impl Walk {
     fn from_top(absolute: &Path) -> Self {
-        Self::new(NodeId::TOP, Path::new("/"), absolute)
+        Self::new(NodeId::TOP, Path::new(TOP), absolute)
     }
 
     fn new(folder: NodeId, path: &Path, rest: &Path) -> Self {
@@ -132,19 +134,18 @@ impl Walk {
         walk
     }
 
-    /// `Path::components` would drop the last `.` of `link/.`, which makes the link be followed.
     fn insert(&mut self, path: &Path) {
         self.ahead.extend(names_of(path).rev().map(OsStr::to_owned));
     }
 
     fn run(&mut self, view: &mut View, follow_last: bool) -> Found {
-        self.advance(view, follow_last).unwrap_or_else(|errno| {
+        self.advance(view, follow_last).unwrap_or_else(|cause| {
             let at = self.path.clone();
             self.path.extend(self.ahead.iter().rev().map(|name| with_raw_bytes(name).unwrap_or_else(|| name.clone())));
             self.path = tidied(&self.path);
             // `missing/../a` must not pass for a path whose folders could be made.
-            let climbs = errno == Errno::NOENT && self.ahead.iter().any(|name| name == "..");
-            Found::Blocked { at, errno: if climbs { Errno::NOTDIR } else { errno } }
+            let climbs = cause == os::NOT_FOUND && self.ahead.iter().any(|name| name == "..");
+            Found::Blocked { at, cause: if climbs { os::NOT_A_FOLDER } else { cause } }
         })
     }
 
@@ -166,7 +167,7 @@ impl Walk {
             let child = view.child(self.folder, &name);
             self.path.push(if let Ok(Some(node)) = child { view.name(node) } else { &name });
             let Some(node) = child? else {
-                return if is_last { Ok(Found::Vacant(name)) } else { Err(Errno::NOENT) };
+                return if is_last { Ok(Found::Vacant(name)) } else { Err(os::NOT_FOUND) };
             };
             if !is_last && view.known_stat(node).is_none() {
                 self.folder = node;
@@ -177,7 +178,7 @@ impl Walk {
                 Kind::Symlink if follow_last || !is_last => self.follow(&view.read_link(node)?)?,
                 _ if is_last => return Ok(Found::Entry(node, stat)),
                 Kind::Directory => self.folder = node,
-                _ => return Err(Errno::NOTDIR),
+                _ => return Err(os::NOT_A_FOLDER),
             }
         }
         let node = self.folder;
@@ -189,7 +190,7 @@ impl Walk {
     /// JSON cannot carry a name that is not UTF-8, so a caller spells its bytes out.
     fn name_meant(&mut self, view: &mut View, given: OsString) -> OsString {
         let Some(raw) = with_raw_bytes(&given) else { return given };
-        let mut may_exist = |name| !matches!(view.child(self.folder, name), Ok(None) | Err(Errno::NAMETOOLONG));
+        let mut may_exist = |name| !matches!(view.child(self.folder, name), Ok(None) | Err(os::NAME_TOO_LONG));
         if !may_exist(&given) {
             return raw;
         }
@@ -201,12 +202,12 @@ impl Walk {
 
     fn follow(&mut self, target: &Path) -> sys::Result<()> {
         if self.links.len() == MAX_LINKS {
-            return Err(Errno::LOOP);
+            return Err(os::UNFOLLOWED_LINK);
         }
         self.links.push(self.path.clone());
         self.path.pop();
         if target.is_absolute() {
-            (self.folder, self.path) = (NodeId::TOP, "/".into());
+            (self.folder, self.path) = (NodeId::TOP, TOP.into());
         }
         self.insert(target);
         Ok(())

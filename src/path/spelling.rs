@@ -54,7 +54,7 @@ impl Spellings {
             // An alias of another kind, such as FAT's short names.
             _ => listing.iter().map(|(_, name)| name).find(is_it),
         };
-        listed.cloned().ok_or(sys::Errno::NOENT)
+        listed.cloned().ok_or(sys::os::NOT_FOUND)
     }
 }
 

@@ -6,21 +6,21 @@ use super::{Action, Step, tree::holds_mount};
 use crate::{
     error::{Code, Error, OrCannot, Result},
     hint::Hint,
-    path::{Anchors, Bounds, Found, NodeId, Place, View, near_twins, parent},
-    sys::{Errno, Kind, Stat},
+    path::{Bounds, Found, NodeId, PathBases, ResolvedPath, View, near_twins, parent},
+    sys::{Kind, Stat, os, paths::TOP},
     text::{counted, shown, spelled_out},
 };
 
 /// What a move may do to an entry at its destination.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Terms {
+pub(super) enum MoveMode {
     /// `move_file`: a regular file moves, and may replace one.
     FileOnly,
     Overwrite,
     KeepExisting,
 }
 
-pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &Place) -> Result<(NodeId, Stat)> {
+pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &ResolvedPath) -> Result<(NodeId, Stat)> {
     bounds.check_root_present(place)?;
     let path = &place.real;
     let missing = match &place.found {
@@ -28,20 +28,20 @@ pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &Place) -> Resul
             let error = Code::FsError.error(format!("{}/ ends in a slash, but it is a {}", shown(path), stat.kind));
             return Err(error.hint(format!("To name the {} itself, leave the slash out.", stat.kind)));
         }
-        Found::Blocked { at, errno: Errno::NOTDIR } if at == path => {
-            return Err(Error::fs("enter", path, Errno::NOTDIR));
+        Found::Blocked { at, cause: os::NOT_A_FOLDER } if at == path => {
+            return Err(Error::fs("enter", path, os::NOT_A_FOLDER));
         }
         Found::Entry(node, stat) => return Ok((*node, *stat)),
         Found::Vacant(_) => path,
-        Found::Blocked { at, errno: Errno::NOENT } => at,
-        Found::Blocked { at, errno: Errno::NOTDIR } => {
+        Found::Blocked { at, cause: os::NOT_FOUND } => at,
+        Found::Blocked { at, cause: os::NOT_A_FOLDER } => {
             return Err(Code::NotFound.error(format!(
                 "{} cannot be reached: {} is not a folder",
                 shown(path),
                 shown(at)
             )));
         }
-        Found::Blocked { errno, .. } => return Err(Error::fs("reach", path, *errno)),
+        Found::Blocked { cause, .. } => return Err(Error::fs("reach", path, *cause)),
     };
     let mut error = Code::NotFound.error(format!("{} does not exist", shown(path)));
     if missing != path {
@@ -85,12 +85,12 @@ pub(super) fn removable(view: &mut View, node: NodeId, path: &Path) -> Result<()
     let folder = view.parent(node);
     let mut check = || {
         view.check_writable(folder)?;
-        if view.stat(folder)?.holds_on_to(&view.stat(node)?) { Err(Errno::PERM) } else { Ok(()) }
+        if view.stat(folder)?.holds_on_to(&view.stat(node)?) { Err(os::NOT_PERMITTED) } else { Ok(()) }
     };
     check().or_cannot("remove", path)
 }
 
-pub(super) fn writable(view: &mut View, place: &Place) -> Result<()> {
+pub(super) fn writable(view: &mut View, place: &ResolvedPath) -> Result<()> {
     view.check_writable(place.folder).or_cannot("create", &place.real)
 }
 
@@ -100,7 +100,7 @@ pub(super) fn not_a_file(from: &Path, to: &Path, kind: Kind) -> Error {
 }
 
 /// `mv a out/` puts `a` inside `out`. Here a destination is always the full new path.
-pub(super) fn not_meant_as_folder(source: &Place, stat: &Stat, target: &Place) -> Result<()> {
+pub(super) fn not_meant_as_folder(source: &ResolvedPath, stat: &Stat, target: &ResolvedPath) -> Result<()> {
     if !target.ends_in_slash || (stat.is_dir() && source.ends_in_slash) {
         return Ok(());
     }
@@ -114,44 +114,49 @@ pub(super) fn not_meant_as_folder(source: &Place, stat: &Stat, target: &Place) -
 }
 
 /// `mv sub/a .` is a habit, and the list of roots would not tell what is wrong with it.
-pub(super) fn root_as_destination(error: Error, bounds: &Bounds, source: &Place, target: &Place) -> Error {
+pub(super) fn root_as_destination(
+    error: Error,
+    bounds: &Bounds,
+    source: &ResolvedPath,
+    target: &ResolvedPath,
+) -> Error {
     if bounds.roots.iter().all(|root| root.real != target.real) {
         return error;
     }
     error.hint(format!("{} (the roots are {})", full_path_hint(&source.real, &target.real), bounds.root_names()))
 }
 
-pub(super) fn not_into_itself(view: &View, node: NodeId, source: &Place, target: &Place) -> Result<()> {
+pub(super) fn not_into_itself(view: &View, node: NodeId, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
     if view.lineage(target.folder).all(|folder| folder != node) {
         return Ok(());
     }
     Err(Code::FsError.error(format!("cannot move {} into itself, to {}", shown(&source.real), shown(&target.real))))
 }
 
-pub(super) fn replaceable(step: &Step, to: &Path, existing: &Stat, terms: Terms) -> Result<()> {
+pub(super) fn replaceable(step: &Step, to: &Path, existing: &Stat, mode: MoveMode) -> Result<()> {
     let taken = |code: Code| code.error(format!("the destination {} exists, and is a {}", shown(to), existing.kind));
     if existing.is_dir() {
-        let code = if terms == Terms::FileOnly { Code::FsError } else { Code::Conflict };
+        let code = if mode == MoveMode::FileOnly { Code::FsError } else { Code::Conflict };
         return Err(taken(code).hint(full_path_hint(step.action.source().unwrap_or(to), to)));
     }
     if step.entry.is_some_and(|entry| entry.is_dir()) {
         return Err(taken(Code::Conflict).hint("A folder never replaces anything. Choose another name."));
     }
-    if terms == Terms::KeepExisting {
+    if mode == MoveMode::KeepExisting {
         return Err(taken(Code::Conflict).hint("Choose another name, or set `overwrite` if it is meant to be lost."));
     }
     Ok(())
 }
 
 /// The walk to a move's destination stopped `at` a path.
-pub(super) fn no_way_to(step: &Step, at: &Path, errno: Errno) -> Error {
+pub(super) fn no_way_to(step: &Step, at: &Path, cause: os::Error) -> Error {
     let to = step.action.destination().unwrap_or(at);
-    match (errno, &step.action) {
-        (Errno::NOENT, Action::Move { from, .. }) if at != to => {
+    match (cause, &step.action) {
+        (os::NOT_FOUND, Action::Move { from, .. }) if at != to => {
             let error = Code::FsError.error(format!("the destination's folder {} does not exist", shown(parent(to))));
             error.with(Hint::MakeFolderAndMove(Box::new([from.clone(), to.into()])))
         }
-        _ => Error::fs("reach", to, errno).and(format_args!("the way stops at {}", shown(at))),
+        _ => Error::fs("reach", to, cause).and(format_args!("the way stops at {}", shown(at))),
     }
 }
 
@@ -167,8 +172,8 @@ pub(super) fn suggest_folders(error: Error, folders: Vec<PathBuf>) -> Error {
 }
 
 /// The server takes no relative path where it cannot tell which project is meant.
-pub(super) fn explain_relative(error: Error, given: &Path, anchors: &Anchors, bounds: &Bounds) -> Error {
-    let would_work = Anchors { base: Some("/".into()), ..anchors.clone() }.absolute(given).is_ok();
+pub(super) fn explain_relative(error: Error, given: &Path, bases: &PathBases, bounds: &Bounds) -> Error {
+    let would_work = PathBases { base: Some(TOP.into()), ..bases.clone() }.absolute(given).is_ok();
     if !would_work || bounds.roots.is_empty() {
         return error;
     }
@@ -181,7 +186,7 @@ pub(super) fn explain_relative(error: Error, given: &Path, anchors: &Anchors, bo
 }
 
 /// `None` if the folder is already there.
-pub(super) fn first_folder_to_make<'a>(bounds: &Bounds, place: &'a Place) -> Result<Option<&'a Path>> {
+pub(super) fn first_folder_to_make<'a>(bounds: &Bounds, place: &'a ResolvedPath) -> Result<Option<&'a Path>> {
     bounds.check_root_present(place)?;
     match &place.found {
         Found::Entry(_, stat) if stat.is_dir() => Ok(None),
@@ -189,8 +194,8 @@ pub(super) fn first_folder_to_make<'a>(bounds: &Bounds, place: &'a Place) -> Res
             Err(Code::Conflict.error(format!("{} exists, and is a {}", shown(&place.real), stat.kind)))
         }
         Found::Vacant(_) => Ok(Some(&place.real)),
-        Found::Blocked { at, errno: Errno::NOENT } => Ok(Some(at)),
-        Found::Blocked { at, errno } => Err(Error::fs("make a folder below", at, *errno)),
+        Found::Blocked { at, cause: os::NOT_FOUND } => Ok(Some(at)),
+        Found::Blocked { at, cause } => Err(Error::fs("make a folder below", at, *cause)),
     }
 }
 

@@ -4,7 +4,7 @@ mod action;
 mod checks;
 mod folder_times;
 mod planner;
-mod survey;
+mod scanner;
 mod tree;
 
 use std::{

@@ -12,7 +12,7 @@ use crate::{
     error::{Code, Error, OrCannot, Result},
     monitor::{Monitor, check_cancelled},
     path::{MAX_LEVELS, too_deep},
-    sys::{self, Dir, Errno, Stat, in_parallel},
+    sys::{self, Dir, Stat, in_parallel, os},
     text::{lossless, shown},
 };
 
@@ -37,7 +37,7 @@ pub(crate) struct Folder {
     pub(crate) entries: Arc<[Entry]>,
     /// Why this user cannot take the entries out.
     #[serde(skip)]
-    pub(super) stuck: Option<Errno>,
+    pub(super) stuck: Option<os::Error>,
     /// Whether this user cannot list it, so that `entries` is empty whatever it holds.
     #[serde(skip)]
     pub(super) is_unreadable: bool,
@@ -64,7 +64,7 @@ impl Tree {
     pub(crate) fn scan(top: &Dir, path: &Path, monitor: &dyn Monitor) -> Result<Self> {
         let tree = Self::scan_readable(top, path, monitor)?;
         match tree.folders.iter().find(|folder| folder.is_unreadable) {
-            Some(folder) => Err(Error::fs("read", &within(path, &folder.path), Errno::ACCESS)),
+            Some(folder) => Err(Error::fs("read", &within(path, &folder.path), os::NO_ACCESS)),
             None => Ok(tree),
         }
     }
@@ -78,9 +78,9 @@ impl Tree {
             let read = in_parallel(&level, |(inner, stat)| {
                 check_cancelled(monitor)?;
                 let folder = match Folder::read(top, inner, *stat) {
-                    Err(Errno::ACCESS) => Folder::unreadable(inner, *stat),
+                    Err(os::NO_ACCESS) => Folder::unreadable(inner, *stat),
                     // A build may remove a folder between the listing of its parent and its own.
-                    Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) if !inner.as_os_str().is_empty() => {
+                    Err(os::NOT_FOUND | os::NOT_A_FOLDER | os::UNFOLLOWED_LINK) if !inner.as_os_str().is_empty() => {
                         Folder::new(inner.clone(), *stat, Vec::new(), || Ok(()))
                     }
                     read => read.or_cannot("read", &within(path, inner))?,
@@ -109,9 +109,9 @@ impl Tree {
     /// Fails if this user could not empty the tree, which is at `path`.
     pub(crate) fn check_removable(&self, path: &Path) -> Result<()> {
         match self.folders.iter().find_map(|folder| Some((folder, folder.stuck?))) {
-            Some((folder, errno)) => {
+            Some((folder, cause)) => {
                 let verb = if folder.is_unreadable { "read" } else { "remove the entries of" };
-                Err(Error::fs(verb, &within(path, &folder.path), errno))
+                Err(Error::fs(verb, &within(path, &folder.path), cause))
             }
             None => Ok(()),
         }
@@ -137,7 +137,7 @@ impl Folder {
         writable: impl FnOnce() -> sys::Result<()>,
     ) -> Self {
         let stuck = if entries.iter().any(|entry| stat.holds_on_to(&entry.stat)) {
-            Some(Errno::PERM)
+            Some(os::NOT_PERMITTED)
         } else {
             entries.first().and_then(|_| writable().err())
         };
@@ -145,7 +145,7 @@ impl Folder {
     }
 
     fn unreadable(path: &Path, stat: Stat) -> Self {
-        Self { path: path.into(), stat, entries: [].into(), stuck: Some(Errno::ACCESS), is_unreadable: true }
+        Self { path: path.into(), stat, entries: [].into(), stuck: Some(os::NO_ACCESS), is_unreadable: true }
     }
 
     fn subfolders(&self) -> impl Iterator<Item = (PathBuf, Stat)> {

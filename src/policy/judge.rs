@@ -62,7 +62,7 @@ struct Findings<'a> {
 }
 
 /// An entry that a step touches, at one of its places.
-struct Spot<'a> {
+struct JudgedPath<'a> {
     step: &'a Step,
     real: PathBuf,
     given: Option<PathBuf>,
@@ -113,28 +113,28 @@ impl Judge {
         let class = step.action.class();
         let is_link = |stat: Option<&Stat>| stat.is_some_and(|stat| stat.kind == Kind::Symlink);
         let extended = |path: &Path| inner.map_or_else(|| path.to_owned(), |inner| path.join(inner));
-        let spot = |real: &Path, given: &Option<PathBuf>| Spot {
+        let at = |real: &Path, given: &Option<PathBuf>| JudgedPath {
             step,
             real: extended(real),
             given: given.as_deref().map(extended),
             is_link: is_link(stat),
             is_deleted_whole: inner.is_some() && class == ActionClass::Delete,
         };
-        let source = step.action.source().map(|real| spot(real, &step.given_source));
-        let destination = step.action.destination().map(|real| spot(real, &step.given_destination));
-        let mut weigh = |finding: Finding<'a>, class: ActionClass, spot: &Spot<'_>| {
-            verdict.weigh(finding, step.index, class, &spot.real)
+        let source = step.action.source().map(|real| at(real, &step.given_source));
+        let destination = step.action.destination().map(|real| at(real, &step.given_destination));
+        let mut weigh = |finding: Finding<'a>, class: ActionClass, at: &JudgedPath<'_>| {
+            verdict.weigh(finding, step.index, class, &at.real)
         };
 
-        let at_source = source.as_ref().map(|spot| (spot, self.on_spot(spot, grants).1));
-        if let Some((spot, findings)) = at_source {
-            weigh(findings.of(class), class, spot);
+        let at_source = source.as_ref().map(|at| (at, self.on_path(at, grants).1));
+        if let Some((at, findings)) = at_source {
+            weigh(findings.of(class), class, at);
         }
-        if let Some(spot) = &destination {
-            let (on_real, findings) = self.on_spot(spot, grants);
-            weigh(findings.write, ActionClass::Write, spot);
+        if let Some(at) = &destination {
+            let (on_real, findings) = self.on_path(at, grants);
+            weigh(findings.write, ActionClass::Write, at);
             if inner.is_none() && step.replaces.is_some() {
-                weigh(findings.delete, ActionClass::Delete, spot);
+                weigh(findings.delete, ActionClass::Delete, at);
             }
             // A later delete can name the real path, so only that says how easy deleting will be.
             if let Some((source, before)) = at_source.filter(|(_, before)| before.delete.effect > on_real.delete.effect)
@@ -143,33 +143,33 @@ impl Judge {
             }
         }
         if is_link(stat) || (inner.is_none() && is_link(step.replaces.as_ref())) {
-            for spot in source.iter().chain(&destination).filter(|spot| self.is_hinge(&spot.real)) {
-                weigh(Finding { effect: Effect::Ask, basis: Basis::Hinge }, class, spot);
+            for at in source.iter().chain(&destination).filter(|at| self.is_pattern_link(&at.real)) {
+                weigh(Finding { effect: Effect::Ask, basis: Basis::PatternLink }, class, at);
             }
         }
     }
 
     /// A link moved to where an absolute pattern points would carry the rule to the link's target.
-    fn is_hinge(&self, path: &Path) -> bool {
+    fn is_pattern_link(&self, path: &Path) -> bool {
         let path = folded(path);
         let path = Path::new(path.as_ref());
-        let mut from_here = self.policy.hinges.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        let mut from_here = self.policy.pattern_links.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
         from_here.next().is_some_and(|hinge| hinge.starts_with(path))
     }
 
     /// The findings on the real path alone, and those with the given path counted too.
-    fn on_spot(&self, spot: &Spot<'_>, grants: &[Grant]) -> (Findings<'_>, Findings<'_>) {
-        let real = spot.real.to_string_lossy();
-        let mut findings = self.allowances(spot, &real, grants);
-        self.restrict(&mut findings, &real, &real, spot);
+    fn on_path(&self, at: &JudgedPath<'_>, grants: &[Grant]) -> (Findings<'_>, Findings<'_>) {
+        let real = at.real.to_string_lossy();
+        let mut findings = self.allowances(at, &real, grants);
+        self.restrict(&mut findings, &real, &real, at);
         let on_real = findings;
-        if let Some(given) = &spot.given {
-            self.restrict(&mut findings, &given.to_string_lossy(), &real, spot);
+        if let Some(given) = &at.given {
+            self.restrict(&mut findings, &given.to_string_lossy(), &real, at);
         }
         (on_real, findings)
     }
 
-    fn allowances(&self, spot: &Spot<'_>, real: &str, grants: &[Grant]) -> Findings<'_> {
+    fn allowances(&self, at: &JudgedPath<'_>, real: &str, grants: &[Grant]) -> Findings<'_> {
         let unmatched = Finding { effect: Effect::Ask, basis: Basis::NoRule };
         let mut findings = Findings { write: unmatched, delete: unmatched };
         let mut allow = |class: ActionClass, finding| {
@@ -182,7 +182,7 @@ impl Judge {
         }
         let is_kept = self.policy.settings.keep.is_some();
         for class in [ActionClass::Write, ActionClass::Delete] {
-            if grants.iter().any(|grant| grant.covers(class, spot.step, &spot.real, is_kept)) {
+            if grants.iter().any(|grant| grant.covers(class, at.step, &at.real, is_kept)) {
                 allow(class, Finding { effect: Effect::Allow, basis: Basis::Remembered });
             }
         }
@@ -195,7 +195,7 @@ impl Judge {
     }
 
     /// Applies the deny, ask and built-in rules to one spelling of a path.
-    fn restrict<'a>(&'a self, findings: &mut Findings<'a>, path: &str, real: &str, spot: &Spot<'_>) {
+    fn restrict<'a>(&'a self, findings: &mut Findings<'a>, path: &str, real: &str, at: &JudgedPath<'_>) {
         let rootless = self.loose_roots.is_empty();
         let folded_path = folded(path);
         let parts = |path, roots| parts_below(path, roots).chain(rootless.then_some(path));
@@ -206,7 +206,7 @@ impl Judge {
                 rule.actions.iter().for_each(|&class| findings.tighten(class, rule.finding(pattern)));
             }
         }
-        for built_in in parts(&folded_path, &self.folded_roots).flat_map(|part| built_in_names(part, spot)) {
+        for built_in in parts(&folded_path, &self.folded_roots).flat_map(|part| built_in_names(part, at)) {
             for class in [ActionClass::Write, ActionClass::Delete] {
                 let lifts = |(rule, pattern): (&Rule, &Pattern)| {
                     rule.actions.contains(&class)
@@ -231,9 +231,9 @@ fn parts_below<'a>(path: &'a str, roots: &'a [PathBuf]) -> impl Iterator<Item = 
 }
 
 /// The built-in names that a folded path passes through.
-fn built_in_names<'a>(path: &'a str, spot: &Spot<'_>) -> impl Iterator<Item = &'static str> + use<'a> {
-    let host_settings: &[&str] = if spot.is_deleted_whole { &[] } else { &HOST_SETTINGS };
-    let is_link = spot.is_link;
+fn built_in_names<'a>(path: &'a str, at: &JudgedPath<'_>) -> impl Iterator<Item = &'static str> + use<'a> {
+    let host_settings: &[&str] = if at.is_deleted_whole { &[] } else { &HOST_SETTINGS };
+    let is_link = at.is_link;
     let starts = path.match_indices('.').map(|(at, _)| at).filter(|&at| at == 0 || path[..at].ends_with('/'));
     starts.map(|at| &path[at..]).filter(|rest| !rest.starts_with(WORKTREES)).filter_map(move |rest| {
         SENSITIVE.iter().chain(host_settings).copied().find(|built_in| {

@@ -22,7 +22,7 @@ pub(crate) struct Policy {
     pub(crate) settings: Settings,
     rules: Vec<Rule>,
     /// The links that absolute patterns lead through, and the paths they name, folded.
-    hinges: BTreeSet<PathBuf>,
+    pattern_links: BTreeSet<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -65,7 +65,7 @@ pub(crate) enum Basis<'a> {
     },
     BuiltIn(&'static str),
     /// A link that decides what an absolute pattern means.
-    Hinge,
+    PatternLink,
     Remembered,
     NoRule,
     /// A folder whose contents could not be read, and so not judged.
@@ -85,7 +85,7 @@ impl fmt::Display for Basis<'_> {
                 reason.map_or(Ok(()), |reason| write!(f, ": {reason}"))
             }
             Self::BuiltIn(name) => write!(f, "a built-in rule asks about {name}"),
-            Self::Hinge => f.write_str("a pattern in the policy leads through this link"),
+            Self::PatternLink => f.write_str("a pattern in the policy leads through this link"),
             Self::Remembered => f.write_str("an earlier approval was remembered"),
             Self::NoRule => f.write_str("no rule allows it"),
             Self::Unreadable => {

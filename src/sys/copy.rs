@@ -10,20 +10,20 @@ use std::{
 
 use rustix::fs::{self, AtFlags, Mode, OFlags, SeekFrom, XattrFlags};
 
-use super::{Dir, Errno, Kind, Slot, Stat, is_unsupported};
+use super::{Dir, DirEntry, Errno, Kind, Stat, is_unsupported};
 
 /// How much is copied between two chances to cancel.
 const CHUNK_BYTES: u64 = 8 << 20;
 
 /// Opens an entry for reading. Should it be a FIFO, this does not hang on it.
-pub(crate) fn open(entry: &Slot<'_>) -> super::Result<File> {
+pub(crate) fn open(entry: &DirEntry<'_>) -> super::Result<File> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     fs::openat(&entry.dir, entry.name, flags, Mode::empty()).map(File::from)
 }
 
 /// Makes `to` a copy of `source`, private until it is whole, and not yet flushed.
 /// `copied` hears of each chunk, and may stop the copy.
-pub(crate) fn file(source: &File, to: &Slot<'_>, copied: impl Fn(u64) -> io::Result<()>) -> io::Result<File> {
+pub(crate) fn file(source: &File, to: &DirEntry<'_>, copied: impl Fn(u64) -> io::Result<()>) -> io::Result<File> {
     let metadata = source.metadata()?;
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
     let copy = File::from(fs::openat(&to.dir, to.name, flags, Mode::RUSR | Mode::WUSR)?);
@@ -116,7 +116,7 @@ fn start_write_back(file: &File, offset: u64, length: NonZeroU64) {
 }
 
 /// Recreates a symlink, FIFO or socket without opening the original.
-pub(crate) fn special(from: &Slot<'_>, to: &Slot<'_>, stat: &Stat) -> io::Result<()> {
+pub(crate) fn special(from: &DirEntry<'_>, to: &DirEntry<'_>, stat: &Stat) -> io::Result<()> {
     let mode = without_set_id(stat.mode);
     match stat.kind {
         Kind::Symlink => fs::symlinkat(from.dir.read_link(from.name)?, &to.dir, to.name)?,

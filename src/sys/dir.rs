@@ -42,7 +42,7 @@ impl Dir {
     }
 
     pub(crate) fn own_stat(&self) -> Result<Stat> {
-        Stat::of(self.as_fd())
+        Stat::of(self)
     }
 
     /// `None` if there is no such entry.

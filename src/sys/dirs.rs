@@ -1,12 +1,11 @@
 //! A few recently used folders, kept open.
 
 use std::{
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use super::{Dir, Errno, Result, Slot};
+use super::{Dir, DirEntry, Errno, Result, below};
 
 const KEPT_OPEN: usize = 8;
 
@@ -75,24 +74,13 @@ impl Dirs {
     }
 
     /// The open parent of `path`, with its last name.
-    pub(crate) fn slot<'a>(&mut self, path: &'a Path) -> Result<Slot<'a>> {
+    pub(crate) fn slot<'a>(&mut self, path: &'a Path) -> Result<DirEntry<'a>> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
-        Ok(Slot { dir: self.open(parent)?, name })
+        Ok(DirEntry { dir: self.open(parent)?, name })
     }
 
     /// To be called when `path` no longer names the folder that it did.
     pub(crate) fn forget(&mut self, path: &Path) {
         self.0.retain(|(open, _)| below(open, path).is_none());
     }
-}
-
-/// `Path::strip_prefix` for real paths, which need no parsing. It is on every call's hot path.
-pub(crate) fn below<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
-    let folder = folder.as_os_str().as_bytes();
-    let rest = match path.as_os_str().as_bytes().strip_prefix(folder)? {
-        [b'/', rest @ ..] => rest,
-        rest if rest.is_empty() || folder == b"/" => rest,
-        _ => return None,
-    };
-    Some(Path::new(std::ffi::OsStr::from_bytes(rest)))
 }

@@ -1,22 +1,37 @@
-//! The system calls, with their per-platform variants. Everything goes through an open folder.
+//! All that depends on the platform. Users' files are reached only through an open folder and one name.
 
 pub(crate) mod copy;
 mod dir;
 mod dirs;
+pub(crate) mod files;
+#[cfg(feature = "cli")]
+pub(crate) mod keyboard;
+mod mounts;
+pub(crate) mod os;
+pub(crate) mod paths;
+mod process;
 mod rename;
+#[cfg(any(feature = "cli", feature = "mcp", feature = "web"))]
+pub(crate) mod signals;
 mod snapshot;
 mod stat;
+mod streams;
 mod volume;
 
 use std::{os::fd::AsFd, sync::LazyLock};
 
 pub(crate) use dir::Dir;
-pub(crate) use dirs::{Dirs, Recent, below};
+pub(crate) use dirs::{Dirs, Recent};
+pub(crate) use mounts::{MountWatcher, Mounts};
+pub(crate) use paths::below;
+pub(crate) use process::ProcessGroup;
 use rayon::prelude::*;
-pub(crate) use rename::Slot;
-pub(crate) use rustix::io::{Errno, Result};
+pub(crate) use rename::DirEntry;
+use rustix::io::Errno;
+pub(crate) use rustix::io::Result;
 pub(crate) use snapshot::{Fingerprint, Kind, Snapshot};
 pub(crate) use stat::{Identity, Stat};
+pub(crate) use streams::Blocking;
 pub(crate) use volume::VolumeFlush;
 
 /// The file system lacks the primitive, as FUSE, FAT, NFS and CIFS often do.

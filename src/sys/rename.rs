@@ -8,12 +8,12 @@ use super::{Dir, Errno, Result, Stat, is_unsupported};
 
 /// An open folder and one name in it.
 #[derive(Debug)]
-pub(crate) struct Slot<'a> {
+pub(crate) struct DirEntry<'a> {
     pub(crate) dir: Arc<Dir>,
     pub(crate) name: &'a OsStr,
 }
 
-impl Slot<'_> {
+impl DirEntry<'_> {
     pub(crate) fn stat(&self) -> Result<Option<Stat>> {
         self.dir.stat(self.name)
     }
@@ -23,22 +23,22 @@ impl Slot<'_> {
     }
 
     /// Renames, and fails with `EEXIST` if the new name is taken.
-    pub(crate) fn rename_new(&self, to: &Slot<'_>) -> Result<()> {
+    pub(crate) fn rename_new(&self, to: &DirEntry<'_>) -> Result<()> {
         if self.try_rename_new(to)? { Ok(()) } else { self.rename_new_by_link(to) }
     }
 
-    /// [`Slot::rename_new`] in one step. False if the file system cannot.
-    pub(crate) fn try_rename_new(&self, to: &Slot<'_>) -> Result<bool> {
+    /// [`DirEntry::rename_new`] in one step. False if the file system cannot.
+    pub(crate) fn try_rename_new(&self, to: &DirEntry<'_>) -> Result<bool> {
         self.rename_with(to, RenameFlags::NOREPLACE)
     }
 
-    /// [`Slot::rename_new`] to a name that no other program uses.
-    pub(crate) fn rename_to_private(&self, to: &Slot<'_>) -> Result<()> {
+    /// [`DirEntry::rename_new`] to a name that no other program uses.
+    pub(crate) fn rename_to_private(&self, to: &DirEntry<'_>) -> Result<()> {
         if self.try_rename_new(to)? { Ok(()) } else { self.rename_if_free(to) }
     }
 
     /// What takes the old name between the link and the unlink is lost, so that name should be a private one.
-    fn rename_new_by_link(&self, to: &Slot<'_>) -> Result<()> {
+    fn rename_new_by_link(&self, to: &DirEntry<'_>) -> Result<()> {
         let stat = self.stat()?.ok_or(Errno::NOENT)?;
         if !stat.is_dir() && self.link(to)? {
             return self.remove(&stat).or_else(|errno| match errno {
@@ -51,24 +51,24 @@ impl Slot<'_> {
     }
 
     /// A file that appears between the check and the rename is replaced.
-    fn rename_if_free(&self, to: &Slot<'_>) -> Result<()> {
+    fn rename_if_free(&self, to: &DirEntry<'_>) -> Result<()> {
         if to.stat()?.is_some() { Err(Errno::EXIST) } else { fs::renameat(&self.dir, self.name, &to.dir, to.name) }
     }
 
     /// Swaps the two entries in one step. False if the file system cannot.
-    pub(crate) fn exchange(&self, other: &Slot<'_>) -> Result<bool> {
+    pub(crate) fn exchange(&self, other: &DirEntry<'_>) -> Result<bool> {
         self.rename_with(other, RenameFlags::EXCHANGE)
     }
 
     /// Gives this entry a second name. False if the file system has no hard links.
-    pub(crate) fn link(&self, to: &Slot<'_>) -> Result<bool> {
+    pub(crate) fn link(&self, to: &DirEntry<'_>) -> Result<bool> {
         match fs::linkat(&self.dir, self.name, &to.dir, to.name, AtFlags::empty()) {
             Err(errno) if is_unsupported(errno) || [Errno::PERM, Errno::MLINK].contains(&errno) => Ok(false),
             done => done.map(|()| true),
         }
     }
 
-    fn rename_with(&self, to: &Slot<'_>, flags: RenameFlags) -> Result<bool> {
+    fn rename_with(&self, to: &DirEntry<'_>, flags: RenameFlags) -> Result<bool> {
         match fs::renameat_with(&self.dir, self.name, &to.dir, to.name, flags) {
             Err(errno) if is_unsupported(errno) => Ok(false),
             done => done.map(|()| true),

@@ -1,6 +1,11 @@
 //! What the file system says of one entry.
 
-use std::{ffi::OsStr, ops::Deref, os::fd::BorrowedFd, time::Duration};
+use std::{
+    ffi::OsStr,
+    ops::Deref,
+    os::fd::{AsFd, BorrowedFd},
+    time::Duration,
+};
 
 use rustix::fs::{self, AtFlags, FileType};
 use serde::{Deserialize, Serialize};
@@ -56,7 +61,8 @@ impl Deref for Stat {
 }
 
 impl Stat {
-    pub(crate) fn of(file: BorrowedFd<'_>) -> Result<Self> {
+    pub(crate) fn of(file: &impl AsFd) -> Result<Self> {
+        let file = file.as_fd();
         #[cfg(target_os = "linux")]
         if let Some(answer) = Self::extended(file, "".as_ref(), AtFlags::EMPTY_PATH) {
             return answer;
@@ -65,9 +71,10 @@ impl Stat {
     }
 
     /// Like [`Stat::of`], past the attribute cache of FUSE and network file systems.
-    pub(crate) fn fresh(file: BorrowedFd<'_>) -> Result<Self> {
+    pub(crate) fn fresh(file: &impl AsFd) -> Result<Self> {
         #[cfg(target_os = "linux")]
-        if let Some(answer) = Self::extended(file, "".as_ref(), AtFlags::EMPTY_PATH | AtFlags::STATX_FORCE_SYNC) {
+        if let Some(answer) = Self::extended(file.as_fd(), "".as_ref(), AtFlags::EMPTY_PATH | AtFlags::STATX_FORCE_SYNC)
+        {
             return answer;
         }
         Self::of(file)
@@ -162,6 +169,10 @@ impl Stat {
     pub(crate) fn is_settled(&self) -> bool {
         let tick = Duration::from_millis(if self.changed % SECOND == 0 { 2_000 } else { 20 });
         time::since(time::of_file(self.changed)) >= tick
+    }
+
+    pub(crate) fn is_writable_by_anyone(&self) -> bool {
+        self.mode & 0o002 != 0
     }
 
     pub(crate) fn identity(&self) -> Identity {

@@ -6,7 +6,6 @@ use std::{
     borrow::Cow,
     ffi::{OsStr, OsString},
     fmt::Write,
-    os::unix::ffi::{OsStrExt, OsStringExt},
 };
 
 use serde::Serialize;
@@ -54,7 +53,7 @@ fn escape(text: &OsStr, needs_escape: impl Fn(char) -> bool) -> String {
 /// Writes each character with `push`, and each byte that is not UTF-8 as `mark` and its value in braces.
 fn spell_bytes(text: &OsStr, mark: &str, push: impl Fn(&mut String, char)) -> String {
     let mut out = String::with_capacity(text.len());
-    for chunk in text.as_bytes().utf8_chunks() {
+    for chunk in text.as_encoded_bytes().utf8_chunks() {
         chunk.valid().chars().for_each(|c| push(&mut out, c));
         for byte in chunk.invalid() {
             let _ = write!(out, "{mark}{{{byte:02x}}}");
@@ -82,7 +81,7 @@ pub(crate) fn with_raw_bytes(given: &OsStr) -> Option<OsString> {
             _ => bytes.extend("\u{fffd}".bytes().chain(piece.bytes())),
         }
     }
-    str::from_utf8(&bytes).is_err().then(|| OsString::from_vec(bytes))
+    str::from_utf8(&bytes).is_err().then(|| crate::sys::paths::name_from_bytes(bytes))
 }
 
 /// Marks that come along unseen when text is copied.
@@ -163,17 +162,14 @@ pub(crate) fn word(variant: &impl Serialize) -> String {
 
 /// Stores a name as a JSON string, or as an array of bytes where it is not UTF-8.
 pub(crate) mod lossless {
-    use std::{
-        ffi::{OsStr, OsString},
-        os::unix::ffi::{OsStrExt, OsStringExt},
-    };
+    use std::ffi::{OsStr, OsString};
 
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub(crate) fn serialize<S: Serializer>(name: &impl AsRef<OsStr>, to: S) -> Result<S::Ok, S::Error> {
         match name.as_ref().to_str() {
             Some(text) => to.serialize_str(text),
-            None => to.collect_seq(name.as_ref().as_bytes()),
+            None => to.collect_seq(name.as_ref().as_encoded_bytes()),
         }
     }
 
@@ -186,7 +182,7 @@ pub(crate) mod lossless {
         }
         Ok(T::from(match Stored::deserialize(from)? {
             Stored::Text(text) => text.into(),
-            Stored::Bytes(bytes) => OsString::from_vec(bytes),
+            Stored::Bytes(bytes) => crate::sys::paths::name_from_bytes(bytes),
         }))
     }
 }
@@ -199,7 +195,7 @@ mod tests {
     fn shown_escapes_what_hides_and_keeps_the_rest() {
         assert_eq!(shown("café 日本\n\u{1b}[2J\u{202e}\\"), r"café 日本\n\u001b[2J\u202e\\");
         assert_eq!(shown("\u{e0041}"), r"\udb40\udc41");
-        assert_eq!(shown(OsStr::from_bytes(b"a\xffb")), r"a\ufffd{ff}b");
+        assert_eq!(shown(crate::sys::paths::name_from_bytes(b"a\xffb".into())), r"a\ufffd{ff}b");
     }
 
     #[test]

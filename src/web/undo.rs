@@ -14,8 +14,8 @@ use crate::{
     audit::Channel,
     error::Error,
     gate::{Caller, Undo},
-    interrupt::Shield,
     monitor::Monitor,
+    sys::signals::SignalGuard,
 };
 
 const REQUESTER: &str = "The review page";
@@ -71,7 +71,7 @@ pub(super) fn start(page: Arc<Page>, call: String) {
     }
     page.undos.set(&call, Some(Stage::Working));
     std::thread::spawn(move || {
-        let attempt = Attempt { undos: &page.undos, call: &call, shield: Shield::raise() };
+        let attempt = Attempt { undos: &page.undos, call: &call, signals: SignalGuard::hold() };
         let caller = Caller { requester: REQUESTER, approver: Some((Channel::Web, &attempt)), monitor: &attempt };
         let result = page.gate.undo_as(&Undo::Id(call.clone()), caller).result;
         page.undos.set(&call, result.err().map(Stage::Failed));
@@ -81,7 +81,7 @@ pub(super) fn start(page: Arc<Page>, call: String) {
 struct Attempt<'a> {
     undos: &'a Undos,
     call: &'a str,
-    shield: Shield,
+    signals: SignalGuard,
 }
 
 impl Approver for Attempt<'_> {
@@ -98,7 +98,7 @@ impl Approver for Attempt<'_> {
 
 impl Monitor for Attempt<'_> {
     fn is_cancelled(&self) -> bool {
-        self.shield.is_hit()
+        self.signals.was_signalled()
     }
 
     fn notice(&self, text: &str) {

@@ -4,7 +4,6 @@ use std::{
     collections::{HashMap, hash_map},
     fs::File,
     io,
-    os::fd::AsFd,
     path::Path,
     sync::Arc,
 };
@@ -18,7 +17,7 @@ use crate::{
     error::{Error, OrCannot, Result},
     path::parent,
     plan::{Entry, Tree, within},
-    sys::{self, Dir, Kind, Slot, Stat, VolumeFlush, in_parallel},
+    sys::{self, Dir, DirEntry, Kind, Stat, VolumeFlush, in_parallel},
     text::shown,
 };
 
@@ -29,8 +28,8 @@ const FILES_PER_TASK: usize = 32;
 const MANY_ENTRIES: u64 = 256;
 
 pub(super) struct Ends<'a> {
-    pub(super) from: Slot<'a>,
-    pub(super) to: Slot<'a>,
+    pub(super) from: DirEntry<'a>,
+    pub(super) to: DirEntry<'a>,
     /// The paths that errors name.
     pub(super) from_path: &'a Path,
     pub(super) to_path: &'a Path,
@@ -42,11 +41,11 @@ pub(super) fn item(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<
         Some(Arc::new(folder(ends, source, meter)?))
     } else {
         if let Some(file) = leaf(ends, &source.entry, meter)? {
-            sys::flush(file).map_err(|errno| ends.failure(errno.into()))?;
+            sys::flush(file).map_err(|cause| ends.failure(cause.into()))?;
         }
         None
     };
-    let entry = ends.to.stat().map_err(|errno| ends.failure(errno.into()))?;
+    let entry = ends.to.stat().map_err(|cause| ends.failure(cause.into()))?;
     Ok(Item::new(entry.ok_or_else(|| Error::changed(ends.to_path))?, tree))
 }
 
@@ -55,12 +54,12 @@ fn leaf(ends: &Ends<'_>, judged: &Stat, meter: &Meter<'_>) -> Result<Option<File
     meter.advance(ENTRY)?;
     let changed = || Error::changed(ends.from_path);
     if judged.kind != Kind::File {
-        let now = ends.from.stat().map_err(|errno| ends.failure(errno.into()))?;
+        let now = ends.from.stat().map_err(|cause| ends.failure(cause.into()))?;
         let now = now.filter(|now| now.has_content_of(judged)).ok_or_else(changed)?;
         return sys::copy::special(&ends.from, &ends.to, &now).map(|()| None).map_err(|cause| ends.failure(cause));
     }
-    let source = sys::copy::open(&ends.from).map_err(|errno| failure("read", ends.from_path, errno))?;
-    let stat = || Stat::fresh(source.as_fd()).or_cannot("read", ends.from_path);
+    let source = sys::copy::open(&ends.from).map_err(|cause| failure("read", ends.from_path, cause))?;
+    let stat = || Stat::fresh(&source).or_cannot("read", ends.from_path);
     let before = stat()?;
     if !before.has_content_of(judged) {
         return Err(changed());
@@ -73,13 +72,13 @@ fn leaf(ends: &Ends<'_>, judged: &Stat, meter: &Meter<'_>) -> Result<Option<File
 }
 
 fn folder(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<Tree> {
-    let failed = |errno: sys::Errno| ends.failure(errno.into());
+    let failed = |cause: sys::os::Error| ends.failure(cause.into());
     ends.to.dir.make_private_dir(ends.to.name).map_err(failed)?;
     let empty = Tree::default();
     let tree = source.tree.as_deref().unwrap_or(&empty);
     let tops = Tops {
         ends,
-        from: ends.from.dir.below(ends.from.name.as_ref()).map_err(|errno| failure("read", ends.from_path, errno))?,
+        from: ends.from.dir.below(ends.from.name.as_ref()).map_err(|cause| failure("read", ends.from_path, cause))?,
         to: ends.to.dir.below(ends.to.name.as_ref()).map_err(failed)?,
         flush_at_end: (tree.entry_count >= MANY_ENTRIES).then(|| VolumeFlush::open(&ends.to.dir)).flatten(),
     };
@@ -104,8 +103,9 @@ fn folder(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<Tree> {
     }
     in_parallel(&tasks, |(folder, leaves)| tops.copy_leaves(folder, leaves, meter))?;
     for ((first_folder, first), (folder, entry)) in links {
-        let slot =
-            |folder: &Path, name| tops.to.below(folder).map(|dir| Slot { dir: Arc::new(dir), name }).map_err(failed);
+        let slot = |folder: &Path, name| {
+            tops.to.below(folder).map(|dir| DirEntry { dir: Arc::new(dir), name }).map_err(failed)
+        };
         if !slot(first_folder, &first.name)?.link(&slot(folder, &entry.name)?).map_err(failed)? {
             tops.copy_leaves(folder, &[entry], meter)?;
         }
@@ -135,17 +135,17 @@ struct Tops<'a> {
 impl Tops<'_> {
     fn copy_leaves(&self, folder: &Path, leaves: &[&Entry], meter: &Meter<'_>) -> Result<()> {
         let (from_folder, to_folder) = (within(self.ends.from_path, folder), within(self.ends.to_path, folder));
-        let from = Arc::new(self.from.below(folder).map_err(|errno| failure("read", &from_folder, errno))?);
+        let from = Arc::new(self.from.below(folder).map_err(|cause| failure("read", &from_folder, cause))?);
         let to = Arc::new(self.to.below(folder).or_cannot("write to", &to_folder)?);
         leaves.iter().try_for_each(|Entry { name, stat }| {
             let ends = Ends {
-                from: Slot { dir: Arc::clone(&from), name },
-                to: Slot { dir: Arc::clone(&to), name },
+                from: DirEntry { dir: Arc::clone(&from), name },
+                to: DirEntry { dir: Arc::clone(&to), name },
                 from_path: &from_folder.join(name),
                 to_path: &to_folder.join(name),
             };
             let unflushed = leaf(&ends, stat, meter)?.filter(|_| self.flush_at_end.is_none());
-            unflushed.map_or(Ok(()), sys::flush).map_err(|errno| ends.failure(errno.into()))
+            unflushed.map_or(Ok(()), sys::flush).map_err(|cause| ends.failure(cause.into()))
         })
     }
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     plan::{Action, Plan, Route},
-    sys::{Errno, Slot, Stat},
+    sys::{DirEntry, Stat, os},
     text::shown,
 };
 
@@ -37,8 +37,8 @@ pub(super) fn attempt(plan: &Plan, context: &Context<'_>, bucket: Option<&Path>,
 
 fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool> {
     match judged(disk, from, entry)?.try_rename_new(&disk.slot(to)?) {
-        Err(Errno::XDEV) => Ok(false),
-        other => other.map_err(|errno| move_failure(from, to, errno)),
+        Err(os::OTHER_FILE_SYSTEM) => Ok(false),
+        other => other.map_err(|cause| move_failure(from, to, cause)),
     }
 }
 
@@ -50,7 +50,7 @@ fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> 
     let is_guarded = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && slot.dir.is_on_overlay()));
     if is_guarded && let Ok(pending) = PendingDelete::note(context.state, context.id, path, entry, &slot.dir) {
         let working = working_name(context.id, path);
-        let aside = Slot { dir: slot.dir.clone(), name: working.file_name().unwrap_or_default() };
+        let aside = DirEntry { dir: slot.dir.clone(), name: working.file_name().unwrap_or_default() };
         if slot.rename_to_private(&aside).is_ok() {
             let removed = remove_if(&aside, path, |found| found.stands_for(entry));
             if removed.is_err() && aside.rename_new(&slot).is_err() {
@@ -65,17 +65,17 @@ fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> 
     remove_if(&slot, path, |found| is_still(found, entry))
 }
 
-fn remove_if(slot: &Slot<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<()> {
-    slot.remove(&expect(slot, path, is_judged)?).map_err(|errno| failure("delete", path, errno))
+fn remove_if(slot: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<()> {
+    slot.remove(&expect(slot, path, is_judged)?).map_err(|cause| failure("delete", path, cause))
 }
 
 /// The entry at `path`, if it still is the one that was judged.
-fn judged<'a>(disk: &mut Disk, path: &'a Path, entry: &Stat) -> Result<Slot<'a>> {
+fn judged<'a>(disk: &mut Disk, path: &'a Path, entry: &Stat) -> Result<DirEntry<'a>> {
     let slot = disk.slot(path)?;
     expect(&slot, path, |found| is_still(found, entry)).map(|_| slot)
 }
 
-fn expect(slot: &Slot<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<Stat> {
-    let found = slot.stat().map_err(|errno| failure("reach", path, errno))?;
+fn expect(slot: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<Stat> {
+    let found = slot.stat().map_err(|cause| failure("reach", path, cause))?;
     found.filter(is_judged).ok_or_else(|| Error::changed(path))
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     error::{OrCannot, Result},
     plan::{Entry, Folder, Tree, within},
-    sys::{self, Dir, Errno, Stat, in_parallel},
+    sys::{self, Dir, Stat, in_parallel, os},
     text::shown,
 };
 
@@ -87,7 +87,7 @@ impl Run<'_> {
         }
         self.meter.count(ENTRY);
         match self.disk.remove(path, &stat) {
-            Err(Errno::NOTEMPTY | Errno::EXIST) => Ok(false),
+            Err(os::NOT_EMPTY | os::EXISTS) => Ok(false),
             removed => removed.map(|()| true).or_cannot("remove", path),
         }
     }
@@ -125,7 +125,7 @@ fn empty(
     for level in folders.chunk_by(|(one, _), (other, _)| one == other) {
         in_parallel(level, |(_, folder)| {
             let dir = match top.below(&folder.path) {
-                Err(errno) if is_gone(errno) => return Ok(()),
+                Err(cause) if is_gone(cause) => return Ok(()),
                 opened => opened.or_cannot("open", &within(path, &folder.path))?,
             };
             // In the order of the inode table, which is far quicker on disk.
@@ -133,8 +133,8 @@ fn empty(
             entries.sort_unstable_by_key(|entry| entry.stat.inode);
             entries.into_iter().try_for_each(|entry| {
                 meter.inspect(|meter| meter.count(ENTRY));
-                remove_if(&dir, entry, &is_judged).map_err(|errno| {
-                    crate::error::Error::fs("remove", &path.join(&folder.path).join(&entry.name), errno)
+                remove_if(&dir, entry, &is_judged).map_err(|cause| {
+                    crate::error::Error::fs("remove", &path.join(&folder.path).join(&entry.name), cause)
                 })
             })
         })?;
@@ -148,7 +148,7 @@ fn remove_if(dir: &Dir, entry: &Entry, is_judged: impl Fn(&Stat, &Stat) -> bool)
         .filter(|found| is_judged(found, &entry.stat))
         .map(|found| dir.remove(&entry.name, &found))
     {
-        None | Some(Err(Errno::NOENT | Errno::NOTEMPTY | Errno::EXIST)) => Ok(()),
+        None | Some(Err(os::NOT_FOUND | os::NOT_EMPTY | os::EXISTS)) => Ok(()),
         Some(removed) => removed,
     }
 }

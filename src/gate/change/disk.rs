@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     ffi::OsString,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -12,7 +11,7 @@ use crate::{
     error::{Code, Error, OrCannot, Result},
     path::{is_working_name, parent},
     plan::within,
-    sys::{self, Dir, Dirs, Errno, Slot, Stat, below, in_parallel},
+    sys::{self, Dir, DirEntry, Dirs, Stat, below, in_parallel, os},
     text::{folded, shown},
 };
 
@@ -25,32 +24,30 @@ pub(super) struct Disk {
 }
 
 /// The path no longer leads to a folder without passing a link.
-pub(super) fn is_gone(errno: Errno) -> bool {
-    [Errno::NOENT, Errno::NOTDIR, Errno::LOOP].contains(&errno)
+pub(super) fn is_gone(cause: os::Error) -> bool {
+    [os::NOT_FOUND, os::NOT_A_FOLDER, os::UNFOLLOWED_LINK].contains(&cause)
 }
 
 /// The name is taken, or its folder is gone.
-pub(super) fn is_blocked(errno: Errno) -> bool {
-    is_gone(errno) || [Errno::EXIST, Errno::NOTEMPTY, Errno::ISDIR].contains(&errno)
+pub(super) fn is_blocked(cause: os::Error) -> bool {
+    is_gone(cause) || [os::EXISTS, os::NOT_EMPTY, os::IS_A_FOLDER].contains(&cause)
 }
 
 /// A failed act. Errors that the plan ruled out mean that the files changed since.
-pub(super) fn failure(verb: &str, path: &Path, errno: Errno) -> Error {
-    if is_blocked(errno) { Error::changed(path) } else { Error::fs(verb, path, errno) }
+pub(super) fn failure(verb: &str, path: &Path, cause: os::Error) -> Error {
+    if is_blocked(cause) { Error::changed(path) } else { Error::fs(verb, path, cause) }
 }
 
 /// Whether `entry` may still get there piece by piece. A rename to another parent needs write access to a folder,
 /// and an overlay cannot rename one that has a part in its lower layer.
-pub(super) fn is_unrenamable(entry: &Stat, errno: Errno) -> bool {
-    errno == Errno::XDEV || (errno == Errno::ACCESS && entry.is_dir())
+pub(super) fn is_unrenamable(entry: &Stat, cause: os::Error) -> bool {
+    cause == os::OTHER_FILE_SYSTEM || (cause == os::NO_ACCESS && entry.is_dir())
 }
 
-pub(super) fn move_failure(from: &Path, to: &Path, errno: Errno) -> Error {
-    match errno {
-        Errno::EXIST | Errno::NOTEMPTY => {
-            Code::Conflict.error(format!("{} appeared after the call was judged", shown(to)))
-        }
-        _ => failure(&format!("move {} to", shown(from)), if is_gone(errno) { from } else { to }, errno),
+pub(super) fn move_failure(from: &Path, to: &Path, cause: os::Error) -> Error {
+    match cause {
+        os::EXISTS | os::NOT_EMPTY => Code::Conflict.error(format!("{} appeared after the call was judged", shown(to))),
+        _ => failure(&format!("move {} to", shown(from)), if is_gone(cause) { from } else { to }, cause),
     }
 }
 
@@ -59,12 +56,12 @@ impl Disk {
         Self { dirs, dirty: BTreeSet::new(), changes: 0 }
     }
 
-    pub(super) fn slot<'a>(&mut self, path: &'a Path) -> Result<Slot<'a>> {
-        self.dirs.slot(path).map_err(|errno| failure("reach", path, errno))
+    pub(super) fn slot<'a>(&mut self, path: &'a Path) -> Result<DirEntry<'a>> {
+        self.dirs.slot(path).map_err(|cause| failure("reach", path, cause))
     }
 
     pub(super) fn open(&mut self, folder: &Path) -> Result<Arc<Dir>> {
-        self.dirs.open(folder).map_err(|errno| failure("open", folder, errno))
+        self.dirs.open(folder).map_err(|cause| failure("open", folder, cause))
     }
 
     pub(super) fn folder_stat(&mut self, folder: &Path) -> Result<Stat> {
@@ -74,7 +71,7 @@ impl Disk {
     /// `None` if the entry or a folder on the way is not there.
     pub(super) fn find(&mut self, path: &Path) -> Result<Option<Stat>> {
         match self.dirs.slot(path).and_then(|slot| slot.stat()) {
-            Err(errno) if is_gone(errno) => Ok(None),
+            Err(cause) if is_gone(cause) => Ok(None),
             found => found.or_cannot("reach", path),
         }
     }
@@ -98,14 +95,14 @@ impl Disk {
             return Ok(());
         }
         self.rename(from, via, entry)?;
-        self.rename(via, to, entry).or_else(|errno| self.rename(via, from, entry).and(Err(errno)))
+        self.rename(via, to, entry).or_else(|cause| self.rename(via, from, entry).and(Err(cause)))
     }
 
     /// [`Disk::rename`] for a copy that fsgate made. A folder must be writable to get another parent, so it is
     /// made so for the moment. A kill then leaves the wrong mode only on a copy that recovery removes.
     pub(super) fn rename_copy(&mut self, from: &Path, to: &Path, copy: &Stat) -> sys::Result<()> {
         match self.rename(from, to, copy) {
-            Err(Errno::ACCESS) if copy.is_dir() => {
+            Err(os::NO_ACCESS) if copy.is_dir() => {
                 let folder = self.dirs.open(from)?;
                 folder.set_mode(copy.mode | 0o200)?;
                 let renamed = self.rename(from, to, copy);
@@ -164,7 +161,7 @@ impl Disk {
     pub(super) fn flush(&mut self) -> Result<()> {
         let folders: Vec<&Path> = self.dirty.iter().map(Path::new).collect();
         in_parallel(&folders, |folder| match Dir::open(folder).and_then(|dir| dir.flush()) {
-            Err(errno) if is_gone(errno) => Ok(()),
+            Err(cause) if is_gone(cause) => Ok(()),
             flushed => flushed.or_cannot("flush", folder),
         })?;
         self.dirty.clear();
@@ -174,7 +171,8 @@ impl Disk {
     /// Keeps track of dirty folders when one above them moves.
     fn follow(&mut self, from: &Path, to: &Path) {
         let alike = self.dirty.range(from.as_os_str().to_owned()..);
-        let alike = alike.take_while(|folder| folder.as_bytes().starts_with(from.as_os_str().as_bytes()));
+        let alike =
+            alike.take_while(|folder| folder.as_encoded_bytes().starts_with(from.as_os_str().as_encoded_bytes()));
         let moved: Vec<(OsString, PathBuf)> =
             alike.filter_map(|folder| Some((folder.clone(), within(to, below(folder.as_ref(), from)?)))).collect();
         for (old, new) in moved {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::{Code, Error, Result},
     plan::{Tree, within},
-    sys::{Errno, Stat},
+    sys::{Stat, os},
 };
 
 impl Run<'_> {
@@ -23,7 +23,7 @@ impl Run<'_> {
             let changes_before = self.disk.changes;
             let done = match op {
                 Op::MakeDir { site, .. } => {
-                    self.disk.make_dir(&site.path).map_err(|errno| failure("make", &site.path, errno))
+                    self.disk.make_dir(&site.path).map_err(|cause| failure("make", &site.path, cause))
                 }
                 Op::Move(op) => self.relocate(number, op),
                 Op::Delete { site, item, .. } => self.set_aside(number, site, item).map(drop),
@@ -89,7 +89,7 @@ impl Run<'_> {
         self.journal.record(Event::Copied(number, Box::new(Copied { source: source.clone(), copy })))?;
 
         if !self.place(number, op, &new, Some(&made))? {
-            return Err(move_failure(from, to, if made.is_dir() { Errno::ACCESS } else { Errno::XDEV }));
+            return Err(move_failure(from, to, if made.is_dir() { os::NO_ACCESS } else { os::OTHER_FILE_SYSTEM }));
         }
         self.disk.flush()?;
         let gone = self.set_aside(number, &op.from, &source)?;
@@ -100,11 +100,11 @@ impl Run<'_> {
         let (path, gone) = (&site.path, site.working(&self.journal.id, number, Role::Gone));
         let entry = &self.expect(path, path, item)?;
         match self.disk.rename(path, &gone, entry) {
-            Err(errno) if entry.is_dir() && is_unrenamable(entry, errno) => {
+            Err(cause) if entry.is_dir() && is_unrenamable(entry, cause) => {
                 self.journal.record(Event::TakenApart(number))?;
                 self.disk.merge(path, &gone)?;
             }
-            renamed => renamed.map_err(|errno| failure("remove", path, errno))?,
+            renamed => renamed.map_err(|cause| failure("remove", path, cause))?,
         }
         Ok(gone)
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::disk::{Disk, failure, is_unrenamable, move_failure};
 use crate::{
     error::{Error, Result},
-    sys::{self, Errno},
+    sys::{self, os},
 };
 
 impl Disk {
@@ -17,18 +17,18 @@ impl Disk {
             let Some(stat) = self.find(&from)? else { continue };
             let is_made = match self.rename(&from, &to, &stat) {
                 Ok(()) => continue,
-                Err(Errno::EXIST) if self.are_twin_links(&from, &to)? => {
-                    self.remove(&from, &stat).map_err(|errno| failure("remove", &from, errno))?;
+                Err(os::EXISTS) if self.are_twin_links(&from, &to)? => {
+                    self.remove(&from, &stat).map_err(|cause| failure("remove", &from, cause))?;
                     continue;
                 }
-                Err(Errno::EXIST) if stat.is_dir() && self.find(&to)?.is_some_and(|there| there.is_dir()) => false,
-                Err(errno) if stat.is_dir() && is_unrenamable(&stat, errno) => {
-                    self.make_dir(&to).map(|()| true).map_err(|errno| failure("make", &to, errno))?
+                Err(os::EXISTS) if stat.is_dir() && self.find(&to)?.is_some_and(|there| there.is_dir()) => false,
+                Err(cause) if stat.is_dir() && is_unrenamable(&stat, cause) => {
+                    self.make_dir(&to).map(|()| true).map_err(|cause| failure("make", &to, cause))?
                 }
-                Err(errno) => return Err(move_failure(&from, &to, errno)),
+                Err(cause) => return Err(move_failure(&from, &to, cause)),
             };
             let names = self.open(&from)?.names().and_then(Iterator::collect::<sys::Result<Vec<_>>>);
-            let names = names.map_err(|errno| failure("read", &from, errno))?;
+            let names = names.map_err(|cause| failure("read", &from, cause))?;
             pending.extend(names.iter().map(|name| (from.join(name), to.join(name))));
             opened.push((from, to, stat, is_made));
         }
@@ -37,7 +37,7 @@ impl Disk {
                 let (source, copy) = (self.open(from)?, self.open(to)?);
                 sys::copy::folder_attributes(&source, &copy, stat).map_err(|cause| Error::fs("move", from, cause))?;
             }
-            self.remove(from, stat).map_err(|errno| failure("remove", from, errno))?;
+            self.remove(from, stat).map_err(|cause| failure("remove", from, cause))?;
         }
         Ok(())
     }

@@ -6,7 +6,6 @@
 use std::{
     fs::{File, OpenOptions},
     io::{self, Read},
-    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
@@ -21,7 +20,7 @@ use crate::{
     error::{OrCannot, Result},
     state::{State, names_in, try_lock},
     stored,
-    sys::{Dir, Dirs, Stat},
+    sys::{Dir, Dirs, Stat, files::ReadWriteAt},
     text::lossless,
 };
 

@@ -29,12 +29,12 @@ impl Run<'_> {
             if self.exchange_into_place(op, &old, known)? {
                 return Ok(true);
             }
-            self.disk.rename(&old, from, known).map_err(|errno| failure("move", &op.from.path, errno))?;
+            self.disk.rename(&old, from, known).map_err(|cause| failure("move", &op.from.path, cause))?;
         }
-        self.disk.rename(to, &old, replaced).map_err(|errno| failure("replace", to, errno))?;
+        self.disk.rename(to, &old, replaced).map_err(|cause| failure("replace", to, cause))?;
         let is_placed = self.rename_source(number, op, from, to)?;
         if !is_placed {
-            self.disk.rename(&old, to, replaced).map_err(|errno| failure("replace", to, errno))?;
+            self.disk.rename(&old, to, replaced).map_err(|cause| failure("replace", to, cause))?;
         }
         Ok(is_placed)
     }
@@ -47,7 +47,7 @@ impl Run<'_> {
         }
         self.disk
             .exchange(old, to)
-            .map_err(|errno| if is_gone(errno) { Error::changed(to) } else { move_failure(from, to, errno) })
+            .map_err(|cause| if is_gone(cause) { Error::changed(to) } else { move_failure(from, to, cause) })
     }
 
     /// Renames what the op moves, or else its copy, on the way there or back.
@@ -70,9 +70,9 @@ impl Run<'_> {
         let entry = self.journal.copies.get(&number).map_or(op.entry, |copied| copied.copy.entry);
         match self.rename_moved(number, op, from, to, &entry) {
             Ok(()) => Ok(true),
-            Err(errno) if is_unrenamable(&op.entry, errno) => Ok(false),
-            Err(errno) if is_gone(errno) && self.disk.find(from)?.is_some() => Err(Error::changed(&op.to.path)),
-            Err(errno) => Err(move_failure(&op.from.path, &op.to.path, errno)),
+            Err(cause) if is_unrenamable(&op.entry, cause) => Ok(false),
+            Err(cause) if is_gone(cause) && self.disk.find(from)?.is_some() => Err(Error::changed(&op.to.path)),
+            Err(cause) => Err(move_failure(&op.from.path, &op.to.path, cause)),
         }
     }
 }

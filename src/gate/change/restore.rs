@@ -1,7 +1,6 @@
 //! Gets entries out from under fsgate's own names: to the name they had, or else to a visible one.
 
 use std::{
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -15,7 +14,7 @@ use super::{
 use crate::{
     error::{Code, Error, OrCannot, Result},
     plan::Tree,
-    sys::{Errno, Stat},
+    sys::{Stat, os},
     text::shown,
 };
 
@@ -42,8 +41,8 @@ impl Run<'_> {
         }
         match self.disk.rename(hidden, &site.path, &stat) {
             Ok(()) => {}
-            Err(errno) if is_blocked(errno) || errno == Errno::XDEV => self.show(number, hidden, site)?,
-            Err(errno) => return Err(Error::fs(&format!("move {} back to", shown(hidden)), &site.path, errno)),
+            Err(cause) if is_blocked(cause) || cause == os::OTHER_FILE_SYSTEM => self.show(number, hidden, site)?,
+            Err(cause) => return Err(Error::fs(&format!("move {} back to", shown(hidden)), &site.path, cause)),
         }
         Ok(true)
     }
@@ -57,15 +56,15 @@ impl Run<'_> {
     }
 
     pub(super) fn make_visible(&mut self, number: usize, site: &Site, hidden: &Path, stat: &Stat) -> Result<PathBuf> {
-        let name = site.path.file_name().unwrap_or_default().as_bytes();
+        let name = site.path.file_name().unwrap_or_default().as_encoded_bytes();
         let name = String::from_utf8_lossy(&name[..name.len().min(64)]);
         let staged = site.working(&self.journal.id, number, Role::New);
         let mut attempt = number;
         loop {
             let visible = site.shelter().join(format!("recovered-{}-{attempt}-{name}", self.journal.id));
             match self.disk.rename(hidden, &visible, stat) {
-                Err(Errno::EXIST) => attempt += 1,
-                Err(errno) if is_unrenamable(stat, errno) && hidden.parent() != staged.parent() => {
+                Err(os::EXISTS) => attempt += 1,
+                Err(cause) if is_unrenamable(stat, cause) && hidden.parent() != staged.parent() => {
                     self.copy_to(hidden, &staged, stat)?;
                     let visible = self.make_visible(number, site, &staged, stat)?;
                     self.disk.flush()?;

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     error::{OrCannot, Result},
-    sys::{Errno, Stat},
+    sys::{Stat, os},
     text::shown,
 };
 
@@ -61,9 +61,7 @@ impl Run<'_> {
     fn unmake(&mut self, path: &Path) -> Result<()> {
         let Some(stat) = self.disk.find(path)?.filter(|found| found.is_dir()) else { return Ok(()) };
         match self.disk.remove(path, &stat) {
-            Err(Errno::NOTEMPTY | Errno::EXIST) => {
-                self.notes.push(format!("{} stays, as it is not empty", shown(path)))
-            }
+            Err(os::NOT_EMPTY | os::EXISTS) => self.notes.push(format!("{} stays, as it is not empty", shown(path))),
             removed => removed.or_cannot("remove", path)?,
         }
         Ok(())
@@ -176,7 +174,7 @@ impl Run<'_> {
     fn move_back(&mut self, number: usize, op: &Move, origin: &Path, found: &Stat) -> Result<Whereabouts> {
         let to = &op.to.path;
         match self.rename_moved(number, op, to, origin, found) {
-            Err(errno) if is_blocked(errno) => Ok(Whereabouts::Blocked),
+            Err(cause) if is_blocked(cause) => Ok(Whereabouts::Blocked),
             renamed => renamed.map(|()| Whereabouts::Back).or_cannot("move back", to),
         }
     }

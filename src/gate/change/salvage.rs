@@ -4,7 +4,6 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -125,7 +124,7 @@ impl Run<'_> {
         for folder in folders {
             let Ok(dir) = self.disk.open(folder) else { continue };
             let names = dir.names().into_iter().flatten().map_while(Result::ok);
-            let names = names.filter(|name| name.as_bytes().starts_with(prefix.as_bytes()));
+            let names = names.filter(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
             found.extend(names.filter_map(|name| Some((folder.join(&name), dir.stat(&name).ok()??))));
         }
         found

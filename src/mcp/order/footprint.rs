@@ -5,7 +5,6 @@ use std::{
     ffi::{OsStr, OsString},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     io::ErrorKind,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -16,6 +15,7 @@ use super::{
 use crate::{
     gate::Gate,
     sys::Stat,
+    sys::paths::{self, names_of},
     text::{folded, with_raw_bytes},
     tool::{Batch, Call, Change},
 };
@@ -82,7 +82,7 @@ impl Targets {
     pub(in crate::mcp) fn of(call: &Call, gate: &Gate) -> Option<Self> {
         let rules = gate.rules().ok()?;
         // A path that cannot be made absolute fails the call, whatever the files are.
-        let target = |path: &Path, access| Some((rules.anchors.absolute(path).ok()?, access));
+        let target = |path: &Path, access| Some((rules.bases.absolute(path).ok()?, access));
         let of_change = |change: &Change| match change {
             Change::MakeDir { path } => [target(path, Access::Make), None],
             Change::Move { from, to, .. } => [target(from, Access::Remove), target(to, Access::Replace)],
@@ -103,7 +103,7 @@ impl Targets {
     pub(in crate::mcp) fn footprint(&self, changers: &dyn Fn(Key) -> Changers, reads_disk: bool) -> Footprint {
         let mut walk =
             Walk { changers, reads_disk, entries: HashMap::new(), last_folder: None, footprint: Footprint::default() };
-        walk.pass(Position::default(), Path::new("/"));
+        walk.pass(Position::default(), Path::new(paths::TOP));
         for (path, access) in &self.0 {
             if walk.footprint.doubt == Some(Doubt::Always) || walk.entries.len() > MAX_CLAIMS {
                 return Footprint::unknown();
@@ -132,7 +132,8 @@ impl Footprint {
 impl Walk<'_> {
     /// Walks as the kernel would, but goes on by spelling past a missing folder, which an earlier call may yet make.
     fn follow(&mut self, path: &Path, access: Access) {
-        let (mut real, mut way, mut ahead) = (PathBuf::from("/"), Vec::<Position>::new(), names_last_first(path));
+        let (mut real, mut way, mut ahead) =
+            (PathBuf::from(paths::TOP), Vec::<Position>::new(), names_last_first(path));
         let (mut links, mut removal) = (0, None);
         while let Some(name) = ahead.pop() {
             if name == "." || name == ".." {
@@ -159,7 +160,7 @@ impl Walk<'_> {
                 }
                 real.pop();
                 if target.is_absolute() {
-                    (real, way) = ("/".into(), Vec::new());
+                    (real, way) = (paths::TOP.into(), Vec::new());
                 }
                 ahead.extend(names_last_first(&target));
                 continue;
@@ -249,10 +250,8 @@ fn read(real: &Path) -> Found {
     }
 }
 
-/// `Path::components` would drop the last `.` of `link/.`, which makes the link be followed.
 fn names_last_first(path: &Path) -> Vec<OsString> {
-    let names = path.as_os_str().as_bytes().rsplit(|&byte| byte == b'/');
-    names.filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).to_owned()).collect()
+    names_of(path).rev().map(OsStr::to_owned).collect()
 }
 
 fn hash(value: impl Hash) -> u64 {

@@ -25,7 +25,7 @@ const LOOKUP_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Order {
-    calls: BTreeMap<CallNumber, Place>,
+    calls: BTreeMap<CallNumber, ResolvedPath>,
     claims: Claims,
     unplaced: BTreeSet<CallNumber>,
     /// The walk of the first unplaced call, if it is under way.
@@ -36,7 +36,7 @@ pub(super) struct Order {
 }
 
 #[derive(Default)]
-struct Place {
+struct ResolvedPath {
     is_single: bool,
     is_free: bool,
     /// Whether the claims follow from spelling alone, as the walk hangs.
@@ -55,7 +55,7 @@ struct WalkUnderWay {
 
 impl Order {
     pub(super) fn push(&mut self, call: CallNumber, is_single: bool) {
-        self.calls.insert(call, Place { is_single, ..Place::default() });
+        self.calls.insert(call, ResolvedPath { is_single, ..ResolvedPath::default() });
         self.unplaced.insert(call);
         self.free_first();
     }

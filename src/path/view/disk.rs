@@ -9,11 +9,7 @@ use std::{
 use super::{NodeId, Origin, View};
 use crate::{
     error::Result,
-    path::{
-        mounts::{MountWatcher, Mounts},
-        names_of,
-    },
-    sys::{self, Dir, Dirs, Errno, Stat},
+    sys::{self, Dir, Dirs, MountWatcher, Mounts, Stat, os, paths::names_of},
 };
 
 impl View {
@@ -33,7 +29,7 @@ impl View {
         if let Some(stat) = self.nodes[node.0].stat {
             return Ok(stat);
         }
-        let stat = self.open(node)?.ok_or(Errno::NOENT)?.own_stat()?;
+        let stat = self.open(node)?.ok_or(os::NOT_FOUND)?.own_stat()?;
         Ok(*self.nodes[node.0].stat.insert(stat))
     }
 
@@ -57,8 +53,8 @@ impl View {
     }
 
     pub(in crate::path) fn read_link(&mut self, link: NodeId) -> sys::Result<PathBuf> {
-        let (folder, name) = self.on_disk(link).map(|(folder, name)| (folder, name.to_owned())).ok_or(Errno::INVAL)?;
-        self.open(folder)?.ok_or(Errno::INVAL)?.read_link(&name)
+        let (folder, name) = self.on_disk(link).map(|(folder, name)| (folder, name.to_owned())).ok_or(os::INVALID)?;
+        self.open(folder)?.ok_or(os::INVALID)?.read_link(&name)
     }
 
     /// Jumps to a folder whose real path is known, with one system call in place of several a level.
@@ -96,7 +92,7 @@ impl View {
         }
         self.nodes[folder.0].consulted = true;
         let Some(dir) = self.open(folder)? else {
-            return if name.len() > 255 { Err(Errno::NAMETOOLONG) } else { Ok(None) };
+            return if name.len() > 255 { Err(os::NAME_TOO_LONG) } else { Ok(None) };
         };
         let Some(stat) = dir.stat(name)? else { return Ok(None) };
         let given = name;
@@ -105,7 +101,7 @@ impl View {
             None => given.to_owned(),
         };
         // FUSE may give each spelling of one file its own inode number.
-        let stat = if name == given { stat } else { dir.stat(&name)?.ok_or(Errno::NOENT)? };
+        let stat = if name == given { stat } else { dir.stat(&name)?.ok_or(os::NOT_FOUND)? };
         if let Some(&known) = self.nodes[folder.0].children.get(&name) {
             return Ok(known);
         }

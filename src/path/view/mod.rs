@@ -12,10 +12,10 @@ use std::{
 
 use new_names::NewNames;
 
-use super::{mounts::Mounts, spelling::Spellings};
+use super::spelling::Spellings;
 use crate::{
     error::Result,
-    sys::{self, Recent, Stat},
+    sys::{self, Mounts, Recent, Stat, paths::TOP},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -100,7 +100,7 @@ impl View {
     pub(crate) fn path(&self, node: NodeId) -> Option<PathBuf> {
         let is_linked = |node| self.nodes[self.parent(node).0].children.get(self.name(node)) == Some(&Some(node));
         let names: Option<Vec<_>> = self.lineage(node).map(|node| is_linked(node).then(|| self.name(node))).collect();
-        Some(std::iter::once("/".as_ref()).chain(names?.into_iter().rev()).collect())
+        Some(std::iter::once(TOP.as_ref()).chain(names?.into_iter().rev()).collect())
     }
 
     pub(crate) fn touched_folders(&self) -> impl Iterator<Item = NodeId> {
@@ -144,7 +144,7 @@ impl View {
         }
         let start = is_start(node).then_some(node);
         let mut path = PathBuf::with_capacity(1 + names.iter().map(|name| name.len() + 1).sum::<usize>());
-        path.extend(start.is_none().then_some("/".as_ref()).into_iter().chain(names.into_iter().rev()));
+        path.extend(start.is_none().then_some(TOP.as_ref()).into_iter().chain(names.into_iter().rev()));
         Some((start, path))
     }
 

@@ -66,7 +66,7 @@ fn upper_case(name: &OsStr) -> Option<String> {
     };
     Some(match name.to_str()? {
         name if name.is_ascii() => name.to_ascii_uppercase(),
-        name if cfg!(target_os = "macos") => name.nfd().map(upper).collect(),
+        name if crate::sys::paths::FOLDS_UNICODE_FORM => name.nfd().map(upper).collect(),
         name => name.chars().map(upper).collect(),
     })
 }

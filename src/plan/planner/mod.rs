@@ -13,14 +13,14 @@ pub(crate) use reversal::{Recorded, Reversal};
 
 use super::{
     Action, Contents, FolderTime, Origin, Plan, Route, Step,
-    checks::{self, Terms},
-    survey::Survey,
+    checks::{self, MoveMode},
+    scanner::TreeScanner,
 };
 use crate::{
     error::{Code, OrCannot, Result},
     monitor::{Monitor, check_cancelled},
-    path::{Anchors, Bounds, Found, NodeId, Place, View, is_working_name, parent},
-    sys::{Dirs, Errno, Kind, Stat},
+    path::{Bounds, Found, NodeId, PathBases, ResolvedPath, View, is_working_name, parent},
+    sys::{Dirs, Kind, Stat, os},
     text::{folded, shown},
     tool::{Change, MAX_MESSAGE_BYTES},
 };
@@ -30,10 +30,10 @@ const SOURCES_NOTED: usize = 10;
 
 pub(crate) struct Planner<'a> {
     bounds: &'a Bounds,
-    anchors: &'a Anchors,
+    bases: &'a PathBases,
     monitor: &'a dyn Monitor,
     view: View,
-    survey: Survey,
+    scanner: TreeScanner,
     steps: Vec<Step>,
     index: usize,
     parent_bytes: usize,
@@ -45,13 +45,13 @@ pub(crate) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(crate) fn new(bounds: &'a Bounds, anchors: &'a Anchors, monitor: &'a dyn Monitor) -> Self {
+    pub(crate) fn new(bounds: &'a Bounds, bases: &'a PathBases, monitor: &'a dyn Monitor) -> Self {
         Self {
             bounds,
-            anchors,
+            bases,
             monitor,
             view: View::new(),
-            survey: Survey::default(),
+            scanner: TreeScanner::default(),
             steps: Vec::with_capacity(1),
             index: 0,
             parent_bytes: 0,
@@ -62,7 +62,7 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn move_file(mut self, from: &Path, to: &Path) -> (Plan, Dirs) {
-        let outcome = self.relocate(from, to, Terms::FileOnly);
+        let outcome = self.relocate(from, to, MoveMode::FileOnly);
         self.finish(1, outcome)
     }
 
@@ -82,8 +82,8 @@ impl<'a> Planner<'a> {
     fn change(&mut self, change: &Change) -> Result<()> {
         match change {
             Change::MakeDir { path } => self.make_dir(path),
-            Change::Move { from, to, overwrite: true } => self.relocate(from, to, Terms::Overwrite),
-            Change::Move { from, to, overwrite: false } => self.relocate(from, to, Terms::KeepExisting),
+            Change::Move { from, to, overwrite: true } => self.relocate(from, to, MoveMode::Overwrite),
+            Change::Move { from, to, overwrite: false } => self.relocate(from, to, MoveMode::KeepExisting),
             Change::Delete { path, recursive } => self.delete(path, *recursive),
         }
     }
@@ -127,29 +127,29 @@ impl<'a> Planner<'a> {
     }
 
     fn absolute(&self, given: &Path) -> Result<PathBuf> {
-        self.anchors.absolute(given).map_err(|error| checks::explain_relative(error, given, self.anchors, self.bounds))
+        self.bases.absolute(given).map_err(|error| checks::explain_relative(error, given, self.bases, self.bounds))
     }
 
-    fn resolve(&mut self, given: &Path) -> Result<Place> {
+    fn resolve(&mut self, given: &Path) -> Result<ResolvedPath> {
         self.view.resolve(&self.absolute(given)?, &self.bounds.roots)
     }
 
-    fn locate(&mut self, given: &Path) -> Result<Place> {
+    fn locate(&mut self, given: &Path) -> Result<ResolvedPath> {
         let place = self.resolve(given)?;
         self.check_bounds(&place)?;
         Ok(place)
     }
 
-    fn check_bounds(&self, place: &Place) -> Result<()> {
+    fn check_bounds(&self, place: &ResolvedPath) -> Result<()> {
         if self.is_confined {
-            self.bounds.check(&self.view, place, self.anchors.base.as_deref())
+            self.bounds.check(&self.view, place, self.bases.base.as_deref())
         } else {
             self.bounds.check_unprotected(&self.view, place)
         }
     }
 
     /// The entry that a step takes.
-    fn source(&mut self, place: &Place) -> Result<(NodeId, Stat)> {
+    fn source(&mut self, place: &ResolvedPath) -> Result<(NodeId, Stat)> {
         let (node, stat) = checks::existing(&mut self.view, self.bounds, place)?;
         if self.sources.len() < SOURCES_NOTED {
             self.sources.extend(self.view.origin(node));
@@ -182,16 +182,16 @@ impl<'a> Planner<'a> {
             checks::removable(&mut this.view, node, &place.real)?;
             step.entry = Some(stat);
             if stat.is_dir() && recursive {
-                this.survey_into(step, node, &place.real)?;
+                this.scan_into(step, node, &place.real)?;
                 step.tree.iter().try_for_each(|tree| tree.check_removable(&place.real))?;
-                step.origins = std::mem::take(&mut this.survey.brought_in);
+                step.origins = std::mem::take(&mut this.scanner.brought_in);
             }
             this.lose(step, node, &place.real, stat);
             Ok(())
         })
     }
 
-    fn relocate(&mut self, from: &Path, to: &Path, terms: Terms) -> Result<()> {
+    fn relocate(&mut self, from: &Path, to: &Path, mode: MoveMode) -> Result<()> {
         // A malformed destination outranks a forbidden source.
         self.absolute(to)?;
         let mut source = self.locate(from)?;
@@ -202,7 +202,7 @@ impl<'a> Planner<'a> {
         let (given_source, given_destination) = (source.given.take(), target.given.take());
         self.add(Step { given_source, given_destination, ..Step::new(self.index, action) }, |this, step| {
             let (node, stat) = this.source(&source)?;
-            if terms == Terms::FileOnly && stat.kind != Kind::File {
+            if mode == MoveMode::FileOnly && stat.kind != Kind::File {
                 return Err(checks::not_a_file(&source.real, &target.real, stat.kind));
             }
             checks::not_meant_as_folder(&source, &stat, &target)?;
@@ -217,39 +217,46 @@ impl<'a> Planner<'a> {
                 name.to_owned()
             } else {
                 checks::not_into_itself(&this.view, node, &source, &target)?;
-                this.vacate(step, &target, terms)?
+                this.vacate(step, &target, mode)?
             };
             checks::removable(&mut this.view, node, &source.real)?;
             this.carry(step, node, &source.real, &target, name)
         })
     }
 
-    /// Frees the destination's name if the terms allow it, and returns that name.
-    fn vacate(&mut self, step: &mut Step, target: &Place, terms: Terms) -> Result<OsString> {
+    /// Frees the destination's name if the mode allow it, and returns that name.
+    fn vacate(&mut self, step: &mut Step, target: &ResolvedPath, mode: MoveMode) -> Result<OsString> {
         self.bounds.check_root_present(target)?;
         let (node, existing) = match &target.found {
             Found::Vacant(name) => return checks::writable(&mut self.view, target).map(|()| name.clone()),
-            Found::Blocked { at, errno } => {
+            Found::Blocked { at, cause } => {
                 self.missing_folder =
-                    (*errno == Errno::NOENT && *at != target.real).then(|| parent(&target.real).into());
-                return Err(checks::no_way_to(step, at, *errno));
+                    (*cause == os::NOT_FOUND && *at != target.real).then(|| parent(&target.real).into());
+                return Err(checks::no_way_to(step, at, *cause));
             }
             Found::Entry(node, existing) => (*node, *existing),
         };
-        checks::replaceable(step, &target.real, &existing, terms)?;
+        checks::replaceable(step, &target.real, &existing, mode)?;
         checks::removable(&mut self.view, node, &target.real)?;
         step.replaces = Some(existing);
         self.lose(step, node, &target.real, existing);
         Ok(self.view.name(node).to_owned())
     }
 
-    fn carry(&mut self, step: &mut Step, node: NodeId, path: &Path, target: &Place, name: OsString) -> Result<()> {
+    fn carry(
+        &mut self,
+        step: &mut Step,
+        node: NodeId,
+        path: &Path,
+        target: &ResolvedPath,
+        name: OsString,
+    ) -> Result<()> {
         let old_folder = self.view.parent(node);
         if !self.stat(old_folder, path)?.shares_volume(&self.stat(target.folder, &target.real)?) {
             step.route = Route::Copy;
         }
         if self.stat(node, path)?.is_dir() {
-            self.survey_into(step, node, path)?;
+            self.scan_into(step, node, path)?;
             if step.route == Route::Copy {
                 step.tree.iter().try_for_each(|tree| tree.check_removable(path))?;
             } else if old_folder != target.folder && step.action.source().is_some() {
@@ -261,8 +268,8 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn survey_into(&mut self, step: &mut Step, folder: NodeId, path: &Path) -> Result<()> {
-        let tree = self.survey.tree(&mut self.view, folder, path, self.monitor)?;
+    fn scan_into(&mut self, step: &mut Step, folder: NodeId, path: &Path) -> Result<()> {
+        let tree = self.scanner.tree(&mut self.view, folder, path, self.monitor)?;
         if let Some((inner, entry)) = tree.entries().find(|(_, entry)| is_working_name(&entry.name)) {
             let working = shown(path.join(inner).join(&entry.name));
             return Err(self.bounds.forbidden(format!("{} holds {working}, a protected working name", shown(path))));
@@ -273,7 +280,7 @@ impl<'a> Planner<'a> {
     }
 
     /// A bind mount can give one directory entry two real paths.
-    fn is_same_entry(&mut self, node: NodeId, target: &Place) -> Result<bool> {
+    fn is_same_entry(&mut self, node: NodeId, target: &ResolvedPath) -> Result<bool> {
         let Found::Entry(other, stat) = target.found else { return Ok(false) };
         let path = &target.real;
         Ok(other == node

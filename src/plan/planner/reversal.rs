@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Planner, Terms};
+use super::{MoveMode, Planner};
 use crate::{
     error::{Code, Error, Result},
-    path::{Found, Place, parent},
+    path::{Found, ResolvedPath, parent},
     plan::{Action, Contents, EarlierTimes, Plan, Step, checks},
-    sys::{Dirs, Errno, Snapshot, Stat},
+    sys::{Dirs, Snapshot, Stat, os},
     text::shown,
 };
 
@@ -57,7 +57,7 @@ impl Planner<'_> {
             Reversal::MoveBack { from, to, recorded } => {
                 let found = self.expect(from, recorded)?;
                 self.locate_recorded(to)?;
-                self.relocate(from, to, Terms::KeepExisting)?;
+                self.relocate(from, to, MoveMode::KeepExisting)?;
                 // A copy has another inode, so only its content can vouch for it.
                 if found.is_same_file(&recorded.entry) || self.is_unedited(&found, recorded) {
                     return Ok(());
@@ -83,14 +83,14 @@ impl Planner<'_> {
         self.add(Step::new(self.index, action), |this, step| {
             let (node, stat) = match source.found {
                 Found::Entry(node, stat) => (node, stat),
-                Found::Blocked { errno, .. } if errno != Errno::NOENT => return Err(Error::fs("reach", kept, errno)),
+                Found::Blocked { cause, .. } if cause != os::NOT_FOUND => return Err(Error::fs("reach", kept, cause)),
                 _ if matches!(target.found, Found::Entry(..)) => {
                     return Err(conflict(to, "is there again, and no earlier version of it is kept"));
                 }
                 _ => return Err(conflict(to, "is no longer kept, so its loss is permanent")),
             };
             step.entry = Some(stat);
-            let name = this.vacate(step, &target, Terms::KeepExisting)?;
+            let name = this.vacate(step, &target, MoveMode::KeepExisting)?;
             this.carry(step, node, &source.real, &target, name)
         })
     }
@@ -105,7 +105,7 @@ impl Planner<'_> {
     }
 
     /// A folder on the way may have been swapped for a link since.
-    fn locate_recorded(&mut self, path: &Path) -> Result<Place> {
+    fn locate_recorded(&mut self, path: &Path) -> Result<ResolvedPath> {
         let place = self.locate(path)?;
         if parent(&place.real) != parent(path) {
             return Err(conflict(path, &format!("now leads to {}", shown(&place.real))));
@@ -119,14 +119,14 @@ impl Planner<'_> {
         match place.found {
             Found::Entry(_, stat) if stat.kind == recorded.entry.kind => Ok(stat),
             Found::Entry(..) => Err(edited(path)),
-            Found::Blocked { errno, .. } if ![Errno::NOENT, Errno::NOTDIR].contains(&errno) => {
-                Err(Error::fs("reach", path, errno))
+            Found::Blocked { cause, .. } if ![os::NOT_FOUND, os::NOT_A_FOLDER].contains(&cause) => {
+                Err(Error::fs("reach", path, cause))
             }
             _ => Err(conflict(path, "is no longer there")),
         }
     }
 
-    /// Looks at the step just planned, which has surveyed a folder's contents.
+    /// Looks at the step just planned, which has scanned a folder's contents.
     fn is_unedited(&self, found: &Stat, recorded: &Recorded) -> bool {
         let holds = self.steps.last().and_then(|step| step.holds);
         let holds_the_same = recorded.holds.is_none() || holds == recorded.holds;

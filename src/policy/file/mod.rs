@@ -4,14 +4,11 @@ mod written;
 
 use std::{
     fmt::Display,
-    fs::File,
     io::Read,
-    os::fd::AsFd,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use rustix::fs::{Mode, OFlags};
 use serde::Deserialize;
 use toml::{Spanned, de::Deserializer};
 use written::{Strings, Written, WrittenRule};
@@ -19,8 +16,8 @@ use written::{Strings, Written, WrittenRule};
 use super::{Policy, Rule, pattern::Compiler};
 use crate::{
     error::{Code, Error, Result},
-    path::{Anchors, View, parent},
-    sys::{Kind, Stat},
+    path::{PathBases, View, parent},
+    sys::{Kind, Stat, files},
     text::{
         json, one_line, shown,
         typed::{Syntax, decode, line_at, quote_line, tidy},
@@ -69,12 +66,11 @@ pub(crate) struct PolicyFile<'a> {
 impl<'a> PolicyFile<'a> {
     pub(crate) fn read(path: &'a Path) -> Result<Self> {
         let read = || {
-            // Opening a FIFO would otherwise wait for a writer.
-            let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
-            let stat = Stat::of(file.as_fd())?;
+            let file = files::open_at_once(path)?;
+            let stat = Stat::of(&file)?;
             let mut bytes = Vec::with_capacity(stat.size.min(MAX_BYTES) as usize + 1);
             if stat.kind == Kind::File && stat.size <= MAX_BYTES {
-                File::from(file).take(MAX_BYTES).read_to_end(&mut bytes)?;
+                file.take(MAX_BYTES).read_to_end(&mut bytes)?;
             }
             std::io::Result::Ok((stat, bytes))
         };
@@ -83,7 +79,7 @@ impl<'a> PolicyFile<'a> {
             "it is not a regular file"
         } else if stat.size > MAX_BYTES {
             "it is larger than the limit of 1 MiB"
-        } else if stat.mode & 0o002 != 0 {
+        } else if stat.is_writable_by_anyone() {
             "anyone may write to it (chmod o-w mends that)"
         } else {
             let text = decode(&bytes).map_err(|cause| unusable(shown(path), cause))?;
@@ -111,19 +107,19 @@ impl<'a> PolicyFile<'a> {
             return Err(self.fault(version.span().start, format!("this fsgate reads only version {VERSION}")));
         }
         let settings = self.settings(&written, home)?;
-        let mut compiler = Compiler { home, view, hinges: Vec::new() };
+        let mut compiler = Compiler { home, view, pattern_links: Vec::new() };
         let rules = written.rule.into_iter().map(|rule| self.rule(rule, &mut compiler)).collect::<Result<_>>()?;
-        Ok(Policy { settings, rules, hinges: compiler.hinges.into_iter().collect() })
+        Ok(Policy { settings, rules, pattern_links: compiler.pattern_links.into_iter().collect() })
     }
 
     fn settings(&self, written: &Written, home: Option<&Path>) -> Result<Settings> {
         let defaults = Settings::default();
-        let anchors = Anchors { base: Some(parent(self.path).into()), home: home.map(Path::to_owned) };
+        let bases = PathBases { base: Some(parent(self.path).into()), home: home.map(Path::to_owned) };
         let root = |(offset, root): (usize, &str)| {
-            anchors.absolute(if root == "~" { "~/" } else { root }.as_ref()).map_err(|error| self.fault(offset, error))
+            bases.absolute(if root == "~" { "~/" } else { root }.as_ref()).map_err(|error| self.fault(offset, error))
         };
         let approver = |command: &Spanned<Vec<String>>| {
-            let absolute = Anchors { base: None, ..anchors.clone() };
+            let absolute = PathBases { base: None, ..bases.clone() };
             let program = command.get_ref().first().and_then(|program| absolute.absolute(program.as_ref()).ok());
             let fault = || self.fault(command.span().start, "`approver` must start with a program's absolute path");
             Ok((program.ok_or_else(fault)?, command.get_ref()[1..].to_vec()))

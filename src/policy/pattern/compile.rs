@@ -15,8 +15,8 @@ const MAX_ALTERNATIVES: usize = 256;
 pub(in crate::policy) struct Compiler<'a> {
     pub(in crate::policy) home: Option<&'a Path>,
     pub(in crate::policy) view: &'a mut View,
-    /// See `Policy::hinges`.
-    pub(in crate::policy) hinges: Vec<PathBuf>,
+    /// See `Policy::pattern_links`.
+    pub(in crate::policy) pattern_links: Vec<PathBuf>,
 }
 
 impl Compiler<'_> {
@@ -65,12 +65,13 @@ impl Compiler<'_> {
         };
         let (fixed, globs) = names.split_at(names.iter().position(|name| is_glob(name)).unwrap_or(names.len()));
         let given = start.join(fixed.join("/"));
-        let trail = self.view.follow(&given);
-        if loose && trail.real != given {
+        let followed = self.view.follow(&given);
+        if loose && followed.real != given {
             patterns.push(Pattern::new(text, Anchor::Absolute, &given, globs, loose)?);
         }
-        patterns.push(Pattern::new(text, Anchor::Absolute, &trail.real, globs, loose)?);
-        self.hinges.extend(trail.links.iter().chain([&trail.real]).map(|path| folded(path).into_owned().into()));
+        patterns.push(Pattern::new(text, Anchor::Absolute, &followed.real, globs, loose)?);
+        self.pattern_links
+            .extend(followed.links.iter().chain([&followed.real]).map(|path| folded(path).into_owned().into()));
         Ok(patterns)
     }
 }

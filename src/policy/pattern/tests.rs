@@ -15,7 +15,8 @@ use crate::{path::View, text::folded};
 
 /// `None` if the pattern is refused. The path starts at a root.
 fn covers(text: &str, loose: bool, path: &str) -> Option<bool> {
-    let mut compiler = Compiler { home: Some(Path::new("/no-such-home")), view: &mut View::new(), hinges: Vec::new() };
+    let mut compiler =
+        Compiler { home: Some(Path::new("/no-such-home")), view: &mut View::new(), pattern_links: Vec::new() };
     Some(compiler.compile(text, loose).ok()?.iter().any(|pattern| {
         let part = if pattern.is_folded { folded(path) } else { path.into() };
         pattern.covers(&format!("/no-such-root/{part}"), [&part].into_iter(), false)

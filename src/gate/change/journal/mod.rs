@@ -9,7 +9,6 @@ use std::{
     collections::{HashMap, HashSet},
     fs::{self, File, OpenOptions},
     io::{self, BufWriter, Read, Write},
-    os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
 };
 
@@ -23,6 +22,7 @@ use crate::{
     path::parent,
     state::{Priority, State, if_present, try_lock},
     stored, sys,
+    sys::files::{ReadWriteAt, has_name},
     text::json,
 };
 
@@ -108,7 +108,7 @@ impl Journal {
             let file = state.open(&path, &mut OpenOptions::new())?;
             file.lock()?;
             // Before it was locked, a recovery may have taken the empty file for a dead one.
-            if file.metadata()?.nlink() > 0 {
+            if has_name(&file)? {
                 return io::Result::Ok(file);
             }
         };
@@ -138,7 +138,7 @@ impl Journal {
             let Some(mut file) = if_present(OpenOptions::new().read(true).write(true).open(&path))? else {
                 return Ok(None);
             };
-            let is_ours = try_lock(&file)? && file.metadata()?.nlink() > 0;
+            let is_ours = try_lock(&file)? && has_name(&file)?;
             if is_ours { file.read_to_end(&mut text).map(|_| Some(file)) } else { io::Result::Ok(None) }
         };
         let Some(file) = read().or_cannot("read", &path)? else { return Ok(None) };

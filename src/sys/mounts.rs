@@ -11,19 +11,17 @@ use std::{
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::{
-    error::{OrCannot, Result},
-    sys::below,
-};
+use super::below;
+use crate::error::{OrCannot, Result};
 
 const TABLE: &str = "/proc/self/mountinfo";
 
 /// The mounts as last read, with the file that they were read from.
 #[derive(Debug, Default)]
-pub(super) struct MountWatcher(Mutex<Option<(File, Arc<Mounts>)>>);
+pub(crate) struct MountWatcher(Mutex<Option<(File, Arc<Mounts>)>>);
 
 #[derive(Debug, Default)]
-pub(super) struct Mounts(Vec<Mount>);
+pub(crate) struct Mounts(Vec<Mount>);
 
 #[derive(Debug)]
 struct Mount {
@@ -40,7 +38,7 @@ struct Mount {
 
 impl MountWatcher {
     /// Costs one system call while nothing is mounted or unmounted.
-    pub(super) fn current(&self) -> Result<Arc<Mounts>> {
+    pub(crate) fn current(&self) -> Result<Arc<Mounts>> {
         let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // The kernel reports each change once, as an urgent event on the open table.
         let is_fresh =
@@ -73,7 +71,7 @@ impl Mounts {
     }
 
     /// Every other path to the entry at a real path, and the places where something inside it is mounted.
-    pub(super) fn other_paths(&self, real: &Path) -> Vec<PathBuf> {
+    pub(crate) fn other_paths(&self, real: &Path) -> Vec<PathBuf> {
         let mut paths = self.on_same_device(real);
         if let Some((Mount { backing: Some(backing), .. }, inner)) = self.locate(real) {
             let behind: PathBuf = backing.iter().chain(inner.iter().skip(1)).collect();

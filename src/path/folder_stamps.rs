@@ -7,9 +7,9 @@ use crate::sys::Stat;
 
 /// The folders that a view looked into, as they were.
 #[derive(Debug)]
-pub(crate) struct Witness(Option<Vec<(PathBuf, Stat)>>);
+pub(crate) struct FolderStamps(Option<Vec<(PathBuf, Stat)>>);
 
-impl Witness {
+impl FolderStamps {
     pub(crate) fn of(mut view: View) -> Self {
         if view.met_passing_fault {
             return Self(None);

@@ -39,8 +39,8 @@ fn bit(signal: i32) -> u128 {
     1 << (signal - 1)
 }
 
-/// Whether a signal has come while a [`Shield`] was raised.
-pub(crate) fn is_requested() -> bool {
+/// Whether a signal has come while a [`SignalGuard`] was raised.
+pub(crate) fn was_signalled() -> bool {
     SIGNALS.received.load(SeqCst) != 0
 }
 
@@ -50,28 +50,28 @@ pub(crate) fn exit() -> ! {
 }
 
 /// While one lives, a signal only sets a flag. The process then ends when the last is dropped.
-pub(crate) struct Shield(());
+pub(crate) struct SignalGuard(());
 
-impl Shield {
-    pub(crate) fn raise() -> Self {
+impl SignalGuard {
+    pub(crate) fn hold() -> Self {
         let mut holders = SIGNALS.holders.lock().unwrap_or_else(PoisonError::into_inner);
         *holders += 1;
         SIGNALS.is_idle.store(false, SeqCst);
         Self(())
     }
 
-    pub(crate) fn is_hit(&self) -> bool {
-        is_requested()
+    pub(crate) fn was_signalled(&self) -> bool {
+        was_signalled()
     }
 }
 
-impl Drop for Shield {
+impl Drop for SignalGuard {
     fn drop(&mut self) {
         let mut holders = SIGNALS.holders.lock().unwrap_or_else(PoisonError::into_inner);
         *holders -= 1;
         if *holders == 0 {
             SIGNALS.is_idle.store(true, SeqCst);
-            if self.is_hit() {
+            if self.was_signalled() {
                 exit();
             }
         }

@@ -18,15 +18,15 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct TreeScanner {
     /// Folders that the batch has not edited need reading only once.
     scanned: HashMap<NodeId, Arc<Tree>>,
     entry_count: u64,
-    /// What earlier steps moved into the folder that was surveyed last.
+    /// What earlier steps moved into the folder that was scanned last.
     pub(super) brought_in: Vec<Origin>,
 }
 
-impl Survey {
+impl TreeScanner {
     pub(super) fn tree(
         &mut self,
         view: &mut View,

@@ -1,0 +1,36 @@
+//! fsgate's own files, which are opened by path.
+
+pub(crate) use std::os::unix::fs::FileExt as ReadWriteAt;
+use std::{
+    fs::{DirBuilder, File, OpenOptions, Permissions},
+    io,
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
+    path::Path,
+};
+
+use rustix::fs::{Mode, OFlags};
+
+/// Opens a file. One that this makes can be read by this user alone.
+pub(crate) fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    options.mode(0o600).open(path)
+}
+
+/// Makes a folder and its missing parents, for this user alone.
+pub(crate) fn make_private_dirs(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file for reading. Should it be a FIFO, this does not wait for a writer.
+pub(crate) fn open_at_once(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+/// False once the open file has been removed.
+pub(crate) fn has_name(file: &File) -> io::Result<bool> {
+    Ok(file.metadata()?.nlink() > 0)
+}
+
+/// Waits for a write to a private file that another process has under way. `fchmod` needs the lock that it holds.
+pub(crate) fn wait_for_write(file: &File) {
+    let _ = file.set_permissions(Permissions::from_mode(0o600));
+}

@@ -1,0 +1,50 @@
+//! How this platform spells paths, and where it keeps the system.
+
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::Path,
+};
+
+/// The folder at which every absolute path starts.
+pub(crate) const TOP: &str = "/";
+
+/// These are protected with all they hold.
+pub(crate) const SYSTEM_TREES: [&str; 2] = [
+    "/bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /proc /sbin /sys /usr /nix/store /var/lib/dpkg /var/lib/rpm",
+    if cfg!(target_os = "macos") { "/System /Library /private/etc /private/var/db" } else { "" },
+];
+/// These are protected themselves, and what they hold is not.
+pub(crate) const SYSTEM_FOLDERS: &str =
+    "/ /home /root /Users /var /var/lib /var/log /var/tmp /opt /srv /mnt /media /run /tmp /Applications /Volumes";
+/// Working space inside system trees. Containers keep their apps in `/usr/src`.
+pub(crate) const OPEN_BELOW: [&str; 2] = ["/dev/shm", "/usr/src"];
+
+/// Whether a file system that ignores letter case also ignores Unicode form.
+pub(crate) const FOLDS_UNICODE_FORM: bool = cfg!(target_os = "macos");
+
+/// The names in a path. `Path::components` would drop the last `.` of `link/.`, which makes the link be followed.
+pub(crate) fn names_of(path: &Path) -> impl DoubleEndedIterator<Item = &OsStr> {
+    let names = path.as_os_str().as_bytes().split(|&byte| byte == b'/');
+    names.filter(|name| !name.is_empty()).map(OsStr::from_bytes)
+}
+
+pub(crate) fn ends_in_separator(path: &Path) -> bool {
+    path.as_os_str().as_bytes().ends_with(b"/")
+}
+
+/// `Path::strip_prefix` for real paths, which need no parsing. It is on every call's hot path.
+pub(crate) fn below<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
+    let folder = folder.as_os_str().as_bytes();
+    let rest = match path.as_os_str().as_bytes().strip_prefix(folder)? {
+        [b'/', rest @ ..] => rest,
+        rest if rest.is_empty() || folder == b"/" => rest,
+        _ => return None,
+    };
+    Some(Path::new(OsStr::from_bytes(rest)))
+}
+
+/// The reverse of `OsStr::as_encoded_bytes`.
+pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
+    OsString::from_vec(bytes)
+}

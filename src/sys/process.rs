@@ -1,0 +1,34 @@
+//! A child process that can be talked to without blocking, and stopped with all that it started.
+
+use std::{
+    io,
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+};
+
+use rustix::{
+    io::ioctl_fionbio,
+    process::{Pid, Signal, kill_process_group},
+};
+
+/// Its standard input and output are pipes that never block. Dropping it kills its process group, if it still runs.
+pub(crate) struct ProcessGroup(pub(crate) Child);
+
+impl ProcessGroup {
+    pub(crate) fn start(command: &mut Command) -> io::Result<Self> {
+        let group = Self(command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
+        group.0.stdin.iter().try_for_each(|pipe| ioctl_fionbio(pipe, true))?;
+        group.0.stdout.iter().try_for_each(|pipe| ioctl_fionbio(pipe, true))?;
+        Ok(group)
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        if matches!(self.0.try_wait(), Ok(None)) {
+            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+            let _ = self.0.kill();
+            let _ = self.0.wait();
+        }
+    }
+}
