@@ -39,7 +39,7 @@ fn bit(signal: i32) -> u128 {
     1 << (signal - 1)
 }
 
-/// Whether a signal has come while a [`SignalGuard`] was raised.
+/// Whether a signal has come while a [`SignalGuard`] was held.
 pub(crate) fn was_signalled() -> bool {
     SIGNALS.received.load(SeqCst) != 0
 }

@@ -239,6 +239,7 @@ impl World {
 
     /// `WRAPPER... fsgate ARGS`, for a wrapper such as `strace`.
     pub fn command_under(&self, wrapper: &[&str], args: &[&str]) -> Command {
+        reset_signals_for_children();
         let line = [wrapper, &[self.binary.to_str().unwrap()], args].concat();
         let mut command = Command::new(line[0]);
         command.args(&line[1..]).current_dir(&self.root);
@@ -299,4 +300,14 @@ impl Drop for World {
             });
         }
     }
+}
+
+/// A child inherits a signal that is ignored, as `SIGINT` is in a shell's background job, but not one that is handled.
+fn reset_signals_for_children() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
+            signal_hook::flag::register_conditional_default(signal, std::sync::Arc::new(true.into())).unwrap();
+        }
+    });
 }
