@@ -57,11 +57,7 @@ impl Code {
     }
 }
 
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
+crate::text::display_as_word!(Code);
 
 /// Why a call failed. Nothing has changed, unless the message says what has.
 ///
@@ -87,7 +83,7 @@ pub struct Error {
     pub(crate) cause: Cause,
 }
 
-/// What the code and the message do not tell a program.
+/// The cause of an error, where code has to tell it without reading the message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
     Os(i32),
@@ -137,11 +133,7 @@ impl Error {
 
     /// The error as the tools report it: `{"error": {"code", "message", "hint"}}`.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Reply<'a> {
-            error: &'a Error,
-        }
-        crate::text::json(&Reply { error: self })
+        format!(r#"{{"error":{}}}"#, crate::text::json(self))
     }
 }
 

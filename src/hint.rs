@@ -7,7 +7,10 @@ use std::{
 
 use serde::{Serialize, Serializer};
 
-use crate::text::{json, printable, sendable};
+use crate::{
+    Change,
+    text::{json, printable, sendable},
+};
 
 /// The next step after an [`Error`](crate::Error). Its `Display` words it for an agent that has all the tools.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,30 +35,38 @@ pub enum Hint {
 }
 
 impl Hint {
-    /// The steps of a batch that the hint proposes, as JSON.
-    pub(crate) fn steps(&self) -> Option<String> {
-        // JSON leaves bidi and invisible characters raw, and stays valid when they are escaped.
-        let quoted = |path: &Path| printable(&json(&sendable(&path)));
-        let make = |path: &Path| format!(r#"{{"op":"make_dir","path":{}}}"#, quoted(path));
-        let relocate =
-            |[from, to]: &[PathBuf; 2]| format!(r#"{{"op":"move","from":{},"to":{}}}"#, quoted(from), quoted(to));
-        let steps = match self {
-            Self::DeleteRecursively(path) => {
-                vec![format!(r#"{{"op":"delete","path":{},"recursive":true}}"#, quoted(path))]
-            }
+    /// The steps that the hint proposes for a batch. Most hints propose none.
+    pub fn changes(&self) -> Vec<Change> {
+        let make = |path: &Path| Change::MakeDir { path: path.into() };
+        let relocate = |[from, to]: &[PathBuf; 2]| Change::Move { from: from.into(), to: to.into(), overwrite: false };
+        match self {
+            Self::DeleteRecursively(path) => vec![Change::Delete { path: path.into(), recursive: true }],
             Self::MoveInBatch(paths) => vec![relocate(paths)],
-            Self::MakeFolderAndMove(paths) => vec![make(paths[1].parent()?), relocate(paths)],
+            Self::MakeFolderAndMove(paths) => {
+                paths[1].parent().map(make).into_iter().chain([relocate(paths)]).collect()
+            }
             Self::MakeFolders(folders) => folders.iter().map(|folder| make(folder)).collect(),
-            Self::Text(_) | Self::Review(_) | Self::LeaveFiles | Self::NameEachFile => return None,
+            Self::Text(_) | Self::Review(_) | Self::LeaveFiles | Self::NameEachFile => Vec::new(),
+        }
+    }
+
+    /// The same steps, as `apply_changes` takes them.
+    pub(crate) fn changes_as_json(&self) -> String {
+        // JSON leaves bidi and invisible characters raw, and stays valid when they are escaped.
+        let quoted = |path: &PathBuf| printable(&json(&sendable(path)));
+        let step = |change: &Change| match change {
+            Change::MakeDir { path } => format!(r#"{{"op":"make_dir","path":{}}}"#, quoted(path)),
+            Change::Move { from, to, .. } => format!(r#"{{"op":"move","from":{},"to":{}}}"#, quoted(from), quoted(to)),
+            Change::Delete { path, .. } => format!(r#"{{"op":"delete","path":{},"recursive":true}}"#, quoted(path)),
         };
-        Some(format!("[{}]", steps.join(",")))
+        format!("[{}]", self.changes().iter().map(step).collect::<Vec<_>>().join(","))
     }
 }
 
 impl fmt::Display for Hint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const REVIEW: &str = "Ask the user to run `fsgate review` in a terminal of their own. Once they have answered";
-        let steps = self.steps().unwrap_or_default();
+        let steps = self.changes_as_json();
         let call = format!(r#"call apply_changes with {{"changes":{steps}}}"#);
         match self {
             Self::Text(text) => f.write_str(text),

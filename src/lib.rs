@@ -56,6 +56,7 @@ pub use cli::main;
 pub use error::{Code, Error};
 pub use gate::{Gate, GateBuilder, History, LeadingStep, LoggedCall, Receipt, Recovery, Reversibility, Reviewer, Undo};
 pub use hint::Hint;
+pub use jiff::Timestamp;
 pub use monitor::Monitor;
 pub use plan::{Action, Verb};
 pub use tool::{Applied, Batch, Call, Change, Effect, OperationKind, Output, Risk, Summary};

@@ -1,6 +1,9 @@
 //! Progress and cancellation, which each interface provides in its own way.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    io::{self, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use crate::error::{Error, Result};
 
@@ -34,6 +37,18 @@ impl Monitor for () {}
 impl Monitor for AtomicBool {
     fn is_cancelled(&self) -> bool {
         self.load(Ordering::Relaxed)
+    }
+}
+
+/// Cancels the call on a signal, and prints notices on standard error.
+#[cfg(any(feature = "cli", feature = "web"))]
+impl Monitor for crate::sys::signals::SignalGuard {
+    fn is_cancelled(&self) -> bool {
+        self.was_signalled()
+    }
+
+    fn notice(&self, text: &str) {
+        let _ = writeln!(io::stderr(), "fsgate: {text}");
     }
 }
 

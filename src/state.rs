@@ -14,7 +14,7 @@ use crate::{
 const RESERVE_BYTES: usize = 256 << 10;
 const RESERVE_SLICE: u64 = 32 << 10;
 
-/// How far a write may draw on the reserve, so that no other write takes the room of the delete that frees the disk.
+/// How much of the reserve a write may use. The last of it is saved for logging a delete that frees the disk.
 #[derive(Clone, Copy)]
 pub(crate) enum Priority {
     Large,
@@ -109,7 +109,7 @@ impl State {
         }
     }
 
-    /// Gives up a slice at a time, since whatever filled the disk will take what is left over.
+    /// Frees one slice at a time, since whatever filled the disk would take any space that is left over.
     fn release_reserve(&self, floor: u64) -> io::Result<bool> {
         let reserve = OpenOptions::new().write(true).open(self.path("reserve"))?;
         let spare = reserve.metadata()?.len().saturating_sub(floor);
@@ -119,7 +119,7 @@ impl State {
         Ok(spare > 0)
     }
 
-    /// Failing to is no error: the disk is full, which is what the reserve is for.
+    /// A failure is ignored: it means that the disk is full, and the next refill tries again.
     pub(crate) fn refill_reserve(&self) {
         let path = self.path("reserve");
         let held = fs::metadata(&path).map_or(0, |reserve| reserve.len() as usize);

@@ -49,17 +49,50 @@ pub(crate) fn checksum_holds(object: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn parsed(json: &str, known: u32) -> Result<Option<Value>> {
+        parse(json.as_bytes(), known, Path::new("/state/file"))
+    }
+
     #[test]
-    fn a_change_to_any_byte_of_the_content_shows() {
-        let object = br#"{"path":"/a","version":1}"#;
-        let content = object.len() - 1;
-        assert!(super::checksum_holds(object));
-        let object = super::encode(&serde_json::json!({"path": "/a", "version": 1}));
-        assert!(super::checksum_holds(&object) && serde_json::from_slice::<serde_json::Value>(&object).is_ok());
-        for index in 0..content {
+    fn an_encoded_object_keeps_its_fields_and_ends_in_the_checksum() {
+        let object = String::from_utf8(encode(&json!({"version": 1}))).unwrap();
+        assert_eq!(object, format!(r#"{{"version":1,"sum":"{:08x}"}}"#, crc32fast::hash(br#"{"version":1"#)));
+        assert_eq!(parsed(&object, 1).unwrap().unwrap()["version"], 1);
+        assert!(checksum_holds(format!("{object}\n").as_bytes()));
+    }
+
+    #[test]
+    fn a_change_to_any_byte_of_the_content_or_the_checksum_shows() {
+        let object = encode(&json!({"path": "/a", "version": 1}));
+        let content = object.len() - FIELD_BYTES;
+        for index in (0..content).chain(content + KEY.len()..object.len()) {
             let mut damaged = object.clone();
             damaged[index] ^= 1;
-            assert!(!super::checksum_holds(&damaged), "{index}");
+            assert!(!checksum_holds(&damaged), "{index}");
+        }
+    }
+
+    #[test]
+    fn an_object_without_a_checksum_is_taken_as_it_is() {
+        assert!(checksum_holds(b"{}") && checksum_holds(br#"{"version":1,"path":"/a/long/enough/path"}"#));
+    }
+
+    #[test]
+    fn a_later_version_is_an_error_wherever_the_field_stands() {
+        for object in [r#"{"version":2,"a":0}"#, r#"{"a":0,"version":2}"#, r#"{"version":12,"a":0}"#] {
+            assert!(parsed(object, 1).unwrap_err().message.contains("from a newer fsgate"), "{object}");
+            assert!(parsed(object, 12).unwrap().is_some(), "{object}");
+        }
+    }
+
+    #[test]
+    fn what_is_no_versioned_object_is_none() {
+        for text in ["", "[]", r#"{"a":0}"#, r#"{"version":"1"}"#, r#"{"version":1,"a":"#] {
+            assert!(parsed(text, 1).unwrap().is_none(), "{text}");
         }
     }
 }

@@ -36,6 +36,12 @@ pub(crate) fn roughly(duration: Duration) -> String {
     counted(duration.as_secs() / length, unit, &format!("{unit}s"))
 }
 
+/// "3 days ago", or "just now" for an age below `recent`.
+pub(crate) fn ago(time: Timestamp, recent: Duration) -> String {
+    let age = since(time);
+    if age < recent { "just now".into() } else { roughly(age) + " ago" }
+}
+
 /// Zero for a time in the future.
 pub(crate) fn since(time: Timestamp) -> Duration {
     Timestamp::now().duration_since(time).try_into().unwrap_or_default()

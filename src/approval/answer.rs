@@ -1,14 +1,13 @@
 //! What a person replies, and what becomes of that.
 
+use std::fmt;
+
 use jiff::Timestamp;
 
 use super::Answer;
-use crate::{
-    audit::{Channel, Decider},
-    text::one_line,
-};
+use crate::{Channel, Decider, text::one_line};
 
-/// What came of asking.
+/// What a person said, or that they have not answered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reply {
@@ -27,22 +26,22 @@ pub enum Reply {
 impl Answer {
     /// `None` for a reply that is no answer.
     pub(crate) fn new(reply: Reply, channel: Channel) -> Option<Self> {
-        let no = Self::no(channel);
+        let denial = Self::denial(channel);
         match reply {
-            Reply::Approve => Some(Self { approved: true, ..no }),
-            Reply::ApproveAndRemember => Some(Self { approved: true, remember: true, ..no }),
-            Reply::Deny(reason) => {
-                Some(Self { reason: reason.as_deref().map(one_line).filter(|reason| !reason.is_empty()), ..no })
+            Reply::Approve => Some(Self { approved: true, ..denial }),
+            Reply::ApproveAndRemember => Some(Self { approved: true, remember: true, ..denial }),
+            Reply::Deny(why) => {
+                Some(Self { reason: why.as_deref().map(one_line).filter(|why| !why.is_empty()), ..denial })
             }
             Reply::Defer | Reply::Pending => None,
         }
     }
 
     pub(super) fn failure(message: String) -> Self {
-        Self { reason: Some(message), failed: true, ..Self::no(Channel::Program) }
+        Self { reason: Some(message), failed: true, ..Self::denial(Channel::Program) }
     }
 
-    fn no(channel: Channel) -> Self {
+    fn denial(channel: Channel) -> Self {
         let time = Timestamp::now();
         Self { time, channel, approved: false, remember: false, reason: None, failed: false, used: false }
     }
@@ -68,13 +67,13 @@ pub enum Delivery {
     TooLate,
 }
 
-impl Delivery {
-    /// What to tell the reviewer.
-    pub(crate) fn advice(self) -> &'static str {
-        match self {
+/// What to tell the reviewer.
+impl fmt::Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
             Self::Delivered => "The agent has its answer.",
             Self::Stored => "The call is no longer waiting: tell the agent to go on.",
             Self::TooLate => "This request was already settled, or has expired.",
-        }
+        })
     }
 }

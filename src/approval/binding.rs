@@ -1,4 +1,4 @@
-//! What a yes is good for: one requester's call, as long as it risks no more than was shown.
+//! Ties an approval to one requester's call, which it covers as long as the call risks no more than was shown.
 
 use std::{
     ffi::OsStr,
@@ -29,7 +29,7 @@ pub(crate) struct Proposal<'a> {
     pub(crate) plan: &'a Plan,
     /// How long what the call loses is kept. `None` if it is lost for good.
     pub(crate) keep: Option<Duration>,
-    /// The kind of reason for which the policy asks, unless that is only the lack of a rule.
+    /// The rule or check that makes the policy ask. `None` if it asks only because no rule allows the call.
     pub(crate) concern: Option<&'a str>,
 }
 
@@ -46,16 +46,16 @@ impl Binding {
         let mut files = Sha256::new_with_prefix(json(&proposal.keep));
         for step in &proposal.plan.steps {
             call.update(json(&step.action));
-            files.update(shape(step));
+            files.update(presence_flags(step));
             step.entry.iter().chain(&step.replaces).for_each(|stat| add_state(&mut files, "".as_ref(), stat));
             for folder in step.tree.iter().flat_map(|tree| &tree.folders) {
                 add_state(&mut files, folder.path.as_os_str(), &folder.stat);
                 folder.entries.iter().for_each(|entry| add_state(&mut files, &entry.name, &entry.stat));
             }
         }
-        // Reviewers answer by id, so two calls on the same files must differ in both of its halves.
-        let call = spelled(call);
-        Self { files: spelled(files.chain_update(&call)), call }
+        // Reviewers answer by id, so the ids of two calls on the same files must differ in both halves.
+        let call = in_id_alphabet(call);
+        Self { files: in_id_alphabet(files.chain_update(&call)), call }
     }
 
     pub(crate) fn id(&self) -> String {
@@ -79,11 +79,10 @@ impl Stakes {
     }
 
     /// Whether the file was being written, and nothing but more writing has happened to it.
-    pub(super) fn excuses(&self, stat: &Stat) -> bool {
+    pub(super) fn is_only_being_written(&self, stat: &Stat) -> bool {
         let found = self.being_written.binary_search_by_key(&stat.identity(), |file| file.identity);
-        found
-            .map(|index| self.being_written[index])
-            .is_ok_and(|then| stat.changed == then.changed || stat.modified > then.modified)
+        let earlier = found.map(|index| self.being_written[index]);
+        earlier.is_ok_and(|then| stat.changed == then.changed || stat.modified > then.modified)
     }
 
     /// `None` if a yes to these stakes covers the proposal.
@@ -102,12 +101,12 @@ impl Stakes {
 
     /// What moves or is kept counts by its identity alone. What is lost for good counts with its size and times.
     fn hash(&self, step: &Step) -> u64 {
-        let mut hash = Sha256::new_with_prefix(json(&step.action)).chain_update(shape(step));
+        let mut hash = Sha256::new_with_prefix(json(&step.action)).chain_update(presence_flags(step));
         step.entry.iter().chain(&step.replaces).for_each(|stat| add_identity(&mut hash, "".as_ref(), stat));
         for ((folder, name), stat) in step.lost_entries().filter(|_| self.keep.is_none()) {
             hash.update(folder.as_os_str().as_encoded_bytes());
             // A folder's times move when a temporary file comes and goes, and its entries are hashed anyway.
-            let add = if stat.is_dir() || self.excuses(stat) { add_identity } else { add_state };
+            let add = if stat.is_dir() || self.is_only_being_written(stat) { add_identity } else { add_state };
             add(&mut hash, name, stat);
         }
         hash.finalize().iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
@@ -115,7 +114,7 @@ impl Stakes {
 
     /// The hashes tell which step differs, and the change times tell which of its entries.
     fn changed_file(&self, step: &Step) -> PathBuf {
-        let is_new = |stat: &Stat| stat.changed > self.newest && !self.excuses(stat);
+        let is_new = |stat: &Stat| stat.changed > self.newest && !self.is_only_being_written(stat);
         let counted = step.lost_entries().take(if self.keep.is_none() { usize::MAX } else { 1 });
         let changed = counted.filter(|(_, stat)| is_new(stat));
         match (changed.min_by_key(|(_, stat)| (stat.is_dir(), std::cmp::Reverse(stat.changed))), step.loss()) {
@@ -125,7 +124,7 @@ impl Stakes {
     }
 }
 
-/// Ids name folders in the queue, and come from agents and browsers.
+/// Ids come from agents and browsers and name folders in the queue, so each is checked before use.
 pub(super) fn is_id(text: &str) -> bool {
     text.len() == ID_CHARACTERS && text.bytes().all(|byte| ID_ALPHABET.contains(&byte))
 }
@@ -135,7 +134,7 @@ pub(super) fn is_same_call(id: &str, other: &str) -> bool {
     id[..CALL_CHARACTERS] == other[..CALL_CHARACTERS]
 }
 
-fn shape(step: &Step) -> [u8; 3] {
+fn presence_flags(step: &Step) -> [u8; 3] {
     [step.idle, step.entry.is_some(), step.replaces.is_some()].map(u8::from)
 }
 
@@ -154,6 +153,6 @@ fn add(hash: &mut Sha256, name: &OsStr, stat: &Stat, numbers: &[u64]) {
 }
 
 /// Five bits of each byte: 160 in all.
-fn spelled(hash: Sha256) -> String {
+fn in_id_alphabet(hash: Sha256) -> String {
     hash.finalize().iter().map(|&byte| char::from(ID_ALPHABET[usize::from(byte % 32)])).collect()
 }

@@ -38,7 +38,7 @@ pub(super) trait QueueFile: Serialize + DeserializeOwned {
 pub(super) struct RequestFile {
     pub(super) binding: Binding,
     pub(super) ttl: Duration,
-    /// As an approver program gets it, under its own version, but without the list of changes, which can be long.
+    /// The JSON that approver programs get, which has its own version, without the list of changes.
     pub(super) request: Request,
     #[serde(default)]
     pub(super) is_for_program: bool,
@@ -104,7 +104,7 @@ pub(crate) struct Answer {
     /// The approver program failed, and `reason` says how.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) failed: bool,
-    /// A call has had this no. It still answers identical calls that were made before it was given.
+    /// A call has received this denial. It still applies to identical calls that were made before it was given.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) used: bool,
 }

@@ -1,4 +1,4 @@
-//! Asking a person: one kind of request, and one queue in which every channel's answer is settled.
+//! Asking a person. Every request goes into one queue, and every answer is stored there, wherever it was given.
 
 mod answer;
 mod binding;
@@ -8,13 +8,12 @@ mod preview;
 mod program;
 mod queue;
 mod request;
+mod store;
 mod wait;
 
 pub use answer::{Delivery, Reply};
 pub(crate) use binding::{Difference, Proposal};
 pub(crate) use format::{Answer, Binding, Offer, Stakes};
-#[cfg(feature = "cli")]
-pub(crate) use preview::ago;
 pub use queue::Pending;
 pub(crate) use queue::{Claim, Queue, Submission};
 pub use request::{Excerpt, Line, Request};

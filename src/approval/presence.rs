@@ -14,7 +14,7 @@ use crate::{
     state::try_lock,
 };
 
-/// How often a waiting call shows that it lives. A lock would cost it an open file.
+/// How often a waiting call touches its mark. A lock in place of the mark would cost each call an open file.
 pub(super) const HEARTBEAT: Duration = Duration::from_millis(500);
 
 /// How many approver programs may run at once, among all of a user's processes.

@@ -1,6 +1,6 @@
 //! Words a plan for a person: losses first, moves grouped by folder, and every name escaped.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
@@ -60,7 +60,7 @@ struct Preview<'a> {
 }
 
 impl Preview<'_> {
-    /// What an earlier step moved into harm's way comes first, since the step that loses it gives another name.
+    /// An entry that was moved before it is lost comes first, since the step that loses it hides its old name.
     fn losses(&self) -> Excerpt {
         let mut losses: Vec<(&Step, Option<&Origin>)> = Vec::new();
         for step in self.plan.steps.iter().filter(|step| step.loss().is_some()) {
@@ -83,7 +83,7 @@ impl Preview<'_> {
             None => (Verb::Delete, lost, describe(lost, Some(step.extent())) + &self.writing(step)),
         };
         let (named, detail) = match inner.or(step.origin()) {
-            // What is purged goes from the state folder, where it was never the person's to know.
+            // A purged entry is named by its old path, since its path in the state folder means nothing to the person.
             Some(origin) if self.plan.is_purge => (&*origin.path, what),
             Some(origin) if origin.is_inside => (&*origin.path, format!("{what}; first moved into {}", shown(path))),
             Some(origin) => (&*origin.path, format!("{what}; first moved to {}", shown(path))),
@@ -97,7 +97,7 @@ impl Preview<'_> {
         let mut moving = Vec::new();
         for step in &self.plan.steps {
             if let Action::Move { from, to } | Action::Restore { from, to } = &step.action {
-                // A folder, a restore or a changed file says too much to be folded into a count.
+                // A folder, a restore or a changed file is too important to be grouped with others.
                 let stands_out = step.tree.is_some() || step.action.source().is_none() || step.has_changed;
                 let key = (parent(from).as_os_str(), parent(to).as_os_str(), stands_out.then_some(step.index));
                 groups.entry(key).or_default().push(step);
@@ -153,7 +153,7 @@ impl Preview<'_> {
 
     /// Names the files whose later writes a yes would cover too.
     fn writing(&self, step: &Step) -> String {
-        let mut written = step.lost_entries().filter(|(_, stat)| self.stakes.excuses(stat));
+        let mut written = step.lost_entries().filter(|(_, stat)| self.stakes.is_only_being_written(stat));
         match (written.next().map(|((folder, name), _)| shown(folder.join(name))), written.count()) {
             (None, _) => String::new(),
             (Some(name), _) if name.is_empty() => "; being written now".into(),
@@ -163,7 +163,7 @@ impl Preview<'_> {
     }
 }
 
-/// A folder that is yet to be made has no entry.
+/// The slash after a folder's name. A step without an entry makes a folder.
 fn slash(entry: Option<&Stat>) -> &'static str {
     if entry.is_none_or(|entry| entry.is_dir()) { "/" } else { "" }
 }
@@ -181,11 +181,5 @@ fn describe(stat: &Stat, extent: Option<(u64, u64)>) -> String {
     if stat.is_new_folder() {
         return what;
     }
-    format!("{what}, modified {}", ago(time::of_file(stat.modified)))
-}
-
-/// "3 days ago", or "just now".
-pub(crate) fn ago(time: Timestamp) -> String {
-    let age = time::since(time);
-    if age.as_secs() == 0 { "just now".into() } else { roughly(age) + " ago" }
+    format!("{what}, modified {}", time::ago(time::of_file(stat.modified), Duration::from_secs(1)))
 }

@@ -1,11 +1,7 @@
-//! Requests and their answers, as files that all of a user's fsgate processes share.
-//!
-//! Each request is a folder named by its id. One lock, held briefly, orders all changes.
+//! Submits, answers and expires requests, in a queue that all of a user's fsgate processes share.
 
 use std::{
-    fs::{self, File},
-    path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -13,19 +9,19 @@ use super::{
     Answer, Binding, Delivery, Limits, Line, Offer, Proposal, Request, Stakes,
     binding::{is_id, is_same_call},
     format::{QueueFile, RequestFile, Source, StepsFile},
+    store::Lock,
 };
 use crate::{
-    audit::{Channel, Log, Outcome, Record},
-    error::{Code, Error, OrCannot, Result},
-    state::{State, if_present, names_in},
-    text::shown,
+    Change, Channel, Code, Error, OperationKind, Outcome,
+    audit::{Log, Record},
+    error::Result,
+    state::{State, if_present},
     time::since,
-    tool::{Change, OperationKind},
 };
 
 const MAX_PENDING: usize = 1_000;
 /// How many other requests a new one checks for expiry, so that the queue empties without a reviewer too.
-const SWEPT: usize = 8;
+const CHECKED_FOR_EXPIRY: usize = 8;
 const UNANSWERED_TTL: Duration = Duration::from_secs(24 * 3_600);
 /// A request for the approver program lasts this long once no call waits for it.
 const ABANDONED_TTL: Duration = Duration::from_secs(60);
@@ -36,15 +32,9 @@ pub(crate) struct Queue {
     log: Arc<Log>,
 }
 
-pub(super) struct Lock {
-    file: File,
-    /// When this process last looked through a full queue.
-    last_full_sweep: MutexGuard<'static, Option<Instant>>,
-}
-
 pub(crate) struct Submission<'a> {
     pub(crate) proposal: Proposal<'a>,
-    /// If the call has been asked about already, these three become those of the earlier request.
+    /// If an earlier request for the call is reused, `request` takes its id and time, and `stakes` its stakes.
     pub(crate) request: &'a mut Request,
     pub(crate) binding: Binding,
     pub(crate) stakes: &'a mut Stakes,
@@ -85,7 +75,7 @@ impl Queue {
         let (mut lock, id) = (self.lock()?, &new.request.id.clone());
         let (earlier, others): (Vec<_>, Vec<_>) = self.ids()?.into_iter().partition(|other| is_same_call(id, other));
         for earlier in &earlier {
-            if self.join(earlier, &mut new)? {
+            if self.reuse(earlier, &mut new)? {
                 return Ok(());
             }
             self.remove(earlier)?;
@@ -97,21 +87,14 @@ impl Queue {
         }
         let sources = new.proposal.plan.sources().map(|path| Source(path.into())).collect();
         let Submission { binding, limits, is_for_program, offer, request, .. } = new;
-        let stored = RequestFile {
-            binding,
-            ttl: limits.ttl,
-            request: request.without_changes(),
-            is_for_program,
-            offer,
-            sources,
-        };
-        self.write(id, &stored)?;
-        self.revise(&lock)
+        let request = request.without_changes();
+        self.write(id, &RequestFile { binding, ttl: limits.ttl, request, is_for_program, offer, sources })?;
+        self.advance_revision(&lock)
     }
 
-    /// Makes the submission stand for the request `id`, if an answer to that would be good for it.
-    fn join(&self, id: &str, new: &mut Submission<'_>) -> Result<bool> {
-        let Some((stored, answer)) = self.live(id)? else { return Ok(false) };
+    /// Reuses the request `id` for the submission, if an answer to that request would cover it.
+    fn reuse(&self, id: &str, new: &mut Submission<'_>) -> Result<bool> {
+        let Some((stored, answer)) = self.unexpired(id)? else { return Ok(false) };
         let stakes = self.read::<Stakes>(id)?;
         let is_covered = |stakes: &Stakes| stakes.difference(new.proposal).is_none();
         let is_good = stored.is_for_program == new.is_for_program
@@ -133,13 +116,15 @@ impl Queue {
         let sweeps_all =
             ids.len() >= MAX_PENDING && lock.last_full_sweep.is_none_or(|last| last.elapsed().as_secs() > 0);
         *lock.last_full_sweep = sweeps_all.then(Instant::now).or(*lock.last_full_sweep);
-        let is_spent = |id: &&String| match self.live(id) {
-            Ok(Some((stored, answer))) => sweeps_all && (answer.is_some_and(|answer| answer.used) || stored.is_moot()),
+        let can_go = |id: &&String| match self.unexpired(id) {
+            Ok(Some((stored, answer))) => {
+                sweeps_all && (answer.is_some_and(|answer| answer.used) || stored.has_lost_a_source())
+            }
             Ok(None) => true,
             Err(_) => false,
         };
-        let checked = ids.iter().take(if sweeps_all { ids.len() } else { SWEPT });
-        if ids.len() - checked.filter(is_spent).filter(|id| self.remove(id).is_ok()).count() < MAX_PENDING {
+        let checked = ids.iter().take(if sweeps_all { ids.len() } else { CHECKED_FOR_EXPIRY });
+        if ids.len() - checked.filter(can_go).filter(|id| self.remove(id).is_ok()).count() < MAX_PENDING {
             return Ok(());
         }
         let error = Code::InvalidParams.error("the queue holds its limit of 1,000 pending requests");
@@ -149,25 +134,22 @@ impl Queue {
     /// Logs and stores the answer if it is the first. One that is remembered also settles the requests that it covers.
     pub(crate) fn answer(&self, id: &str, answer: Answer) -> Result<Delivery> {
         let lock = self.lock()?;
-        let is_entitled = |stored: &RequestFile| stored.is_for_program == (answer.channel == Channel::Program);
-        let Some((stored, None)) = self.live(id)?.filter(|(stored, _)| is_entitled(stored)) else {
+        let takes_this_channel = |stored: &RequestFile| stored.is_for_program == (answer.channel == Channel::Program);
+        let Some((stored, None)) = self.unexpired(id)?.filter(|(stored, _)| takes_this_channel(stored)) else {
             return Ok(Delivery::TooLate);
         };
         let delivery = if self.is_waiting(id) { Delivery::Delivered } else { Delivery::Stored };
         let answer = Answer { remember: answer.remember && stored.request.remember.is_some(), ..answer };
         self.store_answer(id, &stored.request, &answer)?;
         for other in if answer.remember { self.ids()? } else { Vec::new() } {
-            if let Ok(Some((covered, None))) = self.live(&other)
+            if let Ok(Some((covered, None))) = self.unexpired(&other)
                 && stored.would_cover(&covered)
             {
-                self.store_answer(
-                    &other,
-                    &covered.request,
-                    &Answer { channel: Channel::Remembered, ..answer.clone() },
-                )?;
+                let remembered = Answer { channel: Channel::Remembered, ..answer.clone() };
+                self.store_answer(&other, &covered.request, &remembered)?;
             }
         }
-        self.revise(&lock).map(|()| delivery)
+        self.advance_revision(&lock).map(|()| delivery)
     }
 
     fn store_answer(&self, id: &str, request: &Request, answer: &Answer) -> Result<()> {
@@ -186,7 +168,7 @@ impl Queue {
     /// Takes the answer to a request. A yes is used up, so that of calls that race for it, one acts.
     pub(crate) fn claim(&self, id: &str, limits: Limits) -> Result<Claim> {
         let _lock = self.lock()?;
-        match self.live(id)? {
+        match self.unexpired(id)? {
             Some((_, None)) => Ok(Claim::Unanswered),
             Some((_, Some(answer))) if applies(&answer, limits) => {
                 let used = Answer { used: true, ..answer.clone() };
@@ -202,20 +184,20 @@ impl Queue {
     /// Takes back an unanswered request.
     pub(crate) fn withdraw(&self, id: &str) -> Result<()> {
         let lock = self.lock()?;
-        if self.is_open(id) { self.remove(id).and_then(|()| self.revise(&lock)) } else { Ok(()) }
+        if self.is_open(id) { self.remove(id).and_then(|()| self.advance_revision(&lock)) } else { Ok(()) }
     }
 
     pub(crate) fn pending(&self) -> Result<Pending> {
         let (_lock, mut pending) = (self.lock()?, Pending::default());
         for id in self.ids()? {
-            match self.live(&id) {
-                Ok(Some((stored, None))) if !stored.is_for_program && !stored.is_moot() => {
+            match self.unexpired(&id) {
+                Ok(Some((stored, None))) if !stored.is_for_program && !stored.has_lost_a_source() => {
                     pending.requests.push(stored.request);
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => {
-                    pending.unreadable.extend(self.read_whole::<RequestFile>(&id).err());
-                    pending.unreadable.extend(self.read_whole::<Answer>(&id).err());
+                    pending.unreadable.extend(self.read_undamaged::<RequestFile>(&id).err());
+                    pending.unreadable.extend(self.read_undamaged::<Answer>(&id).err());
                     self.remove(&id)?;
                 }
                 Err(error) => pending.unreadable.push(error),
@@ -225,14 +207,9 @@ impl Queue {
         Ok(pending)
     }
 
-    /// A number that changes whenever a request comes or is answered. It costs one `stat`.
-    pub(crate) fn revision(&self) -> u64 {
-        fs::metadata(self.state.path("queue/lock")).map_or(0, |lock| lock.len())
-    }
-
     /// The full list of a request's changes.
     pub(crate) fn lines(&self, id: &str) -> Result<Option<Vec<Line>>> {
-        Ok(self.read_whole::<StepsFile<'_>>(id)?.map(|steps| steps.lines.into_owned()))
+        Ok(self.read_undamaged::<StepsFile<'_>>(id)?.map(|steps| steps.lines.into_owned()))
     }
 
     /// An id still finds its batch once the files have changed and a newer request has taken its place.
@@ -240,7 +217,7 @@ impl Queue {
         let Some(id) = self.ids()?.into_iter().find(|other| is_id(id) && is_same_call(id, other)) else {
             return Ok(None);
         };
-        Ok(self.read_whole::<StepsFile<'_>>(&id)?.and_then(|steps| steps.batch))
+        Ok(self.read_undamaged::<StepsFile<'_>>(&id)?.and_then(|steps| steps.batch))
     }
 
     /// Whether the request is there and unanswered.
@@ -249,7 +226,7 @@ impl Queue {
     }
 
     /// A request and its answer, unless they have expired or are damaged.
-    fn live(&self, id: &str) -> Result<Option<(RequestFile, Option<Answer>)>> {
+    fn unexpired(&self, id: &str) -> Result<Option<(RequestFile, Option<Answer>)>> {
         let Some(stored) = self.read::<RequestFile>(id)? else { return Ok(None) };
         let (answer, age) = (self.read::<Answer>(id)?, since(stored.request.time));
         let is_live = match &answer {
@@ -260,69 +237,11 @@ impl Queue {
         };
         Ok(is_live.then_some((stored, answer)))
     }
-
-    fn remove(&self, id: &str) -> Result<()> {
-        // The request goes first, so that a kill cannot leave it to be answered twice.
-        let request = self.file(id, RequestFile::NAME);
-        if_present(fs::remove_file(&request)).or_cannot("remove", &request)?;
-        let folder = crate::path::parent(&request);
-        match if_present(fs::remove_dir_all(folder)) {
-            // A waiting call can set its mark at any moment.
-            Err(error) if error.kind() == std::io::ErrorKind::DirectoryNotEmpty => Ok(()),
-            removed => removed.map(drop).or_cannot("remove", folder),
-        }
-    }
-
-    fn write<T: QueueFile>(&self, id: &str, content: &T) -> Result<()> {
-        self.state.write(&self.file(id, T::NAME), &content.encode())
-    }
-
-    /// `None` if the file is missing or damaged.
-    fn read<T: QueueFile>(&self, id: &str) -> Result<Option<T>> {
-        if !is_id(id) {
-            return Ok(None);
-        }
-        let path = self.file(id, T::NAME);
-        if_present(fs::read(&path)).or_cannot("read", &path)?.map_or(Ok(None), |json| T::decode(&json, &path))
-    }
-
-    /// Like [`Queue::read`], but damage is an error.
-    fn read_whole<T: QueueFile>(&self, id: &str) -> Result<Option<T>> {
-        match self.read(id)? {
-            None if is_id(id) && self.file(id, T::NAME).exists() => {
-                let error = Code::FsError.error(format!("{} is damaged", shown(self.file(id, T::NAME))));
-                Err(error.hint("Nothing was done for that request. The call has to be made again, with all its steps."))
-            }
-            read => Ok(read),
-        }
-    }
-
-    fn ids(&self) -> Result<Vec<String>> {
-        Ok(names_in(&self.state.path("queue"))?.into_iter().filter(|name| is_id(name)).collect())
-    }
-
-    pub(super) fn file(&self, id: &str, name: &str) -> PathBuf {
-        self.state.path(&format!("queue/{id}/{name}"))
-    }
-
-    pub(super) fn lock(&self) -> Result<Lock> {
-        // Threads take turns first, so that many waiting calls do not hold a file each.
-        static THREADS: Mutex<Option<Instant>> = Mutex::new(None);
-        let threads = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
-        let file = self.state.lock_file("queue/lock")?;
-        file.lock().or_cannot("lock", &self.state.path("queue/lock"))?;
-        Ok(Lock { file, last_full_sweep: threads })
-    }
-
-    /// The lock file's length is the revision: times are too coarse, and a hole takes no space.
-    fn revise(&self, lock: &Lock) -> Result<()> {
-        lock.file.set_len((self.revision() + 1) % (1 << 20)).or_cannot("write", &self.state.path("queue/lock"))
-    }
 }
 
 impl RequestFile {
     /// Whether an entry that the call needs is gone, so that no answer could make it work.
-    fn is_moot(&self) -> bool {
+    fn has_lost_a_source(&self) -> bool {
         self.sources.iter().any(|Source(path)| matches!(if_present(path.symlink_metadata()), Ok(None)))
     }
 

@@ -5,10 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    plan::Verb,
-    tool::{OperationKind, Risk, Summary},
-};
+use crate::{OperationKind, Risk, Summary, Verb};
 
 /// In a preview, a detail that would run past this column goes on a line of its own.
 const WIDTH: usize = 80;
@@ -91,7 +88,8 @@ impl Request {
         }
     }
 
-    pub(crate) fn footnote(&self) -> String {
+    /// The tool, the risk and the reason to ask, on two lines.
+    pub fn footnote(&self) -> String {
         format!("Tool: {}. Risk: {}.\nAsking because {}.", self.tool, self.risk, self.why)
     }
 
@@ -103,8 +101,8 @@ impl Request {
         copy
     }
 
-    /// Whether the excerpts leave anything out, or fold steps together.
-    pub(crate) fn is_abridged(&self) -> bool {
+    /// Whether the excerpts may leave steps out or group them, so that the full list is worth offering.
+    pub fn is_abridged(&self) -> bool {
         self.summary.steps > 1 || self.new_folders.more > 0
     }
 }

@@ -10,8 +10,7 @@ use jiff::Timestamp;
 
 use super::{Answer, Queue, Request, presence::HEARTBEAT, program::Program};
 use crate::{
-    audit::Channel,
-    monitor::Monitor,
+    Channel, Monitor,
     text::shown,
     time::{roughly, since},
 };
@@ -28,8 +27,8 @@ pub(crate) struct OpenRequest {
     running: Option<Program>,
     queue: Queue,
     began: Instant,
-    last_beat: Cell<Instant>,
-    last_look: Option<Instant>,
+    last_marked: Cell<Instant>,
+    last_check: Option<Instant>,
 }
 
 /// How long a call waits.
@@ -52,7 +51,7 @@ impl OpenRequest {
     ) -> Self {
         queue.mark_waiting(&request.id);
         let began = Instant::now();
-        Self { request, limits, approver, running: None, queue, began, last_beat: Cell::new(began), last_look: None }
+        Self { request, limits, approver, running: None, queue, began, last_marked: Cell::new(began), last_check: None }
     }
 
     pub(crate) fn has_approver_program(&self) -> bool {
@@ -61,9 +60,9 @@ impl OpenRequest {
 
     /// Whether the request is still unanswered. Asking also shows reviewers that the call is waiting.
     pub(crate) fn is_open(&self) -> bool {
-        if self.last_beat.get().elapsed() > HEARTBEAT {
+        if self.last_marked.get().elapsed() > HEARTBEAT {
             self.queue.mark_waiting(&self.request.id);
-            self.last_beat.set(Instant::now());
+            self.last_marked.set(Instant::now());
         }
         self.queue.is_open(&self.request.id)
     }
@@ -74,15 +73,15 @@ impl OpenRequest {
             return false;
         }
         // Looking for a reviewer, or for a turn to run the program, takes locks, so it is done less often.
-        let looks = self.last_look.is_none_or(|last| last.elapsed() >= HEARTBEAT / 2);
-        if looks {
-            self.last_look = Some(Instant::now());
+        let is_due = self.last_check.is_none_or(|last| last.elapsed() >= HEARTBEAT / 2);
+        if is_due {
+            self.last_check = Some(Instant::now());
         }
         if !self.has_approver_program() {
             let has_time = monitor.can_wait() && since(self.limits.received) < self.limits.wait;
-            return has_time && (!looks || self.queue.has_reviewer());
+            return has_time && (!is_due || self.queue.has_reviewer());
         }
-        let Some(answer) = self.poll_program(looks) else { return true };
+        let Some(answer) = self.poll_program(is_due) else { return true };
         // If the answer cannot be stored, the call finds none and does nothing.
         let _ = self.queue.answer(&self.request.id, answer);
         self.running = None;
@@ -119,7 +118,7 @@ impl OpenRequest {
 
 impl Drop for OpenRequest {
     fn drop(&mut self) {
-        // A request for the program lives by its mark, and other calls may be waiting for it.
+        // A request for the approver program expires without its mark, and other calls may be waiting for it.
         if !self.has_approver_program() {
             self.queue.unmark_waiting(&self.request.id);
         }

@@ -5,10 +5,7 @@ mod lines;
 mod read;
 mod write;
 
-use std::{
-    fmt,
-    hash::{BuildHasher, RandomState},
-};
+use std::hash::{BuildHasher, RandomState};
 
 pub use format::{Channel, Decider, Outcome};
 pub(crate) use format::{LoggedStep, Record};
@@ -19,11 +16,12 @@ pub(crate) use write::Log;
 use crate::{
     error::Error,
     plan::Plan,
-    text::word,
     tool::{ActionClass, OperationKind, Risk, STEPS_SHOWN},
 };
 
-/// Without look-alikes, since people type ids.
+crate::text::display_as_word!(Channel, Decider, Outcome);
+
+/// The characters of ids. Look-alikes are left out, since people type ids.
 pub(crate) const ID_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 impl Record {
@@ -79,15 +77,9 @@ impl Record {
         self.outcome == Some(Outcome::Ok) && !self.dry_run && self.changes.iter().any(|step| !step.idle)
     }
 
-    /// Whether the call's process died, or is still at work, and no recovery has told what became of it.
+    /// Whether the call's process died, or is still at work, and no recovery has logged its outcome.
     pub(crate) fn has_unknown_end(&self) -> bool {
         self.outcome == Some(Outcome::Interrupted) && self.message.is_none()
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&word(self))
     }
 }
 

@@ -35,14 +35,15 @@ pub(crate) struct LogReader {
     lines: Option<BackwardLines>,
     /// If there are any, only lines that hold one of these texts are looked at.
     filters: Vec<Finder<'static>>,
-    /// Outcomes whose calls are still ahead.
+    /// The outcomes that were read, by the id of their call, which is further back.
     outcomes: HashMap<String, Head>,
-    /// Calls that are still ahead, each with the undo that reversed it.
+    /// The ids of calls further back that were undone, each with the id of the undo.
     undone: HashMap<String, String>,
-    /// Requests whose answers are still ahead. The call that used an answer shows it, so it is passed over.
+    /// Requests whose answer a call has used. That call shows the answer, so the answer's own line is skipped.
     answered: HashSet<String>,
     /// The month and the offset of each line that was not as it was written.
     damaged: BTreeSet<(usize, u64)>,
+    /// The file that `load` read last, and its month.
     loaded: Option<(usize, File)>,
 }
 
@@ -56,23 +57,27 @@ pub(crate) struct LogEntry {
     pub(crate) is_damaged: bool,
 }
 
-/// Where a call is in the log. It is small, so a long listing can be reversed in memory.
+/// Where a call is in the log, and what the later lines say of it. It is small, so many fit in memory.
 pub(crate) struct Bookmark {
-    month: usize,
-    offset: u64,
-    length: usize,
+    line: LinePosition,
     outcome: Option<Outcome>,
     ended: Option<Timestamp>,
     message: Option<String>,
     undone_by: Option<String>,
+}
+
+struct LinePosition {
+    month: usize,
+    offset: u64,
+    length: usize,
     is_damaged: bool,
 }
 
-/// As much of a line as relates it to the others.
+/// The fields that link a line to others. Parsing only these skips the steps, which can be many.
 #[derive(Deserialize)]
 struct Head {
     id: String,
-    /// Only an outcome's line has none.
+    /// Present on every line but an outcome's.
     time: Option<IgnoredAny>,
     tool: Option<OperationKind>,
     request: Option<String>,
@@ -132,7 +137,7 @@ impl LogReader {
     }
 
     pub(crate) fn previous_bookmark(&mut self) -> Result<Option<Bookmark>> {
-        while let Some((mut head, bookmark)) = self.previous_line()? {
+        while let Some((mut head, line)) = self.previous_line()? {
             if head.time.is_none() {
                 self.outcomes.entry(head.id.clone()).or_insert(head);
                 continue;
@@ -149,12 +154,12 @@ impl LogReader {
             if outcome == Some(Outcome::Ok) && undone_by.is_none() {
                 self.undone.extend(undoes.into_iter().map(|call| (call, id.clone())));
             }
-            return Ok(Some(Bookmark { outcome, ended, message, undone_by, ..bookmark }));
+            return Ok(Some(Bookmark { line, outcome, ended, message, undone_by }));
         }
         Ok(None)
     }
 
-    fn previous_line(&mut self) -> Result<Option<(Head, Bookmark)>> {
+    fn previous_line(&mut self) -> Result<Option<(Head, LinePosition)>> {
         loop {
             let Some(lines) = &mut self.lines else {
                 let Some(month) = self.month.checked_sub(1) else { return Ok(None) };
@@ -171,7 +176,7 @@ impl LogReader {
             if !is_wanted || line.trim_ascii().is_empty() {
                 continue;
             }
-            // A torn line can have a whole one run on after it.
+            // A line that a crash cut short has no newline, so a whole line can follow it directly.
             let start = memmem::rfind(line, LINE_START).unwrap_or(0);
             let (offset, line) = (offset + start as u64, &line[start..]);
             let (length, is_damaged) = (line.len(), !stored::checksum_holds(line));
@@ -183,18 +188,15 @@ impl LogReader {
                 self.damaged.insert((self.month, offset));
             }
             if let Some(head) = head {
-                let (month, outcome, ended, message, undone_by) = (self.month, None, None, None, None);
-                return Ok(Some((
-                    head,
-                    Bookmark { month, offset, length, outcome, ended, message, undone_by, is_damaged },
-                )));
+                return Ok(Some((head, LinePosition { month: self.month, offset, length, is_damaged })));
             }
         }
     }
 
     /// `None` if too little of the line is left.
     pub(crate) fn load(&mut self, bookmark: Bookmark) -> Result<Option<LogEntry>> {
-        let Bookmark { month, offset, length, outcome, ended, message, undone_by, is_damaged } = bookmark;
+        let Bookmark { line, outcome, ended, message, undone_by } = bookmark;
+        let LinePosition { month, offset, length, is_damaged } = line;
         let path = &self.months[month];
         let file = match self.loaded.take().filter(|(loaded, _)| *loaded == month) {
             Some((_, file)) => file,

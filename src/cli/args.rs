@@ -1,14 +1,29 @@
-//! The commands and their options.
+//! The commands, their options and their help.
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
 
-use super::help;
+const OVERVIEW: &str = "\
+Examples:
+  fsgate policy init ~/code/shop    Say where agents may work
+  fsgate setup claude-code          Connect an agent
+  fsgate review                     Answer its requests
+  fsgate log                        See what it did
+  fsgate undo                       Reverse the latest change
+
+Exit status:
+  0 done, 1 a call failed, 2 bad usage or policy, 3 approval pending
+
+Environment:
+  FSGATE_POLICY      The policy file, if --policy names none
+  XDG_CONFIG_HOME    Holds fsgate/policy.toml [default: ~/.config]
+  XDG_STATE_HOME     Holds the log and the queue [default: ~/.local/state]
+  NO_COLOR           Turns colour off";
 
 /// Lets an AI agent move and delete files, behind a policy, a person's approval and an audit log.
 #[derive(Parser)]
-#[command(name = "fsgate", version, after_help = help::OVERVIEW)]
+#[command(name = "fsgate", version, after_help = OVERVIEW)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,
@@ -19,39 +34,58 @@ pub(super) struct Cli {
 #[command(defer = true)]
 pub(super) enum Command {
     /// Make tool calls as an agent does, and print a line of JSON for each
-    #[command(after_help = help::CALL)]
+    #[command(after_help = examples([
+        r#"fsgate call '{"tool": "delete_file", "params": {"path": "run.log"}}'"#,
+        "fsgate call < calls.jsonl",
+    ]))]
     Call {
         /// {"tool": NAME, "params": {...}}; without it, calls are read from standard input
         json: Option<OsString>,
     },
     /// Serve the tools over MCP, on standard input and output
     #[cfg(feature = "mcp")]
-    #[command(after_help = help::SERVE)]
-    Serve(Serve),
+    #[command(after_help = examples([
+        "fsgate serve ~/code/shop ~/Downloads",
+        "fsgate serve --tools move_file,delete_file",
+    ]))]
+    Serve {
+        /// Offer only these tools
+        #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+        tools: Vec<String>,
+        #[command(flatten)]
+        server: ServerOptions,
+    },
     /// Move or rename one file, overwriting the destination
-    #[command(after_help = help::MOVE)]
+    #[command(after_help = examples(["fsgate move draft.md docs/guide.md"]))]
     Move(Move),
     /// Delete a file, a link or a folder
-    #[command(after_help = help::DELETE)]
+    #[command(after_help = examples(["fsgate delete run.log", "fsgate delete -r build"]))]
     Delete(Delete),
     /// Carry out a batch of changes, all or nothing
-    #[command(after_help = help::APPLY)]
+    #[command(after_help = examples([
+        "fsgate apply --dry-run changes.json",
+        r#"echo '{"changes": [{"op": "move", "from": "lib", "to": "src"}]}' | fsgate apply -"#,
+    ]))]
     Apply(Apply),
     /// Answer the requests that wait for approval
-    #[command(after_help = help::REVIEW)]
+    #[command(after_help = examples(["fsgate review", "fsgate review --web", "fsgate review --list"]))]
     Review(Review),
     /// Show the latest calls, oldest first
-    #[command(after_help = help::LOG)]
+    #[command(after_help = examples(["fsgate log -n 5", "fsgate log --all --json"]))]
     Log(Log),
     /// Reverse a change or a batch
-    #[command(after_help = help::UNDO)]
+    #[command(after_help = examples(["fsgate undo", "fsgate undo --since 10m"]))]
     Undo(Undo),
     /// Show all kept data, and drop it for good if you agree
     Purge(ChangeOptions),
     /// Finish or roll back changes whose process was killed
     Recover(PolicyFile),
     /// Write, check or question the policy
-    #[command(after_help = help::POLICY)]
+    #[command(after_help = examples([
+        "fsgate policy init ~/code/shop",
+        "fsgate policy check",
+        r#"fsgate policy explain '{"tool": "delete_file", "params": {"path": ".env"}}'"#,
+    ]))]
     Policy {
         #[command(subcommand)]
         action: PolicyAction,
@@ -62,23 +96,34 @@ pub(super) enum Command {
     Tools,
     /// Print what to paste to connect an MCP host
     #[cfg(feature = "mcp")]
-    #[command(after_help = help::SETUP)]
-    Setup(Setup),
+    #[command(after_help = examples([
+        "fsgate setup claude-code",
+        "fsgate setup claude-desktop ~/Documents ~/Downloads",
+    ]))]
+    Setup {
+        /// The program that runs the agent
+        host: super::hosts::Host,
+        #[command(flatten)]
+        server: ServerOptions,
+    },
     /// Write a skill for each tool, replacing earlier versions
-    #[command(after_help = help::SKILLS)]
+    #[command(after_help = examples(["fsgate skills .agents/skills", "fsgate skills ~/.claude/skills"]))]
     Skills {
         /// The folder in which the host looks for skills
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
     /// Print a shell's completion script
-    #[command(after_help = help::COMPLETIONS)]
+    #[command(after_help = examples([
+        "source <(fsgate completions bash)",
+        "fsgate completions fish > ~/.config/fish/completions/fsgate.fish",
+    ]))]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
     },
     /// Print the man page
-    #[command(after_help = help::MAN)]
+    #[command(after_help = examples(["fsgate man > fsgate.1 && man ./fsgate.1"]))]
     Man,
 }
 
@@ -100,22 +145,7 @@ pub(super) struct ChangeOptions {
 
 #[cfg(feature = "mcp")]
 #[derive(Args)]
-pub(super) struct Serve {
-    /// The folders to work in [default: the policy's roots, else the current directory]
-    #[arg(value_name = "DIR")]
-    pub(super) roots: Vec<PathBuf>,
-    /// Offer only these tools
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    pub(super) tools: Vec<String>,
-    #[command(flatten)]
-    pub(super) policy: PolicyFile,
-}
-
-#[cfg(feature = "mcp")]
-#[derive(Args)]
-pub(super) struct Setup {
-    /// The program that runs the agent
-    pub(super) host: super::hosts::Host,
+pub(super) struct ServerOptions {
     /// The folders to work in [default: the policy's roots, else the current directory]
     #[arg(value_name = "DIR")]
     pub(super) roots: Vec<PathBuf>,
@@ -210,4 +240,9 @@ pub(super) enum PolicyAction {
         /// {"tool": NAME, "params": {...}}
         json: String,
     },
+}
+
+/// What `--help` and the man page show below a command's options.
+fn examples<const N: usize>(commands: [&str; N]) -> String {
+    format!("Examples:\n  {}", commands.join("\n  "))
 }

@@ -6,14 +6,10 @@ use std::{
 };
 
 use super::{
-    CommandResult, Environment, REQUESTER, Status, args::PolicyFile, conclude, report, stream::Calls,
+    CommandResult, Environment, REQUESTER, Status, after_printing, args::PolicyFile, report, stream::Calls,
     terminal::TerminalMonitor,
 };
-use crate::{
-    error::{Code, Result},
-    gate::{Caller, Gate},
-    tool::{Call, Output},
-};
+use crate::{Call, Code, Gate, Output, error::Result, gate::Caller};
 
 pub(super) fn run(json: Option<OsString>) -> CommandResult {
     let gate = match Environment::gate(&PolicyFile::default()) {
@@ -22,17 +18,17 @@ pub(super) fn run(json: Option<OsString>) -> CommandResult {
     };
     if let Some(json) = json.filter(|json| json != "-") {
         let (status, written) = call(&gate, json.as_encoded_bytes());
-        return conclude(status, written);
+        return after_printing(status, written);
     }
     let (mut input, mut status) = (Calls::new(io::stdin().lock()), None);
     while let Some(json) = input.next()? {
-        let (own, written) = call(&gate, &json);
-        let worst = status.map_or(own, |earlier| own.max(earlier));
+        let (latest, written) = call(&gate, &json);
+        let worst = status.map_or(latest, |earlier| latest.max(earlier));
         status = Some(worst);
         if let Err(cause) = &written {
             // The caller would not learn what further calls did, so none is made.
             if input.next()?.is_none() {
-                return conclude(worst, written);
+                return after_printing(worst, written);
             }
             let unrun = io::Error::other(format!("cannot print a result, so the later calls were not run: {cause}"));
             return Ok(worst.max(report(&unrun.into())));
@@ -45,7 +41,7 @@ pub(super) fn run(json: Option<OsString>) -> CommandResult {
     status.map_or_else(|| print(&Err(Code::InvalidParams.error("there is no call on standard input"))), Ok)
 }
 
-/// The result is written while the monitor lasts, since that ends the process if it was interrupted.
+/// The result is written before the monitor is dropped, since after a signal dropping it ends the process.
 fn call(gate: &Gate, json: &[u8]) -> (Status, io::Result<()>) {
     let monitor = TerminalMonitor::quiet();
     let caller = Caller { requester: REQUESTER, approver: None, monitor: &monitor };
@@ -54,7 +50,7 @@ fn call(gate: &Gate, json: &[u8]) -> (Status, io::Result<()>) {
 
 pub(super) fn print(result: &Result<Output>) -> CommandResult {
     let (status, written) = write(result);
-    conclude(status, written)
+    after_printing(status, written)
 }
 
 fn write(result: &Result<Output>) -> (Status, io::Result<()>) {

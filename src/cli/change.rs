@@ -8,20 +8,22 @@ use std::{
 use super::{
     CommandResult, Environment, Failure, REQUESTER, Status,
     args::{self, ChangeOptions, PolicyFile},
-    call, say,
+    call,
+    environment::current_dir,
+    say,
     terminal::{Prompt, TerminalMonitor},
 };
 use crate::{
-    audit::Channel,
-    error::{OrCannot, Result},
-    gate::{Caller, Gate, Receipt, Undo},
+    Applied, Batch, Call, Change, Channel, Gate, Output, Receipt, Undo,
+    error::Result,
+    gate::Caller,
     text::{counted, shown, size},
-    tool::{Applied, Batch, Call, Change, MAX_MESSAGE_BYTES, Output},
+    tool::MAX_MESSAGE_BYTES,
 };
 
 pub(super) fn move_file(args: args::Move) -> CommandResult {
     let call = Call::MoveFile { from: args.from.into(), to: args.to.into() };
-    run(&args.options, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
+    run(&args.options, in_words, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
 }
 
 pub(super) fn delete(args: args::Delete) -> CommandResult {
@@ -31,7 +33,7 @@ pub(super) fn delete(args: args::Delete) -> CommandResult {
     } else {
         Call::DeleteFile { path }
     };
-    run(&args.options, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
+    run(&args.options, in_words, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
 }
 
 pub(super) fn apply(args: args::Apply) -> CommandResult {
@@ -48,12 +50,12 @@ pub(super) fn apply(args: args::Apply) -> CommandResult {
     if let Ok(Call::ApplyChanges { dry_run, .. }) = &mut call {
         *dry_run |= args.dry_run;
     }
-    run(&args.options, |gate, caller| Ok(gate.call_as(call.as_ref(), caller)))
+    run(&args.options, in_words, |gate, caller| Ok(gate.call_as(call.as_ref(), caller)))
 }
 
 pub(super) fn undo(args: args::Undo) -> CommandResult {
-    run(&args.options, |gate, caller| {
-        let below = std::env::current_dir().or_cannot("find", "the current directory".as_ref())?;
+    run(&args.options, in_words, |gate, caller| {
+        let below = current_dir()?;
         let what = match (args.id, args.since) {
             (Some(id), _) => Undo::Id(id),
             (None, Some(age)) => Undo::Since { below, age },
@@ -69,7 +71,7 @@ pub(super) fn recover(policy: &PolicyFile) -> CommandResult {
         return say("Nothing needs recovering.");
     }
     let status = if recoveries.iter().any(|recovery| recovery.stuck.is_some()) { Status::Failed } else { Status::Done };
-    super::conclude(status, recoveries.iter().try_for_each(|recovery| say(recovery).map(drop)))
+    super::after_printing(status, recoveries.iter().try_for_each(|recovery| say(recovery).map(drop)))
 }
 
 pub(super) fn purge(options: &ChangeOptions) -> CommandResult {
@@ -79,24 +81,20 @@ pub(super) fn purge(options: &ChangeOptions) -> CommandResult {
         }
         _ => "Nothing is kept.".into(),
     };
-    run_saying(options, |gate, caller| Ok(gate.purge_as(caller)), in_words)
+    run(options, in_words, |gate, caller| Ok(gate.purge_as(caller)))
 }
 
-fn run(options: &ChangeOptions, make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>) -> CommandResult {
-    run_saying(options, make_call, in_words)
-}
-
-fn run_saying(
+fn run(
     options: &ChangeOptions,
-    make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>,
     in_words: fn(&Output) -> String,
+    make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>,
 ) -> CommandResult {
     let monitor = TerminalMonitor::with_progress();
     let approver = io::stdin().is_terminal().then_some((Channel::Terminal, &Prompt as _));
     let caller = Caller { requester: REQUESTER, approver, monitor: &monitor };
     let result = Environment::gate(&options.policy).and_then(|gate| make_call(&gate, caller)?.result);
     monitor.clear_progress();
-    // Reported here, since the monitor ends the process if it was interrupted.
+    // An error is reported here, since after a signal dropping the monitor ends the process.
     match result {
         _ if options.json => call::print(&result),
         Ok(output) => say(in_words(&output)),

@@ -9,7 +9,7 @@ use etcetera::{BaseStrategy, base_strategy::Xdg};
 
 use super::args::PolicyFile;
 use crate::{
-    error::{Code, Result},
+    error::{Code, OrCannot, Result},
     gate::{Gate, GateBuilder, Start},
     text::shown,
 };
@@ -28,10 +28,8 @@ impl Environment {
         let homeless = || Code::ConfigError.error("there is no home directory").hint("Set HOME to an absolute path.");
         let xdg = Xdg::new().ok().filter(|xdg| xdg.home_dir().is_absolute()).ok_or_else(homeless)?;
         let config = xdg.config_dir().join("fsgate");
-        let named = policy
-            .path
-            .clone()
-            .or_else(|| env::var_os("FSGATE_POLICY").filter(|path| !path.is_empty()).map(Into::into));
+        let from_variable = env::var_os("FSGATE_POLICY").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let named = policy.path.clone().or(from_variable);
         let mut environment = Self {
             home: xdg.home_dir().into(),
             policy: config.join("policy.toml"),
@@ -53,9 +51,9 @@ impl Environment {
             .map_err(|cause| Code::ConfigError.error(format!("cannot use the path \"{}\": {cause}", shown(path))))
     }
 
-    /// The current directory, unless confining an agent to it would confine nothing.
-    pub(super) fn default_root(&self) -> Option<PathBuf> {
-        self.start().default_root()
+    /// The named folders as absolute paths.
+    pub(super) fn roots(&self, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        named.iter().map(|root| self.absolute(root)).collect()
     }
 
     pub(super) fn start(&self) -> Start {
@@ -64,7 +62,7 @@ impl Environment {
 
     pub(super) fn builder(&self) -> GateBuilder {
         let builder = Gate::builder(&self.state).home(&self.home).protect(&self.config).requester(super::REQUESTER);
-        // The link that the command was started through is as good a handle on it as the file itself.
+        // A link that the command was started through is protected too, since replacing it replaces the command.
         let started_as = env::args_os().next().map(PathBuf::from).filter(|path| path.is_absolute());
         let builder = env::current_exe().into_iter().chain(started_as).fold(builder, GateBuilder::protect);
         if self.is_policy_named { builder.policy(&self.policy) } else { builder.optional_policy(self.policy.clone()) }
@@ -72,13 +70,11 @@ impl Environment {
 
     /// A gate whose relative paths start at the current directory.
     pub(super) fn gate(policy: &PolicyFile) -> Result<Gate> {
-        let builder = Self::read(policy)?.builder();
-        // A directory that was deleted must not let relative paths fall back on the first root.
-        builder
-            .base(
-                env::current_dir()
-                    .map_err(|cause| crate::Error::fs("find", "the current directory".as_ref(), cause))?,
-            )
-            .build()
+        // If that directory was deleted, this fails, so that relative paths cannot fall back on the first root.
+        Self::read(policy)?.builder().base(current_dir()?).build()
     }
+}
+
+pub(super) fn current_dir() -> Result<PathBuf> {
+    env::current_dir().or_cannot("find", "the current directory".as_ref())
 }

@@ -20,14 +20,12 @@ pub(super) fn run(args: &args::Log) -> CommandResult {
         if args.json { writeln!(screen, "{}", call?.to_json()) } else { write_for_people(&mut screen, &call?, &zone) }?;
         is_empty = false;
     }
+    screen.flush()?;
     match history.damage() {
-        Some(damage) => screen
-            .flush()
-            .and_then(|()| writeln!(io::stderr(), "fsgate: calls may be missing or wrong here, as {damage}"))?,
-        None if is_empty && count > 0 && !args.json => writeln!(screen, "The log is empty.")?,
+        Some(damage) => writeln!(io::stderr(), "fsgate: calls may be missing or wrong here, as {damage}")?,
+        None if is_empty && count > 0 && !args.json => return super::say("The log is empty."),
         None => {}
     }
-    screen.flush()?;
     Ok(Status::Done)
 }
 

@@ -1,10 +1,9 @@
-//! The command line. It translates, and decides nothing.
+//! The command line. It turns arguments into calls to the gate, and prints what comes back.
 
 mod args;
 mod call;
 mod change;
 mod environment;
-mod help;
 #[cfg(feature = "mcp")]
 mod hosts;
 mod log;
@@ -19,8 +18,6 @@ mod skills;
 mod stream;
 mod style;
 mod terminal;
-#[cfg(feature = "web")]
-mod web;
 
 use std::{
     io::{self, Write},
@@ -31,16 +28,12 @@ use args::Command;
 use clap::Parser;
 use environment::Environment;
 
-use crate::{
-    error::{Code, Error},
-    hint::Hint,
-    tool::Tool,
-};
+use crate::{Code, Error, Hint, tool::Tool};
 
 /// How requests and the log name every command, so that `call` and the commands for people share approvals.
 const REQUESTER: &str = "The command line";
 
-/// The exit status, in the order in which one outranks another.
+/// The exit status. Of several calls' statuses, the one that comes last here counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Done,
@@ -77,7 +70,7 @@ fn run(command: Command) -> CommandResult {
     match command {
         Command::Call { json } => call::run(json),
         #[cfg(feature = "mcp")]
-        Command::Serve(args) => serve::run(args),
+        Command::Serve { tools, server } => serve::run(&tools, &server),
         Command::Move(args) => change::move_file(args),
         Command::Delete(args) => change::delete(args),
         Command::Apply(args) => change::apply(args),
@@ -87,12 +80,9 @@ fn run(command: Command) -> CommandResult {
         Command::Review(args) => review::run(&args),
         Command::Log(args) => log::run(&args),
         Command::Policy { action, policy } => policy::run(action, &policy),
-        Command::Tools => {
-            let manifests = serde_json::to_string_pretty(&Tool::ALL.map(Tool::manifest)).map_err(io::Error::from)?;
-            say(manifests)
-        }
+        Command::Tools => say(serde_json::to_string_pretty(&Tool::ALL.map(Tool::manifest)).map_err(io::Error::from)?),
         #[cfg(feature = "mcp")]
-        Command::Setup(args) => setup::run(&args),
+        Command::Setup { host, server } => setup::run(host, &server),
         Command::Skills { folder } => skills::run(&folder),
         Command::Completions { shell } => reference::completions(shell),
         Command::Man => reference::man(),
@@ -104,9 +94,9 @@ fn say(text: impl std::fmt::Display) -> CommandResult {
     Ok(Status::Done)
 }
 
-/// The outcome of work that ended with `status`, and was then told of. A failure stays one though nobody reads of it.
-fn conclude<T>(status: Status, told: Result<T, impl Into<Failure>>) -> CommandResult {
-    match told {
+/// The exit status of work whose result was then printed. A failure to print counts only if the work succeeded.
+fn after_printing<T>(status: Status, printed: Result<T, impl Into<Failure>>) -> CommandResult {
+    match printed {
         Err(failure) if status == Status::Done => Err(failure.into()),
         _ => Ok(status),
     }
@@ -132,11 +122,11 @@ fn report(failure: &Failure) -> Status {
 }
 
 fn hint_for_people(hint: &Hint) -> Option<String> {
-    let steps = hint.steps().unwrap_or_default();
+    let steps = hint.changes_as_json();
     Some(match hint {
         Hint::Text(text) => text.clone(),
         Hint::Review(_) => "Answer with `fsgate review` and repeat this, or run it in a terminal.".into(),
-        // Whoever reads this has said no, or has written the rule.
+        // The reader is the person who said no or wrote the rule, and needs no advice.
         Hint::LeaveFiles => return None,
         Hint::DeleteRecursively(_) => {
             "`fsgate delete -r` deletes a folder with all it holds, and so does a step with \"recursive\": true.".into()

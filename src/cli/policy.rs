@@ -7,13 +7,14 @@ use std::{
 };
 
 use super::{
-    CommandResult, Environment, Failure,
+    CommandResult, Environment, Failure, Status,
     args::{PolicyAction, PolicyFile},
     say,
     style::{STRONG, paint},
 };
 use crate::{
     error::{Code, OrCannot},
+    gate::Rules,
     path::parent,
     policy::starter,
     sys::files,
@@ -33,7 +34,7 @@ pub(super) fn run(action: PolicyAction, policy: &PolicyFile) -> CommandResult {
 fn init(environment: &Environment, mut roots: Vec<PathBuf>) -> CommandResult {
     if roots.is_empty() {
         let too_wide = || Failure::Usage("name the folders that agents may work in: fsgate policy init DIR".into());
-        roots.push(environment.default_root().ok_or_else(too_wide)?);
+        roots.push(environment.start().default_root().ok_or_else(too_wide)?);
     }
     let root_text = |root: &PathBuf| {
         let text = environment.absolute(root)?.into_os_string().into_string();
@@ -59,9 +60,7 @@ fn check(environment: &Environment) -> CommandResult {
         return say(format!("There is no policy at {path}, so every call asks. `fsgate policy init` writes one."));
     }
     say(format!("{path} is valid, with {}.", counted(rules.judge.policy.rule_count() as u64, "rule", "rules")))?;
-    for root in &rules.bounds.roots {
-        say(format!("Root: {}{}", shown(&root.real), if root.is_present { "" } else { " (missing at present)" }))?;
-    }
+    list_roots(&rules)?;
     if rules.bounds.roots.is_empty() {
         say("There are no `roots`. On the command line, any unprotected path can be named, relative deny and ask \
              patterns match at any depth, and relative allow patterns never match.")?;
@@ -69,11 +68,8 @@ fn check(environment: &Environment) -> CommandResult {
     rules.judge.policy.remarks().iter().try_for_each(|remark| say(remark).map(drop))?;
     match &settings.approver {
         _ if settings.unattended => say("Unattended: what would ask is denied."),
-        Some((program, _)) => say(format!(
-            "Approver: {}{}",
-            shown(program),
-            if program.is_file() { "" } else { " (missing, so it denies)" }
-        )),
+        Some((program, _)) if program.is_file() => say(format!("Approver: {}", shown(program))),
+        Some((program, _)) => say(format!("Approver: {} (missing, so it denies)", shown(program))),
         None => say(format!("An approval holds for {}.", roughly(settings.approval_ttl))),
     }?;
     say(settings.keep.map_or("Nothing is kept: deleting is permanent.".into(), |keep| {
@@ -81,17 +77,21 @@ fn check(environment: &Environment) -> CommandResult {
     }))
 }
 
+pub(super) fn list_roots(rules: &Rules) -> CommandResult {
+    for root in &rules.bounds.roots {
+        say(format!("Root: {}{}", shown(&root.real), if root.is_present { "" } else { " (missing at present)" }))?;
+    }
+    Ok(Status::Done)
+}
+
 fn explain(policy: &PolicyFile, json: &str) -> CommandResult {
-    let (gate, call) =
-        (Environment::gate(policy)?, Call::from_json(json.as_bytes()).map_err(|malformed| malformed.error)?);
+    let gate = Environment::gate(policy)?;
+    let call = Call::from_json(json.as_bytes()).map_err(|malformed| malformed.error)?;
     let (effect, why, plan) = gate.explain(&call)?;
     let rules = gate.rules()?;
     let why = if plan.steps.is_empty() { "no path was judged" } else { &why };
-    say(format!(
-        "{} {why}{}",
-        paint(STRONG, format!("{effect}:")),
-        if effect == Effect::Ask { rules.rootless_note() } else { "" }
-    ))?;
+    let note = if effect == Effect::Ask { rules.rootless_note() } else { "" };
+    say(format!("{} {why}{note}", paint(STRONG, format!("{effect}:"))))?;
     plan.steps.iter().take(STEPS_SHOWN).try_for_each(|step| say(format!("  {}", step.action)).map(drop))?;
     match plan.failure {
         Some(error) if effect != Effect::Deny => {
@@ -100,6 +100,6 @@ fn explain(policy: &PolicyFile, json: &str) -> CommandResult {
         _ if effect == Effect::Ask && rules.settings().unattended => {
             say("The policy is unattended, so the call would be denied.")
         }
-        _ => Ok(super::Status::Done),
+        _ => Ok(Status::Done),
     }
 }

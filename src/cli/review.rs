@@ -12,21 +12,20 @@ use super::{
     terminal,
 };
 use crate::{
-    approval::{Delivery, Pending, Reply, Request, ago},
-    audit::Channel,
-    error::{Code, Result},
-    gate::Gate,
+    Channel, Code, Delivery, Gate, Pending, Reply, Request,
+    error::Result,
     sys::keyboard::{self, Key, SingleKeys},
     sys::signals::SignalGuard,
     text::one_line,
+    time::ago,
 };
 
 const IDLE_POLL: Duration = Duration::from_millis(100);
 /// A key that comes this soon after a request appears was meant for something else, such as the one before.
-const SETTLE: Duration = Duration::from_millis(300);
+const KEY_DELAY: Duration = Duration::from_millis(300);
 /// Bytes that follow each other this closely were not typed one by one.
 const BURST: Duration = Duration::from_millis(10);
-const END_OF_TEXT: u8 = 4;
+const CTRL_D: u8 = 4;
 
 pub(super) fn run(args: &args::Review) -> CommandResult {
     let gate = Environment::read(&args.policy)?.builder().build()?;
@@ -34,19 +33,30 @@ pub(super) fn run(args: &args::Review) -> CommandResult {
         return list(&gate);
     }
     if let Some(id) = &args.show {
-        terminal::list(&mut io::BufWriter::new(io::stdout()), &changes(&gate, id)?)?;
+        let unknown = || Code::NotFound.error(format!("no request has the id `{}`", one_line(id)));
+        terminal::list(&mut io::BufWriter::new(io::stdout()), &gate.steps_of(id)?.ok_or_else(unknown)?)?;
         return Ok(Status::Done);
     }
-    // An agent's shell has none, so this also keeps an agent from answering for itself by accident.
+    // An agent's shell has no terminal, so this also keeps an agent from answering for itself by accident.
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Failure::Usage("review needs a terminal; `fsgate review --list` works without one".into()));
     }
-    let _presence = gate.attach_reviewer()?;
+    let _reviewer = gate.attach_reviewer()?;
     #[cfg(feature = "web")]
     if args.web {
-        return super::web::run(gate);
+        return serve_page(gate);
     }
-    Reviewer { keys: SingleKeys::enable()?, signals: SignalGuard::hold(), gate: &gate }.run()
+    Session { keys: SingleKeys::enable()?, signals: SignalGuard::hold(), gate: &gate }.run()
+}
+
+/// The link goes only to a terminal. No browser is started, since any user could read the link in its arguments.
+#[cfg(feature = "web")]
+fn serve_page(gate: Gate) -> CommandResult {
+    let server = crate::web::Server::bind()?;
+    let warning = "Whoever has this link can approve requests, so never give it to an agent. Ctrl-C stops the page.";
+    say(format!("Review requests at {}\n{}", paint(STRONG, server.secret_link()), paint(FAINT, warning)))?;
+    server.run(gate)?;
+    Ok(Status::Done)
 }
 
 fn list(gate: &Gate) -> CommandResult {
@@ -65,18 +75,14 @@ fn list(gate: &Gate) -> CommandResult {
     }
 }
 
-fn changes(gate: &Gate, id: &str) -> Result<Vec<crate::Line>> {
-    gate.steps_of(id)?.ok_or_else(|| Code::NotFound.error(format!("no request has the id `{}`", one_line(id))))
-}
-
 fn show(screen: &mut impl Write, request: &Request, position: &str) -> io::Result<()> {
-    let heading = format!("── Request {}, made {}{position} ──", request.id, ago(request.time));
+    let heading = format!("── Request {}, made {}{position} ──", request.id, ago(request.time, Duration::from_secs(1)));
     writeln!(screen, "{}", paint(FAINT, heading))?;
     terminal::show(screen, request)
 }
 
-struct Reviewer<'a> {
-    /// Dropped before the signals, which may end the process.
+struct Session<'a> {
+    /// Comes first so that the terminal is restored before dropping `signals` can end the process.
     keys: SingleKeys,
     signals: SignalGuard,
     gate: &'a Gate,
@@ -89,7 +95,7 @@ enum Choice {
     SettledElsewhere,
 }
 
-impl Reviewer<'_> {
+impl Session<'_> {
     fn run(&self) -> CommandResult {
         let (mut screen, mut skipped, mut was_idle) = (anstream::stdout(), HashSet::new(), false);
         let mut reported = HashSet::new();
@@ -120,7 +126,7 @@ impl Reviewer<'_> {
             show(&mut screen, request, &others)?;
             let verdict = match self.choose(&mut screen, request)? {
                 Choice::Quit => return say(""),
-                Choice::SettledElsewhere => Delivery::TooLate.advice().into(),
+                Choice::SettledElsewhere => Delivery::TooLate.to_string(),
                 Choice::Skip => {
                     skipped.insert((request.id.clone(), request.time));
                     "Skipped.".into()
@@ -135,19 +141,16 @@ impl Reviewer<'_> {
         let key = |key: &str, meaning: &str| format!("{} {meaning}  ", paint(STRONG, format!("[{key}]")));
         let mut menu = key("y", "approve") + &key("n", "deny");
         if let Some(grant) = &request.remember {
-            writeln!(
-                screen,
-                "{}",
-                paint(FAINT, format!("Remembering lasts until that server exits, and allows\n{grant}."))
-            )?;
+            let note = format!("Remembering lasts until that server exits, and allows\n{grant}.");
+            writeln!(screen, "{}", paint(FAINT, note))?;
             menu += &key("a", "approve and remember");
         }
         if request.is_abridged() {
             menu += &key("l", "list every step");
         }
         menu += &(key("s", "skip") + &key("q", "quit"));
-        std::thread::sleep(SETTLE);
-        // Again, since the shell resets the terminal after a Ctrl-Z.
+        std::thread::sleep(KEY_DELAY);
+        // Single-key mode is set again, since the shell resets the terminal after a Ctrl-Z.
         self.keys.apply()?;
         keyboard::drop_typed_keys()?;
         writeln!(screen, "\n{menu}")?;
@@ -182,22 +185,20 @@ impl Reviewer<'_> {
 
     fn answer(&self, request: &Request, reply: Reply) -> Result<String> {
         let verdict = if matches!(reply, Reply::Deny(_)) { paint(BAD, "Denied.") } else { paint(GOOD, "Approved.") };
-        Ok(match self.gate.answer_via(Channel::Review, &request.id, reply)? {
-            Delivery::TooLate => Delivery::TooLate.advice().into(),
-            delivery => format!("{verdict} {}", delivery.advice()),
-        })
+        let delivery = self.gate.answer_via(Channel::Review, &request.id, reply)?;
+        Ok(if delivery == Delivery::TooLate { delivery.to_string() } else { format!("{verdict} {delivery}") })
     }
 
-    /// The next key, or `None` once `is_moot`. Every way of leaving comes back as `q`.
-    fn key_unless(&self, is_moot: impl Fn() -> bool) -> io::Result<Option<u8>> {
+    /// The next key, or `None` once `should_stop`. Every way of leaving comes back as `q`.
+    fn key_unless(&self, should_stop: impl Fn() -> bool) -> io::Result<Option<u8>> {
         loop {
             match keyboard::read_key(IDLE_POLL)? {
-                Key::End | Key::Pressed(END_OF_TEXT) => return Ok(Some(b'q')),
-                // Pasted text and the arrow keys hold letters too. What follows `n` is its reason.
+                Key::End | Key::Pressed(CTRL_D) => return Ok(Some(b'q')),
+                // Letters in pasted text or in an arrow key's code are no answers. Only `n` may have text after it.
                 Key::Pressed(key) if key != b'n' && skip_burst()? => {}
                 Key::Pressed(key) => return Ok(Some(key)),
                 Key::None if self.signals.was_signalled() => return Ok(Some(b'q')),
-                Key::None if is_moot() => return Ok(None),
+                Key::None if should_stop() => return Ok(None),
                 Key::None => {}
             }
         }

@@ -13,30 +13,28 @@ use super::{
     style::{STRONG, paint},
 };
 use crate::{
-    gate::GateBuilder,
+    GateBuilder,
     text::{printable, shown},
 };
 
 /// Hosts pass few variables on. Without these the server would miss the policy, and `fsgate review` its queue.
 const VARIABLES: [&str; 2] = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 
-pub(super) fn run(args: &args::Setup) -> CommandResult {
+pub(super) fn run(host: Host, args: &args::ServerOptions) -> CommandResult {
     let environment = Environment::read(&args.policy)?;
-    let mut roots = args.roots.iter().map(|root| environment.absolute(root)).collect::<Result<Vec<_>, _>>()?;
+    let mut roots = environment.roots(&args.roots)?;
     let rules_with = |roots: &[PathBuf]| roots.iter().fold(environment.builder(), GateBuilder::root).build()?.rules();
     // A host may start the server anywhere, so the current directory is written out.
     if rules_with(&roots)?.bounds.roots.is_empty() {
         let too_wide = || Failure::Usage("name the folders that the agent may work in: fsgate setup HOST DIR".into());
-        roots.push(environment.default_root().ok_or_else(too_wide)?);
+        roots.push(environment.start().default_root().ok_or_else(too_wide)?);
     }
     let rules = rules_with(&roots)?;
 
-    for (heading, text) in args.host.steps(server(args.host, &environment, &roots)?) {
+    for (heading, text) in host.steps(server(host, &environment, &roots)?) {
         say(format!("{}\n\n{}\n", paint(STRONG, heading), text.trim_end()))?;
     }
-    for root in &rules.bounds.roots {
-        say(format!("Root: {}{}", shown(&root.real), if root.is_present { "" } else { " (missing at present)" }))?;
-    }
+    super::policy::list_roots(&rules)?;
     if rules.stamp.is_none() {
         say("There is no policy yet, so every call asks. `fsgate policy init` writes one.")?;
     }
@@ -54,7 +52,7 @@ fn server(host: Host, environment: &Environment, roots: &[PathBuf]) -> Result<Se
     }
     let mut variables = BTreeMap::new();
     for name in VARIABLES {
-        // The XDG specification has a relative path ignored.
+        // The XDG specification says to ignore a relative path.
         if let Some(folder) = env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute()) {
             variables.insert(name, text(&folder)?);
         }

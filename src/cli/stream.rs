@@ -1,4 +1,4 @@
-//! Cuts a stream into calls, on one line or many, so that a malformed one costs only itself.
+//! Cuts a stream into calls, on one line or many, so that the calls after a malformed one still run.
 
 use std::io::{self, BufRead};
 
@@ -6,8 +6,8 @@ use crate::tool::MAX_MESSAGE_BYTES;
 
 pub(super) struct Calls<R> {
     input: R,
-    /// After a broken call, nothing counts until a line starts with `{`: a piece of it must not pass for a call.
-    is_lost: bool,
+    /// If set, input is skipped until a line starts with `{`, so that no piece of that call passes for a call.
+    is_after_broken_call: bool,
 }
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ struct Scanner {
 }
 
 enum Cut {
+    /// This byte completes the call.
     After,
     /// The call is broken, and this byte is not part of it.
     Before,
@@ -28,7 +29,7 @@ enum Cut {
 
 impl<R: BufRead> Calls<R> {
     pub(super) fn new(input: R) -> Self {
-        Self { input, is_lost: false }
+        Self { input, is_after_broken_call: false }
     }
 
     pub(super) fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
@@ -47,7 +48,7 @@ impl<R: BufRead> Calls<R> {
             // One byte past the limit is enough for the call to be refused.
             call.extend_from_slice(&arrived[..length.min(MAX_MESSAGE_BYTES + 1 - call.len())]);
             let is_end = cut.is_some() || arrived.is_empty();
-            self.is_lost = matches!(cut, Some((at, Cut::Before)) if arrived[at] == b'\n');
+            self.is_after_broken_call = matches!(cut, Some((at, Cut::Before)) if arrived[at] == b'\n');
             self.input.consume(length);
             if is_end {
                 return Ok(Some(call));
@@ -60,7 +61,8 @@ impl<R: BufRead> Calls<R> {
         let mut at_line_start = false;
         while let Some(&byte) = self.input.fill_buf()?.first() {
             let is_blank = byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(&byte);
-            if if self.is_lost { at_line_start && byte == b'{' } else { !is_blank } {
+            let starts_call = if self.is_after_broken_call { at_line_start && byte == b'{' } else { !is_blank };
+            if starts_call {
                 return Ok(true);
             }
             at_line_start = byte == b'\n';

@@ -10,11 +10,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::style::{BAD, FAINT, STRONG, WARY, paint};
 use crate::{
-    approval::{Approver, Line, POLL, Reply, Request, Wait},
-    monitor::Monitor,
+    Approver, Line, Monitor, Reply, Request, Risk, Wait,
+    approval::POLL,
     sys::keyboard::{Key, drop_typed_keys, read_key},
     sys::signals::SignalGuard,
-    tool::Risk,
 };
 
 /// Work that ends sooner would only make a bar flicker.
@@ -44,7 +43,7 @@ impl TerminalMonitor {
 
 impl Monitor for TerminalMonitor {
     fn is_cancelled(&self) -> bool {
-        self.signals.was_signalled()
+        self.signals.is_cancelled()
     }
 
     fn progress(&self, done: u64, total: u64) {
@@ -68,7 +67,7 @@ impl Monitor for TerminalMonitor {
     }
 
     fn notice(&self, text: &str) {
-        let _ = writeln!(io::stderr(), "fsgate: {text}");
+        self.signals.notice(text);
     }
 }
 
@@ -89,7 +88,7 @@ fn converse(request: &Request, wait: &Wait<'_>) -> io::Result<Reply> {
     loop {
         write!(screen, "\n{} ", paint(STRONG, question))?;
         let Some(line) = read_line(|| wait.is_over())? else {
-            // An answer from elsewhere came first, and counts. Otherwise this ends the request.
+            // If the request was answered elsewhere, that answer counts and this one is ignored.
             return writeln!(screen).map(|()| Reply::Deny(Some("no answer was given".into())));
         };
         match line.trim().to_ascii_lowercase().as_str() {
@@ -106,25 +105,21 @@ pub(super) fn show(screen: &mut impl Write, request: &Request) -> io::Result<()>
     let warning = if request.reversible { WARY } else { BAD };
     writeln!(screen, "{}\n", paint(STRONG, request.title()))?;
     writeln!(screen, "{}{}{}", paint(warning, &request.losses), request.moves, request.new_folders)?;
-    writeln!(
-        screen,
-        "{}",
-        if request.risk == Risk::High { paint(warning, &request.undo) } else { request.undo.clone() }
-    )?;
-    writeln!(screen, "{}", paint(FAINT, request.footnote()))
+    let undo = if request.risk == Risk::High { paint(warning, &request.undo) } else { request.undo.clone() };
+    writeln!(screen, "{undo}\n{}", paint(FAINT, request.footnote()))
 }
 
 pub(super) fn list(screen: &mut impl Write, changes: &[Line]) -> io::Result<()> {
     changes.iter().try_for_each(|line| writeln!(screen, "{line}"))
 }
 
-/// `None` at the end of input, or once `is_moot`. Half a line is then dropped, or the shell would get it.
-pub(super) fn read_line(is_moot: impl Fn() -> bool) -> io::Result<Option<String>> {
+/// `None` at the end of input, or once `should_stop`. Half a line is then dropped, or the shell would get it.
+pub(super) fn read_line(should_stop: impl Fn() -> bool) -> io::Result<Option<String>> {
     let mut line = Vec::new();
     while !line.ends_with(b"\n") {
         match read_key(POLL)? {
             Key::Pressed(key) => line.push(key),
-            Key::None if !is_moot() => {}
+            Key::None if !should_stop() => {}
             Key::None | Key::End => return drop_typed_keys().map(|()| None),
         }
     }

@@ -188,7 +188,7 @@ impl Server {
                 if let Some(reason) = call.status.stop.get().filter(|_| error.cause == Cause::Cancelled) {
                     error = reason.clone();
                 }
-                let needs_batch = |hint: &mut Hint| hint.steps().is_some() || *hint == Hint::NameEachFile;
+                let needs_batch = |hint: &mut Hint| !hint.changes().is_empty() || *hint == Hint::NameEachFile;
                 error.hint.take_if(|hint| needs_batch(hint) && !self.tools.contains(&Tool::ApplyChanges));
                 (error.to_json(), None)
             }

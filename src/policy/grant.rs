@@ -41,15 +41,11 @@ impl Grant {
             |one: &'_ Path, other: &Path| one.ancestors().find(|above| other.starts_with(above)).map(Into::into);
         let writes =
             folders(ActionClass::Write).map(Path::to_owned).reduce(|one, other| common(&one, &other).unwrap_or(one));
+        let full_folders = plan.steps.iter().filter(|step| is_full_folder(step));
         Self {
             writes: writes.map(Folder),
             deletes: folders(ActionClass::Delete).map(|folder| Folder(folder.into())).collect(),
-            full_folders: plan
-                .steps
-                .iter()
-                .filter(|step| is_full_folder(step))
-                .map(|step| step.action.class())
-                .collect(),
+            full_folders: full_folders.map(|step| step.action.class()).collect(),
             permanent: plan.loses_data() && !is_kept,
         }
     }
@@ -74,7 +70,7 @@ impl Grant {
         self.writes.as_ref().is_some_and(|top| folder.starts_with(&top.0))
     }
 
-    /// Where a full folder may go, so may whatever it holds.
+    /// If full folders may be deleted, so may entries at any depth inside them.
     fn deletes_in(&self, folder: &Path) -> bool {
         let levels = if self.full_folders.contains(&ActionClass::Delete) { usize::MAX } else { 1 };
         folder.ancestors().take(levels).any(|folder| self.deletes.contains(&Folder(folder.into())))

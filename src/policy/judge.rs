@@ -2,41 +2,19 @@
 
 use std::{
     collections::BTreeSet,
-    ops::Bound,
+    ops::{Bound, Index},
     path::{Path, PathBuf},
 };
 
-use super::{Basis, Grant, Pattern, Policy, Rule, Verdict};
+use super::{Basis, Grant, Pattern, Policy, Rule, Verdict, built_in};
 use crate::{
+    Effect,
     path::Root,
     plan::{Plan, Step},
     sys::{Kind, Stat, below},
     text::folded,
-    tool::{ActionClass, Effect},
+    tool::ActionClass::{self, Delete, Write},
 };
-
-/// Names that ask even where a broad rule allows.
-const SENSITIVE: [&str; 3] = [".git", ".env", ".env.*"];
-/// Likewise, since hosts run what is there, or an agent could widen its own permissions through it. Packages
-/// ship such folders too, so they do not count inside a folder that is deleted whole.
-const HOST_SETTINGS: [&str; 14] = [
-    ".agents",
-    ".claude",
-    ".claude.json",
-    ".codex",
-    ".copilot",
-    ".cursor",
-    ".gemini",
-    ".github/agents",
-    ".github/copilot",
-    ".github/hooks",
-    ".github/skills",
-    ".mcp.json",
-    ".openclaw",
-    ".vscode",
-];
-/// Claude Code keeps its worktrees here. Each is a project, and no setting.
-const WORKTREES: &str = ".claude/worktrees/";
 
 #[derive(Debug, Default)]
 pub(crate) struct Judge {
@@ -48,6 +26,7 @@ pub(crate) struct Judge {
     folded_roots: Vec<PathBuf>,
 }
 
+/// What the policy says of one action on one path, and why.
 #[derive(Clone, Copy)]
 struct Finding<'a> {
     effect: Effect,
@@ -56,19 +35,16 @@ struct Finding<'a> {
 
 /// What the rules say of writing to a path, and of deleting it.
 #[derive(Clone, Copy)]
-struct Findings<'a> {
-    write: Finding<'a>,
-    delete: Finding<'a>,
-}
+struct Findings<'a>([Finding<'a>; 2]);
 
-/// An entry that a step touches, at one of its places.
+/// The source or the destination of an entry that a step touches.
 struct JudgedPath<'a> {
     step: &'a Step,
     real: PathBuf,
+    /// The path as the caller spelled it, where that differs.
     given: Option<PathBuf>,
     is_link: bool,
-    /// Whether it lies inside a folder that is deleted whole.
-    is_deleted_whole: bool,
+    is_in_deleted_folder: bool,
 }
 
 impl Judge {
@@ -92,7 +68,7 @@ impl Judge {
             }
             let doubts = [(Basis::Unreadable, step.unreadable_folder()), (Basis::Changed, step.changed_file())];
             for (basis, path) in doubts.into_iter().filter_map(|(basis, path)| Some((basis, path?))) {
-                verdict.weigh(Finding { effect: Effect::Ask, basis }, step.index, step.action.class(), &path);
+                verdict.weigh(Finding::ask(basis), step.index, step.action.class(), &path);
             }
             if verdict.effect == Effect::Deny {
                 break;
@@ -113,38 +89,37 @@ impl Judge {
         let class = step.action.class();
         let is_link = |stat: Option<&Stat>| stat.is_some_and(|stat| stat.kind == Kind::Symlink);
         let extended = |path: &Path| inner.map_or_else(|| path.to_owned(), |inner| path.join(inner));
-        let at = |real: &Path, given: &Option<PathBuf>| JudgedPath {
+        let locate = |real: &Path, given: &Option<PathBuf>| JudgedPath {
             step,
             real: extended(real),
             given: given.as_deref().map(extended),
             is_link: is_link(stat),
-            is_deleted_whole: inner.is_some() && class == ActionClass::Delete,
+            is_in_deleted_folder: inner.is_some() && class == Delete,
         };
-        let source = step.action.source().map(|real| at(real, &step.given_source));
-        let destination = step.action.destination().map(|real| at(real, &step.given_destination));
-        let mut weigh = |finding: Finding<'a>, class: ActionClass, at: &JudgedPath<'_>| {
-            verdict.weigh(finding, step.index, class, &at.real)
-        };
+        let source = step.action.source().map(|real| locate(real, &step.given_source));
+        let destination = step.action.destination().map(|real| locate(real, &step.given_destination));
+        let mut weigh = |finding, class, path: &JudgedPath<'_>| verdict.weigh(finding, step.index, class, &path.real);
 
-        let at_source = source.as_ref().map(|at| (at, self.on_path(at, grants).1));
-        if let Some((at, findings)) = at_source {
-            weigh(findings.of(class), class, at);
+        let on_source = source.as_ref().map(|source| (source, self.findings(source, grants).1));
+        if let Some((source, findings)) = on_source {
+            weigh(findings[class], class, source);
         }
-        if let Some(at) = &destination {
-            let (on_real, findings) = self.on_path(at, grants);
-            weigh(findings.write, ActionClass::Write, at);
+        if let Some(destination) = &destination {
+            let (on_real, findings) = self.findings(destination, grants);
+            weigh(findings[Write], Write, destination);
             if inner.is_none() && step.replaces.is_some() {
-                weigh(findings.delete, ActionClass::Delete, at);
+                weigh(findings[Delete], Delete, destination);
             }
-            // A later delete can name the real path, so only that says how easy deleting will be.
-            if let Some((source, before)) = at_source.filter(|(_, before)| before.delete.effect > on_real.delete.effect)
+            // A move must not make a file easier to delete. A later delete can name the real path, so that one counts.
+            if let Some((source, before)) = on_source
+                && before[Delete].effect > on_real[Delete].effect
             {
-                weigh(before.delete, ActionClass::Delete, source);
+                weigh(before[Delete], Delete, source);
             }
         }
         if is_link(stat) || (inner.is_none() && is_link(step.replaces.as_ref())) {
-            for at in source.iter().chain(&destination).filter(|at| self.is_pattern_link(&at.real)) {
-                weigh(Finding { effect: Effect::Ask, basis: Basis::PatternLink }, class, at);
+            for link in source.iter().chain(&destination).filter(|link| self.is_pattern_link(&link.real)) {
+                weigh(Finding::ask(Basis::PatternLink), class, link);
             }
         }
     }
@@ -154,39 +129,38 @@ impl Judge {
         let path = folded(path);
         let path = Path::new(path.as_ref());
         let mut from_here = self.policy.pattern_links.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
-        from_here.next().is_some_and(|hinge| hinge.starts_with(path))
+        from_here.next().is_some_and(|link| link.starts_with(path))
     }
 
     /// The findings on the real path alone, and those with the given path counted too.
-    fn on_path(&self, at: &JudgedPath<'_>, grants: &[Grant]) -> (Findings<'_>, Findings<'_>) {
-        let real = at.real.to_string_lossy();
-        let mut findings = self.allowances(at, &real, grants);
-        self.restrict(&mut findings, &real, &real, at);
+    fn findings(&self, path: &JudgedPath<'_>, grants: &[Grant]) -> (Findings<'_>, Findings<'_>) {
+        let real = path.real.to_string_lossy();
+        let mut findings = Findings([Write, Delete].map(|class| self.by_grants(class, path, grants)));
+        // The first rule that allows is the one to cite, even where a grant allows too.
+        for (rule, pattern) in self.allowing(&real) {
+            for &class in &rule.actions {
+                if !matches!(findings[class].basis, Basis::Rule { .. }) {
+                    findings.0[class as usize] = rule.finding(pattern);
+                }
+            }
+        }
+        self.restrict(&mut findings, &real, &real, path);
         let on_real = findings;
-        if let Some(given) = &at.given {
-            self.restrict(&mut findings, &given.to_string_lossy(), &real, at);
+        if let Some(given) = &path.given {
+            self.restrict(&mut findings, &given.to_string_lossy(), &real, path);
         }
         (on_real, findings)
     }
 
-    fn allowances(&self, at: &JudgedPath<'_>, real: &str, grants: &[Grant]) -> Findings<'_> {
-        let unmatched = Finding { effect: Effect::Ask, basis: Basis::NoRule };
-        let mut findings = Findings { write: unmatched, delete: unmatched };
-        let mut allow = |class: ActionClass, finding| {
-            if findings.of(class).effect != Effect::Allow {
-                *findings.of_mut(class) = finding;
-            }
-        };
-        for (rule, pattern) in self.allowing(real) {
-            rule.actions.iter().for_each(|&class| allow(class, rule.finding(pattern)));
-        }
+    /// What holds where no rule matches.
+    fn by_grants(&self, class: ActionClass, path: &JudgedPath<'_>, grants: &[Grant]) -> Finding<'_> {
         let is_kept = self.policy.settings.keep.is_some();
-        for class in [ActionClass::Write, ActionClass::Delete] {
-            if grants.iter().any(|grant| grant.covers(class, at.step, &at.real, is_kept)) {
-                allow(class, Finding { effect: Effect::Allow, basis: Basis::Remembered });
-            }
+        let is_granted = grants.iter().any(|grant| grant.covers(class, path.step, &path.real, is_kept));
+        if is_granted {
+            Finding { effect: Effect::Allow, basis: Basis::Remembered }
+        } else {
+            Finding::ask(Basis::NoRule)
         }
-        findings
     }
 
     fn allowing<'a>(&'a self, real: &str) -> impl Iterator<Item = (&'a Rule, &'a Pattern)> {
@@ -195,25 +169,23 @@ impl Judge {
     }
 
     /// Applies the deny, ask and built-in rules to one spelling of a path.
-    fn restrict<'a>(&'a self, findings: &mut Findings<'a>, path: &str, real: &str, at: &JudgedPath<'_>) {
+    fn restrict<'a>(&'a self, findings: &mut Findings<'a>, spelling: &str, real: &str, path: &JudgedPath<'_>) {
         let rootless = self.loose_roots.is_empty();
-        let folded_path = folded(path);
-        let parts = |path, roots| parts_below(path, roots).chain(rootless.then_some(path));
+        let folded = folded(spelling);
+        let parts = |text, roots| parts_below(text, roots).chain(rootless.then_some(text));
         for (rule, pattern) in self.patterns(|effect| effect != Effect::Allow) {
-            let (path, roots) =
-                if pattern.is_folded { (&*folded_path, &self.folded_roots) } else { (path, &self.loose_roots) };
-            if pattern.covers(path, parts(path, roots), rootless) {
+            let (text, roots) =
+                if pattern.is_folded { (&*folded, &self.folded_roots) } else { (spelling, &self.loose_roots) };
+            if pattern.covers(text, parts(text, roots), rootless) {
                 rule.actions.iter().for_each(|&class| findings.tighten(class, rule.finding(pattern)));
             }
         }
-        for built_in in parts(&folded_path, &self.folded_roots).flat_map(|part| built_in_names(part, at)) {
-            for class in [ActionClass::Write, ActionClass::Delete] {
-                let lifts = |(rule, pattern): (&Rule, &Pattern)| {
-                    rule.actions.contains(&class)
-                        && built_in.split('/').all(|part| pattern.spells_out(|name| is_named(part, name)))
-                };
-                if !self.allowing(real).any(lifts) {
-                    findings.tighten(class, Finding { effect: Effect::Ask, basis: Basis::BuiltIn(built_in) });
+        let built_in_names = |part| built_in::names_in(part, path.is_link, path.is_in_deleted_folder);
+        for name in parts(&folded, &self.folded_roots).flat_map(built_in_names) {
+            for class in [Write, Delete] {
+                let mut allowing = self.allowing(real).filter(|(rule, _)| rule.actions.contains(&class));
+                if !allowing.any(|(_, pattern)| built_in::is_lifted_by(name, pattern)) {
+                    findings.tighten(class, Finding::ask(Basis::BuiltIn(name)));
                 }
             }
         }
@@ -225,27 +197,10 @@ impl Judge {
     }
 }
 
+/// The path relative to each root that holds it.
 fn parts_below<'a>(path: &'a str, roots: &'a [PathBuf]) -> impl Iterator<Item = &'a str> {
     let parts = roots.iter().filter_map(|root| below(path.as_ref(), root));
     parts.map(|part| &path[path.len() - part.as_os_str().len()..])
-}
-
-/// The built-in names that a folded path passes through.
-fn built_in_names<'a>(path: &'a str, at: &JudgedPath<'_>) -> impl Iterator<Item = &'static str> + use<'a> {
-    let host_settings: &[&str] = if at.is_deleted_whole { &[] } else { &HOST_SETTINGS };
-    let is_link = at.is_link;
-    let starts = path.match_indices('.').map(|(at, _)| at).filter(|&at| at == 0 || path[..at].ends_with('/'));
-    starts.map(|at| &path[at..]).filter(|rest| !rest.starts_with(WORKTREES)).filter_map(move |rest| {
-        SENSITIVE.iter().chain(host_settings).copied().find(|built_in| {
-            let mut names = rest.split('/');
-            // A link named `.github` decides what `.github/hooks` is.
-            built_in.split('/').all(|wanted| names.next().map_or(is_link, |name| is_named(wanted, name)))
-        })
-    })
-}
-
-fn is_named(built_in: &str, name: &str) -> bool {
-    built_in.strip_suffix('*').map_or(name == built_in, |prefix| name.starts_with(prefix))
 }
 
 impl Rule {
@@ -255,7 +210,11 @@ impl Rule {
     }
 }
 
-impl Finding<'_> {
+impl<'a> Finding<'a> {
+    fn ask(basis: Basis<'a>) -> Self {
+        Self { effect: Effect::Ask, basis }
+    }
+
     /// Among findings with one effect, the higher rank is the better explanation.
     fn rank(&self) -> (Effect, u8) {
         let rank = match self.basis {
@@ -267,23 +226,24 @@ impl Finding<'_> {
     }
 }
 
+impl<'a> Index<ActionClass> for Findings<'a> {
+    type Output = Finding<'a>;
+
+    fn index(&self, class: ActionClass) -> &Finding<'a> {
+        &self.0[class as usize]
+    }
+}
+
 impl<'a> Findings<'a> {
-    fn of(&self, class: ActionClass) -> Finding<'a> {
-        if class == ActionClass::Write { self.write } else { self.delete }
-    }
-
-    fn of_mut(&mut self, class: ActionClass) -> &mut Finding<'a> {
-        if class == ActionClass::Write { &mut self.write } else { &mut self.delete }
-    }
-
     fn tighten(&mut self, class: ActionClass, finding: Finding<'a>) {
-        if finding.rank() > self.of(class).rank() {
-            *self.of_mut(class) = finding;
+        if finding.rank() > self[class].rank() {
+            self.0[class as usize] = finding;
         }
     }
 }
 
 impl<'a> Verdict<'a> {
+    /// Takes the finding if it is stricter, or explains the same effect better.
     fn weigh(&mut self, finding: Finding<'a>, index: usize, class: ActionClass, path: &Path) {
         if finding.rank() > (Finding { effect: self.effect, basis: self.basis }).rank() {
             let subject = (finding.effect != Effect::Allow).then(|| (index, class, path.to_owned()));

@@ -1,5 +1,6 @@
-//! The user's rules, and the verdict they give on a plan. There is no I/O after loading.
+//! The user's rules, and the verdict they give on a plan. Judging does no I/O.
 
+mod built_in;
 mod file;
 mod grant;
 mod judge;
@@ -39,7 +40,7 @@ impl Policy {
         self.rules.len()
     }
 
-    /// Such patterns never match where there are no roots.
+    /// Relative allow patterns never match where there are no roots.
     pub(crate) fn has_relative_allow(&self) -> bool {
         let allowing = self.rules.iter().filter(|rule| rule.effect == Effect::Allow);
         allowing.flat_map(|rule| &rule.patterns).any(|pattern| !pattern.is_absolute())
@@ -56,6 +57,7 @@ pub(crate) struct Verdict<'a> {
     pub(crate) subject: Option<(usize, ActionClass, PathBuf)>,
 }
 
+/// The reason for a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Basis<'a> {
     Rule {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{ZERO_WIDTH, plain_char, printable};
+use super::{ZERO_WIDTH, fold::plain_char, printable};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Syntax {

@@ -5,12 +5,12 @@ mod manifest;
 mod output;
 mod parse;
 
-use std::fmt;
-
 pub use call::{Batch, Call, Change};
 pub use output::{Applied, Effect, Output, Summary};
 pub(crate) use parse::{MAX_MESSAGE_BYTES, Malformed, oversized};
 use serde::{Deserialize, Serialize};
+
+crate::text::display_as_word!(ActionClass, Effect, OperationKind, Risk);
 
 /// The most steps that one batch may have.
 pub(crate) const MAX_STEPS: usize = 100_000;
@@ -82,12 +82,6 @@ impl From<Tool> for OperationKind {
     }
 }
 
-impl fmt::Display for OperationKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 /// The kind of action that a rule or an approval covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum ActionClass {
@@ -99,12 +93,6 @@ pub(crate) enum ActionClass {
     Delete,
 }
 
-impl fmt::Display for ActionClass {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 /// How much a call could cost if it is a mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -113,10 +101,4 @@ pub enum Risk {
     Medium,
     /// Something is deleted or replaced.
     High,
-}
-
-impl fmt::Display for Risk {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }

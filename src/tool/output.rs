@@ -126,9 +126,3 @@ pub enum Effect {
     /// It is refused.
     Deny,
 }
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}

@@ -128,10 +128,8 @@ impl Call {
 
 impl Tool {
     fn malformed(self, error: Error) -> Malformed {
-        Malformed {
-            tool: Some(self),
-            error: error.hint(format!("{} takes params like {}", self.name(), self.example())),
-        }
+        let hint = format!("{} takes params like {}", self.name(), self.example());
+        Malformed { tool: Some(self), error: error.hint(hint) }
     }
 
     pub(crate) fn among(offered: &[Self], name: &str) -> Result<Self> {
@@ -171,16 +169,14 @@ fn step(StepParams { op, path, from, to, overwrite, recursive }: StepParams) -> 
     }
 }
 
-/// The whole text of a call, so that a fault in any part of it is shown on its own line.
+/// The whole text of a call, so that an error in any part of it can name and quote its line.
 #[derive(Clone, Copy)]
 struct Source<'a>(&'a str);
 
 impl<'a> Source<'a> {
     fn new(json: &'a [u8], what: &str) -> Result<Self> {
-        let text = str::from_utf8(within_limit(json)?);
-        Ok(Self(
-            text.map_err(|cause| invalid(format!("{what} must be UTF-8: {cause}")))?.trim_start_matches('\u{feff}'),
-        ))
+        let not_text = |cause| invalid(format!("{what} must be UTF-8: {cause}"));
+        Ok(Self(str::from_utf8(within_limit(json)?).map_err(not_text)?.trim_start_matches('\u{feff}')))
     }
 
     fn call(self, tool: Tool, params: &'a str) -> Result<Call, Malformed> {
@@ -267,10 +263,8 @@ fn recursive_delete(params: &str) -> Option<Hint> {
         path: PathBuf,
         recursive: bool,
     }
-    serde_json::from_str::<Asked>(params)
-        .ok()
-        .filter(|asked| asked.recursive)
-        .map(|asked| Hint::DeleteRecursively(asked.path))
+    let Asked { path, recursive } = serde_json::from_str(params).ok()?;
+    recursive.then_some(Hint::DeleteRecursively(path))
 }
 
 fn within_limit(json: &[u8]) -> Result<&[u8]> {

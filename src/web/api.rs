@@ -14,11 +14,7 @@ use axum::{
 use serde::Deserialize;
 
 use super::{Page, cards, changes, history, undo};
-use crate::{
-    approval::{Delivery, Reply},
-    audit::Channel,
-    error::{Code, Error, Result},
-};
+use crate::{Channel, Code, Delivery, Error, Reply, error::Result};
 
 type Shared = State<Arc<Page>>;
 
@@ -33,15 +29,15 @@ pub(super) fn routes() -> Router<Arc<Page>> {
 }
 
 async fn requests(State(page): Shared, Path(count): Path<usize>) -> Response {
-    off_thread(move || html(&cards::Cards::read(&page, count)?)).await
+    off_thread(move || render(&cards::Cards::read(&page, count)?).map(Html)).await
 }
 
 async fn steps(State(page): Shared, Path((id, first)): Path<(String, usize)>) -> Response {
-    off_thread(move || html(&cards::Steps::read(&page.gate, &id, first)?)).await
+    off_thread(move || render(&cards::Steps::read(&page.gate, &id, first)?).map(Html)).await
 }
 
 async fn calls(State(page): Shared, Path(count): Path<usize>) -> Response {
-    off_thread(move || html(&history::Rows::read(&page, count)?)).await
+    off_thread(move || render(&history::Rows::read(&page, count)?).map(Html)).await
 }
 
 async fn start_undo(State(page): Shared, Path(id): Path<String>) -> StatusCode {
@@ -66,19 +62,16 @@ async fn answer(State(page): Shared, Path(id): Path<String>, body: Bytes) -> Res
             Answer::Remember {} => Reply::ApproveAndRemember,
             Answer::Deny { reason } => Reply::Deny(reason),
         };
-        let is_own = page.undos.is_asking(&id);
-        Ok(match page.gate.answer_via(Channel::Web, &id, reply)? {
-            Delivery::Delivered if is_own => (StatusCode::OK, "The history shows what comes of the undo."),
-            delivery @ Delivery::Delivered => (StatusCode::OK, delivery.advice()),
-            delivery @ Delivery::Stored => (StatusCode::ACCEPTED, delivery.advice()),
-            delivery @ Delivery::TooLate => (StatusCode::GONE, delivery.advice()),
+        let is_own_undo = page.undos.is_asking(&id);
+        let delivery = page.gate.answer_via(Channel::Web, &id, reply)?;
+        Ok(match delivery {
+            Delivery::Delivered if is_own_undo => (StatusCode::OK, "The history shows what comes of the undo.".into()),
+            Delivery::Delivered => (StatusCode::OK, delivery.to_string()),
+            Delivery::Stored => (StatusCode::ACCEPTED, delivery.to_string()),
+            Delivery::TooLate => (StatusCode::GONE, delivery.to_string()),
         })
     })
     .await
-}
-
-fn html(template: &impl Template) -> Result<Html<String>> {
-    render(template).map(Html)
 }
 
 pub(super) fn render(template: &impl Template) -> Result<String> {

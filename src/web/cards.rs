@@ -1,21 +1,18 @@
 //! The pending requests as cards, and the full list of one request's steps.
 
+use std::time::Duration;
+
 use askama::Template;
 
 use super::{Page, listing::Folder};
-use crate::{
-    approval::{Delivery, Excerpt, Line, Request},
-    error::{Code, Result},
-    gate::Gate,
-    time::{roughly, since},
-};
+use crate::{Code, Delivery, Excerpt, Gate, Line, Request, error::Result, time::ago};
 
 const STEPS_A_PAGE: usize = 1_000;
 
 #[derive(Template)]
 #[template(path = "cards.html", config = "src/web/askama.toml")]
 pub(super) struct Cards {
-    /// Of all pending requests, so that the page can tell a settled one from one that is further down.
+    /// The ids of all pending requests, so that the page can tell a settled one from one that is not shown.
     ids: Vec<String>,
     cards: Vec<Card>,
 }
@@ -28,14 +25,14 @@ struct Card {
 }
 
 impl Cards {
-    /// The oldest `count`, after any undo that was asked for on the page.
+    /// The first `count` requests: those for undos started on the page, then the oldest.
     pub(super) fn read(page: &Page, count: usize) -> Result<Self> {
         let mut pending = page.gate.pending()?.requests;
         pending.sort_by_cached_key(|request| !page.undos.is_asking(&request.id));
         let ids = pending.iter().map(|request| request.id.clone()).collect();
         let cards = pending.into_iter().take(count).map(|request| Card {
             folder: folder_of(excerpts(&request).iter().flat_map(|excerpt| &excerpt.lines)),
-            age: age(&request),
+            age: ago(request.time, Duration::from_secs(60)),
             is_waiting: page.gate.is_waiting(&request.id),
             request,
         });
@@ -44,7 +41,7 @@ impl Cards {
 }
 
 impl Card {
-    /// Those steps may lie outside `folder`.
+    /// If so, the steps that are left out may lie outside `folder`.
     fn leaves_steps_out(&self) -> bool {
         excerpts(&self.request).iter().any(|excerpt| excerpt.more > 0)
     }
@@ -52,13 +49,6 @@ impl Card {
 
 fn excerpts(request: &Request) -> [&Excerpt; 3] {
     [&request.losses, &request.moves, &request.new_folders]
-}
-
-fn age(request: &Request) -> String {
-    match since(request.time) {
-        age if age.as_secs() < 60 => "just now".into(),
-        age => format!("{} ago", roughly(age)),
-    }
 }
 
 fn folder_of<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Folder {
@@ -76,7 +66,7 @@ pub(super) struct Steps {
 
 impl Steps {
     pub(super) fn read(gate: &Gate, id: &str, first: usize) -> Result<Self> {
-        let all = gate.steps_of(id)?.ok_or_else(|| Code::NotFound.error(Delivery::TooLate.advice()))?;
+        let all = gate.steps_of(id)?.ok_or_else(|| Code::NotFound.error(Delivery::TooLate.to_string()))?;
         let (folder, total) = (folder_of(&all), all.len());
         let first = first.min(total);
         Ok(Self { lines: all.into_iter().skip(first).take(STEPS_A_PAGE).collect(), folder, first, total })

@@ -1,4 +1,4 @@
-//! The review page, served on loopback. It translates, and decides nothing.
+//! The review page, served on loopback. It shows what the gate reports, and passes answers and undos to it.
 
 mod api;
 mod cards;
@@ -22,7 +22,7 @@ use axum::{
 };
 use guard::Guard;
 
-use crate::gate::Gate;
+use crate::Gate;
 
 const STYLE: &str = "text/css; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";

@@ -4,23 +4,17 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Write},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use super::Page;
 use crate::{
-    approval::{Approver, POLL, Reply, Request, Wait},
-    audit::Channel,
-    error::Error,
-    gate::{Caller, Undo},
-    monitor::Monitor,
-    sys::signals::SignalGuard,
+    Approver, Channel, Error, Reply, Request, Undo, Wait, approval::POLL, gate::Caller, sys::signals::SignalGuard,
 };
 
 const REQUESTER: &str = "The review page";
 
-/// An undo that has not succeeded. One that has is in the log.
+/// How far an undo has come. One that has succeeded has no stage, since the log shows it.
 #[derive(Clone)]
 pub(super) enum Stage {
     Working,
@@ -71,20 +65,20 @@ pub(super) fn start(page: Arc<Page>, call: String) {
     }
     page.undos.set(&call, Some(Stage::Working));
     std::thread::spawn(move || {
-        let attempt = Attempt { undos: &page.undos, call: &call, signals: SignalGuard::hold() };
-        let caller = Caller { requester: REQUESTER, approver: Some((Channel::Web, &attempt)), monitor: &attempt };
+        let (approver, signals) = (PageApprover { undos: &page.undos, call: &call }, SignalGuard::hold());
+        let caller = Caller { requester: REQUESTER, approver: Some((Channel::Web, &approver)), monitor: &signals };
         let result = page.gate.undo_as(&Undo::Id(call.clone()), caller).result;
         page.undos.set(&call, result.err().map(Stage::Failed));
     });
 }
 
-struct Attempt<'a> {
+/// Shows an undo's request on the page.
+struct PageApprover<'a> {
     undos: &'a Undos,
     call: &'a str,
-    signals: SignalGuard,
 }
 
-impl Approver for Attempt<'_> {
+impl Approver for PageApprover<'_> {
     /// The answer comes through the queue. No host's timeout runs here, so this waits as long as it takes.
     fn ask(&self, request: &Request, wait: &Wait<'_>) -> Reply {
         self.undos.set(self.call, Some(Stage::Asking { request: request.id.clone() }));
@@ -93,15 +87,5 @@ impl Approver for Attempt<'_> {
         }
         self.undos.set(self.call, Some(Stage::Working));
         Reply::Defer
-    }
-}
-
-impl Monitor for Attempt<'_> {
-    fn is_cancelled(&self) -> bool {
-        self.signals.was_signalled()
-    }
-
-    fn notice(&self, text: &str) {
-        let _ = writeln!(io::stderr(), "fsgate: {text}");
     }
 }

@@ -20,8 +20,8 @@ pub(in crate::policy) struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    /// A `loose` pattern, for deny and ask, matches folded paths, by the given spelling of its prefix too.
-    /// Where the text has two plain readings it matches both, since a guard must not miss what it names.
+    /// A `loose` pattern is for deny and ask. It matches folded paths, with the links in it resolved or not.
+    /// Where the text has two plain readings it matches both, since a deny or ask rule must not miss its file.
     pub(in crate::policy) fn compile(&mut self, text: &str, loose: bool) -> Result<Vec<Pattern>, String> {
         let is_template = text.contains("{{") && text.contains("}}") && !text.contains(',');
         let written = if loose && is_template { Vec::new() } else { expand_braces(text, |choice| choice)? };
@@ -31,7 +31,7 @@ impl Compiler<'_> {
         let mut readings = BTreeSet::from_iter(written);
         if loose {
             readings.extend(expand_braces(text, str::trim).into_iter().flatten());
-            // `{id}` may be a folder's very name.
+            // A folder may really be named `{id}`.
             readings.insert(text.to_owned());
             // In a `.gitignore`, a leading slash stands for the project.
             let from_root = readings.iter().filter(|one| one.starts_with('/')).map(|one| format!(".{one}"));
@@ -49,7 +49,7 @@ impl Compiler<'_> {
         if let Some(fault) = fault(reading) {
             return Err(fault.into());
         }
-        // Folding changes what `[!a-z]` and `?` match, and must not make a guard miss what it names.
+        // Folding changes what `[!a-z]` and `?` match, so such a pattern is also tried without folding.
         let needs_exact = loose && reading.contains(['[', '?']);
         let mut patterns = if needs_exact { self.reading(text, reading, false)? } else { Vec::new() };
         let (start, rest) = match reading.strip_prefix("~/") {

@@ -1,4 +1,4 @@
-//! Glob patterns, matched a name at a time. They need no compiling, which a one-call process would feel.
+//! Glob patterns, matched a name at a time. No automaton is built, since that would slow the start of each call.
 
 mod compile;
 mod foreign;
@@ -33,7 +33,7 @@ enum Anchor {
 #[derive(Clone, Debug)]
 enum Segment {
     Name(String),
-    /// The second is a loose pattern's name with its brackets as plain characters, as in `app/[id]`.
+    /// A deny or ask pattern has a second reading, with its brackets as plain characters, as in `app/[id]`.
     Glob(glob::Pattern, Option<glob::Pattern>),
     AnyFolders,
 }

@@ -23,10 +23,8 @@ fn remark(text: &str, is_allow: bool) -> Option<String> {
     let doubtful = text.replace("*.[", "");
     let bracketed = doubtful.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
     let mut words = bracketed.filter(|inner| inner.len() > 1 && !inner.contains('-') && !inner.starts_with(['!', '^']));
-    let top = text
-        .strip_prefix('/')
-        .and_then(|rest| rest.split('/').next())
-        .filter(|name| !is_glob(name) && !name.contains('{'));
+    let first_name = text.strip_prefix('/').and_then(|rest| rest.split('/').next());
+    let top = first_name.filter(|name| !is_glob(name) && !name.contains('{'));
     Some(if let Some(advice) = foreign_syntax(text) {
         format!("may allow nothing: {advice}")
     } else if is_allow && let Some(word) = words.next().map(shown) {
