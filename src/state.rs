@@ -47,10 +47,6 @@ impl State {
         Self { dir }
     }
 
-    pub(crate) fn dir(&self) -> &Path {
-        &self.dir
-    }
-
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.dir.join(name)
     }

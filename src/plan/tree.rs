@@ -6,20 +6,18 @@ use std::{
     sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     error::{Code, Error, OrCannot, Result},
     monitor::{Monitor, check_cancelled},
     path::{MAX_LEVELS, too_deep},
     sys::{self, Dir, Stat, in_parallel, os},
-    text::{lossless, shown},
+    text::shown,
 };
 
 /// The most entries inside the folders that one call moves or deletes.
 pub(super) const MAX_ENTRIES: u64 = 5_000_000;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Tree {
     /// The top folder first, and every other one somewhere after its parent.
     pub(crate) folders: Vec<Folder>,
@@ -27,27 +25,22 @@ pub(crate) struct Tree {
     pub(crate) bytes: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Folder {
     /// Relative to the top folder, for which it is empty.
-    #[serde(with = "lossless")]
     pub(crate) path: PathBuf,
     pub(crate) stat: Stat,
     /// Sorted by name.
     pub(crate) entries: Arc<[Entry]>,
     /// Why this user cannot take the entries out.
-    #[serde(skip)]
     pub(super) stuck: Option<os::Error>,
     /// Whether this user cannot list it, so that `entries` is empty whatever it holds.
-    #[serde(skip)]
     pub(super) is_unreadable: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Entry {
-    #[serde(with = "lossless")]
     pub(crate) name: OsString,
-    #[serde(flatten)]
     pub(crate) stat: Stat,
 }
 

@@ -45,6 +45,13 @@ pub(crate) fn file(source: &File, to: &DirEntry<'_>, copied: impl Fn(u64) -> io:
     Ok(copy)
 }
 
+/// Starts to write a file's new data to the drive, so that a power cut after the next rename does not leave it empty.
+pub(crate) fn start_saving(entry: &DirEntry<'_>) {
+    if let Ok(file) = open(entry) {
+        start_write_back(&file, 0, None);
+    }
+}
+
 type Copied<'a> = &'a dyn Fn(u64) -> io::Result<()>;
 
 /// Both files must stand at the start of `range`.
@@ -53,7 +60,7 @@ fn copy_next(source: &File, mut copy: &File, mut range: Range<u64>, copied: Copi
         // `io::copy` stays in the kernel, and shares blocks where the file system can.
         let length = io::copy(&mut source.take((range.end - range.start).min(CHUNK_BYTES)), &mut copy)?;
         let length = NonZeroU64::new(length).ok_or(io::ErrorKind::UnexpectedEof)?;
-        start_write_back(copy, range.start, length);
+        start_write_back(copy, range.start, Some(length));
         range.start += length.get();
         copied(length.get())?;
     }
@@ -108,9 +115,9 @@ fn copy_all_but_zeros(source: &File, copy: &File, length: u64, copied: Copied<'_
 }
 
 /// Linux starts writing dirty pages when told that they are not needed, so the disk works during the copy.
-fn start_write_back(file: &File, offset: u64, length: NonZeroU64) {
+fn start_write_back(file: &File, offset: u64, length: Option<NonZeroU64>) {
     #[cfg(target_os = "linux")]
-    let _ = fs::fadvise(file, offset, Some(length), fs::Advice::DontNeed);
+    let _ = fs::fadvise(file, offset, length, fs::Advice::DontNeed);
     #[cfg(not(target_os = "linux"))]
     let _ = (file, offset, length);
 }

@@ -11,7 +11,7 @@ use std::{
 
 use rustix::fs::{self, Access, AtFlags, Mode, OFlags};
 
-use super::{Errno, Result, Stat, flush_folder, stat::timespec};
+use super::{Errno, Result, Snapshot, Stat, flush_folder, stat::timespec};
 
 /// A folder that may be searched but not read can still be passed through.
 #[cfg(target_os = "linux")]
@@ -81,7 +81,7 @@ impl Dir {
     }
 
     /// Removes an entry of the kind that `stat` has. A folder goes only if it is empty.
-    pub(crate) fn remove(&self, name: &OsStr, stat: &Stat) -> Result<()> {
+    pub(crate) fn remove(&self, name: &OsStr, stat: &Snapshot) -> Result<()> {
         fs::unlinkat(self, name, if stat.is_dir() { AtFlags::REMOVEDIR } else { AtFlags::empty() })
     }
 

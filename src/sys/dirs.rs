@@ -74,7 +74,7 @@ impl Dirs {
     }
 
     /// The open parent of `path`, with its last name.
-    pub(crate) fn slot<'a>(&mut self, path: &'a Path) -> Result<DirEntry<'a>> {
+    pub(crate) fn entry<'a>(&mut self, path: &'a Path) -> Result<DirEntry<'a>> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
         Ok(DirEntry { dir: self.open(parent)?, name })
     }

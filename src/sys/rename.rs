@@ -4,7 +4,7 @@ use std::{ffi::OsStr, sync::Arc};
 
 use rustix::fs::{self, AtFlags, RenameFlags};
 
-use super::{Dir, Errno, Result, Stat, is_unsupported};
+use super::{Dir, Errno, Result, Snapshot, Stat, is_unsupported};
 
 /// An open folder and one name in it.
 #[derive(Debug)]
@@ -18,7 +18,7 @@ impl DirEntry<'_> {
         self.dir.stat(self.name)
     }
 
-    pub(crate) fn remove(&self, stat: &Stat) -> Result<()> {
+    pub(crate) fn remove(&self, stat: &Snapshot) -> Result<()> {
         self.dir.remove(self.name, stat)
     }
 

@@ -29,7 +29,7 @@ impl fmt::Display for Kind {
 /// Inode number, birth time and modification time.
 pub(crate) type Fingerprint = (u64, i64, i64);
 
-/// What outlasts a rename and a reboot. Times are nanoseconds since 1970.
+/// What outlasts a rename and a reboot, as journals store it. Times are nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     pub(crate) kind: Kind,
@@ -76,16 +76,12 @@ impl Snapshot {
     }
 
     /// The same content as far as size and time can tell; true of a faithful copy too.
+    /// The change time is no help, since renames and links move it.
     pub(crate) fn has_content_of(&self, earlier: &Self) -> bool {
         // A copy's time is cut to what its file system can hold: NTFS, SMB, exFAT, HFS+, FAT.
         let cut = |unit: i64| earlier.modified.saturating_sub(earlier.modified.rem_euclid(unit));
         let same_time = [1, 100, 1_000, SECOND / 100, SECOND, 2 * SECOND].map(cut).contains(&self.modified);
         self.kind == earlier.kind && (self.is_dir() || (self.size == earlier.size && same_time))
-    }
-
-    /// The same inode with the same content. The change time is no help: renames and links move it.
-    pub(crate) fn is_unchanged(&self, earlier: &Self) -> bool {
-        self.inode == earlier.inode && self.has_content_of(earlier)
     }
 
     /// The same inode, or a copy of it, such as a move across devices leaves.

@@ -8,7 +8,6 @@ use std::{
 };
 
 use rustix::fs::{self, AtFlags, FileType};
-use serde::{Deserialize, Serialize};
 
 use super::{Kind, Result, Snapshot, snapshot::SECOND};
 use crate::time;
@@ -30,25 +29,17 @@ impl Kind {
 pub(crate) type Identity = (u64, u64);
 
 /// All that the file system says of an entry at one moment. It can be used wherever its [`Snapshot`] is wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stat {
-    #[serde(flatten)]
     snapshot: Snapshot,
-    #[serde(skip)]
     pub(crate) changed: i64,
-    #[serde(skip)]
     pub(crate) device: u64,
     /// Differs between mounts, bind mounts of one device included; 0 if unknown.
-    #[serde(skip)]
     mount: u64,
-    #[serde(skip)]
     pub(crate) mode: u32,
-    #[serde(skip)]
     pub(crate) owner: u32,
-    #[serde(skip)]
     pub(crate) has_other_names: bool,
     /// Immutable or append-only.
-    #[serde(skip)]
     pub(crate) locked: bool,
 }
 

@@ -9,38 +9,38 @@ use std::{
     collections::{BTreeSet, HashMap, HashSet},
 };
 
-use super::op::Op;
-use crate::{sys::Stat, text::folded};
+use super::journal::Op;
+use crate::{sys::Snapshot, text::folded};
 
 /// What the ops since the last checkpoint did. Names are folded, since the file system may fold them.
 #[derive(Default)]
-struct Stretch<'a> {
+struct RecentOps<'a> {
     /// The entries that left each name.
-    vacated: HashMap<Cow<'a, str>, Vec<&'a Stat>>,
+    vacated: HashMap<Cow<'a, str>, Vec<&'a Snapshot>>,
     /// The folders that were made, and those above them. A new folder is known by its path alone.
     made: HashSet<Cow<'a, str>>,
 }
 
 /// The numbers of the ops before which all earlier ones must be on disk.
 pub(super) fn checkpoints(ops: &[Op]) -> BTreeSet<usize> {
-    let (mut checkpoints, mut stretch) = (BTreeSet::new(), Stretch::default());
+    let (mut checkpoints, mut recent) = (BTreeSet::new(), RecentOps::default());
     for (number, op) in ops.iter().enumerate() {
-        if stretch.is_obscured_by(op) {
+        if recent.would_be_confused_by(op) {
             checkpoints.insert(number);
-            stretch = Stretch::default();
+            recent = RecentOps::default();
         }
-        stretch.add(op);
+        recent.add(op);
     }
     checkpoints
 }
 
-impl<'a> Stretch<'a> {
-    fn is_obscured_by(&self, op: &Op) -> bool {
+impl<'a> RecentOps<'a> {
+    fn would_be_confused_by(&self, op: &Op) -> bool {
         let left = |path| self.vacated.get(&*folded(path)).map_or(&[][..], Vec::as_slice);
-        let takes_new_folder = |entry: &Stat, path| entry.is_dir() && self.made.contains(&*folded(path));
+        let takes_new_folder = |entry: &Snapshot, path| entry.is_dir() && self.made.contains(&*folded(path));
         match op {
-            Op::MakeDir { site, .. } => !left(&site.path).is_empty(),
-            Op::Delete { site, item, .. } => takes_new_folder(&item.entry, &site.path),
+            Op::MakeDir { at } => !left(&at.path).is_empty(),
+            Op::Delete { at, item } => takes_new_folder(&item.entry, &at.path),
             Op::Move(op) => {
                 let earlier = left(&op.to.path);
                 takes_new_folder(&op.entry, &op.from.path)
@@ -51,11 +51,11 @@ impl<'a> Stretch<'a> {
     }
 
     fn add(&mut self, op: &'a Op) {
-        for (entry, site) in op.entries().zip(op.sites()) {
-            self.vacated.entry(folded(&site.path)).or_default().push(entry);
+        for (entry, at) in op.taken() {
+            self.vacated.entry(folded(&at.path)).or_default().push(entry);
         }
-        if let Op::MakeDir { site, .. } = op {
-            for folder in site.path.ancestors() {
+        if let Op::MakeDir { at } = op {
+            for folder in at.path.ancestors() {
                 if !self.made.insert(folded(folder)) {
                     break;
                 }
@@ -68,6 +68,6 @@ impl<'a> Stretch<'a> {
 const MOST_COMPARED: usize = 256;
 
 /// Inode numbers do not outlast a copy, nor mounting FAT again. A folder also brings the names inside it.
-fn may_pass_for(one: &Stat, other: &Stat) -> bool {
+fn may_pass_for(one: &Snapshot, other: &Snapshot) -> bool {
     one.is_dir() || other.is_dir() || one.has_content_of(other) || other.has_content_of(one)
 }

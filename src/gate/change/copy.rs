@@ -9,9 +9,9 @@ use std::{
 };
 
 use super::{
-    disk::failure,
-    meter::{ENTRY, Meter},
-    op::Item,
+    disk::{Disk, failure},
+    journal::Subtree,
+    progress::{ENTRY, ProgressCounter},
 };
 use crate::{
     error::{Error, OrCannot, Result},
@@ -27,60 +27,68 @@ const FILES_PER_TASK: usize = 32;
 /// From here on, flushing the whole file system pays, though it waits for other programs' writes too.
 const MANY_ENTRIES: u64 = 256;
 
-pub(super) struct Ends<'a> {
-    pub(super) from: DirEntry<'a>,
-    pub(super) to: DirEntry<'a>,
+/// What is copied, and where to.
+pub(super) struct Paths<'a> {
+    from: DirEntry<'a>,
+    to: DirEntry<'a>,
     /// The paths that errors name.
-    pub(super) from_path: &'a Path,
-    pub(super) to_path: &'a Path,
+    from_path: &'a Path,
+    to_path: &'a Path,
 }
 
 /// Returns the copy as it was made, by which it can be told from anything else later.
-pub(super) fn item(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<Item> {
-    let tree = if source.entry.is_dir() {
-        Some(Arc::new(folder(ends, source, meter)?))
+pub(super) fn entry(
+    paths: &Paths<'_>,
+    judged: &Stat,
+    tree: Option<&Tree>,
+    progress: &ProgressCounter<'_>,
+) -> Result<Subtree> {
+    let tree = if judged.is_dir() {
+        Some(folder(paths, judged, tree.unwrap_or(&Tree::default()), progress)?)
     } else {
-        if let Some(file) = leaf(ends, &source.entry, meter)? {
-            sys::flush(file).map_err(|cause| ends.failure(cause.into()))?;
+        if let Some(file) = leaf(paths, judged, progress)? {
+            sys::flush(file).map_err(|cause| paths.failure(cause.into()))?;
         }
         None
     };
-    let entry = ends.to.stat().map_err(|cause| ends.failure(cause.into()))?;
-    Ok(Item::new(entry.ok_or_else(|| Error::changed(ends.to_path))?, tree))
+    let entry = paths.to.stat().map_err(|cause| paths.failure(cause.into()))?;
+    Ok(Subtree::new(*entry.ok_or_else(|| Error::changed(paths.to_path))?, tree.as_ref()))
 }
 
 /// Returns the open copy of a regular file, for flushing.
-fn leaf(ends: &Ends<'_>, judged: &Stat, meter: &Meter<'_>) -> Result<Option<File>> {
-    meter.advance(ENTRY)?;
-    let changed = || Error::changed(ends.from_path);
+fn leaf(paths: &Paths<'_>, judged: &Stat, progress: &ProgressCounter<'_>) -> Result<Option<File>> {
+    progress.advance(ENTRY)?;
+    let changed = || Error::changed(paths.from_path);
     if judged.kind != Kind::File {
-        let now = ends.from.stat().map_err(|cause| ends.failure(cause.into()))?;
+        let now = paths.from.stat().map_err(|cause| paths.failure(cause.into()))?;
         let now = now.filter(|now| now.has_content_of(judged)).ok_or_else(changed)?;
-        return sys::copy::special(&ends.from, &ends.to, &now).map(|()| None).map_err(|cause| ends.failure(cause));
+        return sys::copy::special(&paths.from, &paths.to, &now).map(|()| None).map_err(|cause| paths.failure(cause));
     }
-    let source = sys::copy::open(&ends.from).map_err(|cause| failure("read", ends.from_path, cause))?;
-    let stat = || Stat::fresh(&source).or_cannot("read", ends.from_path);
+    let source = sys::copy::open(&paths.from).map_err(|cause| failure("read", paths.from_path, cause))?;
+    let stat = || Stat::fresh(&source).or_cannot("read", paths.from_path);
     let before = stat()?;
     if !before.has_content_of(judged) {
         return Err(changed());
     }
-    let copy = sys::copy::file(&source, &ends.to, |bytes| meter.advance(bytes).map_err(io::Error::other));
+    let copy = sys::copy::file(&source, &paths.to, |bytes| progress.advance(bytes).map_err(io::Error::other));
     if stat()? != before {
         return Err(changed());
     }
-    copy.map(Some).map_err(|cause| ends.failure(cause))
+    copy.map(Some).map_err(|cause| paths.failure(cause))
 }
 
-fn folder(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<Tree> {
-    let failed = |cause: sys::os::Error| ends.failure(cause.into());
-    ends.to.dir.make_private_dir(ends.to.name).map_err(failed)?;
-    let empty = Tree::default();
-    let tree = source.tree.as_deref().unwrap_or(&empty);
-    let tops = Tops {
-        ends,
-        from: ends.from.dir.below(ends.from.name.as_ref()).map_err(|cause| failure("read", ends.from_path, cause))?,
-        to: ends.to.dir.below(ends.to.name.as_ref()).map_err(failed)?,
-        flush_at_end: (tree.entry_count >= MANY_ENTRIES).then(|| VolumeFlush::open(&ends.to.dir)).flatten(),
+fn folder(paths: &Paths<'_>, judged: &Stat, tree: &Tree, progress: &ProgressCounter<'_>) -> Result<Tree> {
+    let failed = |cause: sys::os::Error| paths.failure(cause.into());
+    paths.to.dir.make_private_dir(paths.to.name).map_err(failed)?;
+    let copy = TreeCopy {
+        paths,
+        from: paths
+            .from
+            .dir
+            .below(paths.from.name.as_ref())
+            .map_err(|cause| failure("read", paths.from_path, cause))?,
+        to: paths.to.dir.below(paths.to.name.as_ref()).map_err(failed)?,
+        flush_at_end: (tree.entry_count >= MANY_ENTRIES).then(|| VolumeFlush::open(&paths.to.dir)).flatten(),
     };
 
     let (mut tasks, mut links, mut first_names) = (Vec::new(), Vec::new(), HashMap::new());
@@ -88,8 +96,8 @@ fn folder(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<Tree> {
         let mut leaves = Vec::new();
         for entry in folder.entries.iter() {
             if entry.stat.is_dir() {
-                tops.to.below(&folder.path).and_then(|dir| dir.make_private_dir(&entry.name)).map_err(failed)?;
-                meter.advance(ENTRY)?;
+                copy.to.below(&folder.path).and_then(|dir| dir.make_private_dir(&entry.name)).map_err(failed)?;
+                progress.advance(ENTRY)?;
             } else if !entry.stat.has_other_names {
                 leaves.push(entry);
             } else {
@@ -101,56 +109,62 @@ fn folder(ends: &Ends<'_>, source: &Item, meter: &Meter<'_>) -> Result<Tree> {
         }
         tasks.extend(leaves.chunks(FILES_PER_TASK).map(|leaves| (folder.path.as_path(), leaves.to_vec())));
     }
-    in_parallel(&tasks, |(folder, leaves)| tops.copy_leaves(folder, leaves, meter))?;
+    in_parallel(&tasks, |(folder, leaves)| copy.copy_leaves(folder, leaves, progress))?;
     for ((first_folder, first), (folder, entry)) in links {
-        let slot = |folder: &Path, name| {
-            tops.to.below(folder).map(|dir| DirEntry { dir: Arc::new(dir), name }).map_err(failed)
+        let open = |folder: &Path, name| {
+            copy.to.below(folder).map(|dir| DirEntry { dir: Arc::new(dir), name }).map_err(failed)
         };
-        if !slot(first_folder, &first.name)?.link(&slot(folder, &entry.name)?).map_err(failed)? {
-            tops.copy_leaves(folder, &[entry], meter)?;
+        if !open(first_folder, &first.name)?.link(&open(folder, &entry.name)?).map_err(failed)? {
+            copy.copy_leaves(folder, &[entry], progress)?;
         }
     }
 
     // The top folder last, as it keeps the copy private until then.
     let finish = |path: &Path, stat: &Stat| {
-        let (from, to) = (tops.from.below(path).map_err(failed)?, tops.to.below(path).map_err(failed)?);
-        sys::copy::folder_attributes(&from, &to, stat).map_err(|cause| ends.failure(cause))?;
-        if tops.flush_at_end.is_some() { Ok(()) } else { to.flush().map_err(failed) }
+        let (from, to) = (copy.from.below(path).map_err(failed)?, copy.to.below(path).map_err(failed)?);
+        sys::copy::folder_attributes(&from, &to, stat).map_err(|cause| paths.failure(cause))?;
+        if copy.flush_at_end.is_some() { Ok(()) } else { to.flush().map_err(failed) }
     };
     in_parallel(tree.folders.get(1..).unwrap_or_default(), |folder| finish(&folder.path, &folder.stat))?;
-    finish(Path::new(""), &source.entry)?;
-    tops.flush_at_end.iter().try_for_each(VolumeFlush::run).map_err(failed)?;
-    Tree::scan(&tops.to, parent(ends.to_path), meter.monitor)
+    finish(Path::new(""), judged)?;
+    copy.flush_at_end.iter().try_for_each(VolumeFlush::run).map_err(failed)?;
+    Tree::scan(&copy.to, parent(paths.to_path), progress.monitor)
 }
 
 /// The two top folders of a tree that is being copied.
-struct Tops<'a> {
-    ends: &'a Ends<'a>,
+struct TreeCopy<'a> {
+    paths: &'a Paths<'a>,
     from: Dir,
     to: Dir,
     /// In place of a flush for each entry.
     flush_at_end: Option<VolumeFlush>,
 }
 
-impl Tops<'_> {
-    fn copy_leaves(&self, folder: &Path, leaves: &[&Entry], meter: &Meter<'_>) -> Result<()> {
-        let (from_folder, to_folder) = (within(self.ends.from_path, folder), within(self.ends.to_path, folder));
+impl TreeCopy<'_> {
+    fn copy_leaves(&self, folder: &Path, leaves: &[&Entry], progress: &ProgressCounter<'_>) -> Result<()> {
+        let (from_folder, to_folder) = (within(self.paths.from_path, folder), within(self.paths.to_path, folder));
         let from = Arc::new(self.from.below(folder).map_err(|cause| failure("read", &from_folder, cause))?);
         let to = Arc::new(self.to.below(folder).or_cannot("write to", &to_folder)?);
         leaves.iter().try_for_each(|Entry { name, stat }| {
-            let ends = Ends {
+            let paths = Paths {
                 from: DirEntry { dir: Arc::clone(&from), name },
                 to: DirEntry { dir: Arc::clone(&to), name },
                 from_path: &from_folder.join(name),
                 to_path: &to_folder.join(name),
             };
-            let unflushed = leaf(&ends, stat, meter)?.filter(|_| self.flush_at_end.is_none());
-            unflushed.map_or(Ok(()), sys::flush).map_err(|cause| ends.failure(cause.into()))
+            let unflushed = leaf(&paths, stat, progress)?.filter(|_| self.flush_at_end.is_none());
+            unflushed.map_or(Ok(()), sys::flush).map_err(|cause| paths.failure(cause.into()))
         })
     }
 }
 
-impl Ends<'_> {
+impl<'a> Paths<'a> {
+    /// The copy is made at `working`, on its way to `to`.
+    pub(super) fn open(disk: &mut Disk, from: &'a Path, working: &'a Path, to: &'a Path) -> Result<Self> {
+        disk.touch(working);
+        Ok(Self { from: disk.entry(from)?, to: disk.entry(working)?, from_path: from, to_path: to })
+    }
+
     fn failure(&self, cause: io::Error) -> Error {
         cause
             .downcast()

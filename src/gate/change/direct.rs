@@ -36,7 +36,7 @@ pub(super) fn attempt(plan: &Plan, context: &Context<'_>, bucket: Option<&Path>,
 }
 
 fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool> {
-    match judged(disk, from, entry)?.try_rename_new(&disk.slot(to)?) {
+    match judged(disk, from, entry)?.try_rename_new(&disk.entry(to)?) {
         Err(os::OTHER_FILE_SYSTEM) => Ok(false),
         other => other.map_err(|cause| move_failure(from, to, cause)),
     }
@@ -45,15 +45,15 @@ fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool>
 /// No system call unlinks a name only if it holds a given file, so the file is first renamed to where no other
 /// program can swap it. Where that cannot be done, as on a full disk, the delete goes ahead without it.
 fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> Result<()> {
-    let slot = judged(disk, path, entry)?;
+    let named = judged(disk, path, entry)?;
     // `rmdir` takes only an empty folder, so it cannot lose a file.
-    let is_guarded = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && slot.dir.is_on_overlay()));
-    if is_guarded && let Ok(pending) = PendingDelete::note(context.state, context.id, path, entry, &slot.dir) {
+    let is_guarded = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && named.dir.is_on_overlay()));
+    if is_guarded && let Ok(pending) = PendingDelete::note(context.state, context.id, path, entry, &named.dir) {
         let working = working_name(context.id, path);
-        let aside = DirEntry { dir: slot.dir.clone(), name: working.file_name().unwrap_or_default() };
-        if slot.rename_to_private(&aside).is_ok() {
+        let aside = DirEntry { dir: named.dir.clone(), name: working.file_name().unwrap_or_default() };
+        if named.rename_to_private(&aside).is_ok() {
             let removed = remove_if(&aside, path, |found| found.stands_for(entry));
-            if removed.is_err() && aside.rename_new(&slot).is_err() {
+            if removed.is_err() && aside.rename_new(&named).is_err() {
                 return removed
                     .map_err(|error| error.and(format_args!("it is at {}; {FINISH_LATER}", shown(&working))));
             }
@@ -62,20 +62,20 @@ fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> 
         }
         pending.clear();
     }
-    remove_if(&slot, path, |found| is_still(found, entry))
+    remove_if(&named, path, |found| is_still(found, entry))
 }
 
-fn remove_if(slot: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<()> {
-    slot.remove(&expect(slot, path, is_judged)?).map_err(|cause| failure("delete", path, cause))
+fn remove_if(named: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<()> {
+    named.remove(&*expect(named, path, is_judged)?).map_err(|cause| failure("delete", path, cause))
 }
 
 /// The entry at `path`, if it still is the one that was judged.
 fn judged<'a>(disk: &mut Disk, path: &'a Path, entry: &Stat) -> Result<DirEntry<'a>> {
-    let slot = disk.slot(path)?;
-    expect(&slot, path, |found| is_still(found, entry)).map(|_| slot)
+    let named = disk.entry(path)?;
+    expect(&named, path, |found| is_still(found, entry)).map(|_| named)
 }
 
-fn expect(slot: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<Stat> {
-    let found = slot.stat().map_err(|cause| failure("reach", path, cause))?;
+fn expect(named: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<Stat> {
+    let found = named.stat().map_err(|cause| failure("reach", path, cause))?;
     found.filter(is_judged).ok_or_else(|| Error::changed(path))
 }

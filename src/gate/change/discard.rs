@@ -3,109 +3,127 @@
 use std::{collections::HashSet, path::Path};
 
 use super::{
-    Disk, Run,
+    Disk, ProgressCounter, Transaction, WorkingName,
     disk::is_gone,
     identity::is_discardable,
-    meter::{ENTRY, Meter},
-    op::{Item, Op, Role, Site},
+    journal::{ListedEntry, Listing, Location, Op, Subtree},
+    progress::ENTRY,
 };
 use crate::{
-    error::{OrCannot, Result},
-    plan::{Entry, Folder, Tree, within},
-    sys::{self, Dir, Stat, in_parallel, os},
+    error::{Error, OrCannot, Result},
+    plan::{Tree, within},
+    sys::{self, Dir, Snapshot, in_parallel, os},
     text::shown,
 };
 
-impl Run<'_> {
-    /// The work after the commit. A live run that meets an error leaves it to recovery, which gives up
-    /// and makes the rest visible.
-    pub(super) fn discard_displaced(&mut self, ops: &[Op]) -> Result<()> {
+/// The work after the commit.
+pub(super) struct Cleanup<'a> {
+    pub(super) tx: &'a mut Transaction,
+    pub(super) ops: &'a [Op],
+    pub(super) progress: &'a ProgressCounter<'a>,
+}
+
+impl Cleanup<'_> {
+    /// A live run that meets an error leaves it to recovery, which gives up and makes the rest visible.
+    pub(super) fn run(&mut self) -> Result<()> {
         let mut outcome = Ok(());
-        for (number, op) in ops.iter().enumerate() {
-            let (gone, old) = match op {
-                Op::MakeDir { .. } => (None, None),
-                Op::Delete { site, item, .. } => (Some((site, item.clone())), None),
-                Op::Move(op) => (
-                    self.journal.copies.get(&number).map(|copied| (&op.from, copied.source.clone())),
-                    op.replaced().map(|item| (&op.to, item)),
-                ),
-            };
-            for (role, displaced) in [(Role::Gone, gone), (Role::Old, old)] {
-                if let Some((site, item)) = displaced {
-                    outcome = outcome.and(self.discard_or_show(ops, number, site, role, &item));
+        for (number, op) in self.ops.iter().enumerate() {
+            self.tx.number = number;
+            match op {
+                Op::MakeDir { .. } => {}
+                Op::Delete { at, item } => outcome = outcome.and(self.discard(at, WorkingName::Gone, item)),
+                Op::Move(op) => {
+                    if let Some(source) = self.tx.journal.copies.get(&number).map(|copied| copied.source.clone()) {
+                        outcome = outcome.and(self.discard(&op.from, WorkingName::Gone, &source));
+                    }
+                    if let Some(entry) = op.replaces {
+                        let live = op.replaces_live.then_some(entry.inode).into_iter().collect();
+                        outcome =
+                            outcome.and(self.discard(&op.to, WorkingName::Old, &Subtree { entry, tree: None, live }));
+                    }
                 }
             }
         }
         outcome
     }
 
-    fn discard_or_show(&mut self, ops: &[Op], number: usize, site: &Site, role: Role, item: &Item) -> Result<()> {
-        let working = site.working(&self.journal.id, number, role);
-        let reason = match self.discard(&working, item, self.is_recovery || self.journal.has_renumbered()) {
+    /// What cannot be removed gets a visible name.
+    fn discard(&mut self, at: &Location, name: WorkingName, item: &Subtree) -> Result<()> {
+        let (working, is_adopted) = (self.tx.working(at, name), self.tx.journal.is_adopted);
+        let renumbered = is_adopted || self.tx.journal.has_renumbered();
+        let reason = match self.tx.disk.discard(&working, item, renumbered, self.progress) {
             Ok(true) => return Ok(()),
-            Ok(false) if is_deleted_for_good(ops, number) && self.return_additions(&working, site, item) => {
-                return Ok(());
-            }
+            Ok(false) if self.is_deleted_for_good() && self.return_additions(&working, &at.path, item) => return Ok(()),
             Ok(false) => "it changed after the call was judged".into(),
-            Err(error) if self.is_recovery => error.message,
-            Err(error) => return Err(error.and(format_args!("it is what remains of {}", shown(&site.path)))),
+            Err(error) if is_adopted => error.message,
+            Err(error) => return Err(error.and(format_args!("it is what remains of {}", shown(&at.path)))),
         };
-        if let Some(stat) = self.disk.find(&working)? {
-            let visible = self.make_visible(number, site, &working, &stat)?;
-            self.notes.push(format!("what remains of {} is kept as {} ({reason})", shown(&site.path), shown(visible)));
+        if let Some(stat) = self.tx.disk.find(&working)? {
+            let visible = self.tx.rename_to_visible(&working, at, &stat)?;
+            self.tx.notes.push(format!("what remains of {} is kept as {} ({reason})", shown(&at.path), shown(visible)));
         }
         Ok(())
     }
 
+    /// Whether the op is a delete whose path no later op gives another meaning.
+    fn is_deleted_for_good(&self) -> bool {
+        let [Op::Delete { at, .. }, later @ ..] = &self.ops[self.tx.number..] else { return false };
+        !later.iter().flat_map(Op::locations).any(|later| at.path.starts_with(&later.path))
+    }
+
     /// What a program added to a folder after it was judged was never to be deleted, and goes back to its path, as if
     /// it had been written just after the delete. False if anything stays under the `working` name.
-    fn return_additions(&mut self, working: &Path, site: &Site, item: &Item) -> bool {
-        let Ok(remains) = self.disk.open(working).and_then(|top| Tree::scan(&top, working, &())) else { return false };
-        let judged = item.tree.iter().flat_map(|tree| tree.entries()).filter(|(_, entry)| !entry.stat.is_dir());
+    fn return_additions(&mut self, working: &Path, path: &Path, item: &Subtree) -> bool {
+        let disk = &mut self.tx.disk;
+        let Ok(remains) = disk.open(working).and_then(|top| Tree::scan(&top, working, &())) else { return false };
+        let judged = item.inner().filter(|(_, entry)| !entry.stat.is_dir());
         let judged: HashSet<_> = judged.map(|(_, entry)| (entry.stat.inode, entry.stat.born)).collect();
         if remains.entries().any(|(_, entry)| judged.contains(&(entry.stat.inode, entry.stat.born))) {
             return false;
         }
-        let is_made_again = self.disk.open(&site.path).is_ok();
-        let is_returned = self.disk.merge(working, &site.path).is_ok();
+        let is_made_again = disk.open(path).is_ok();
+        let is_returned = disk.merge(working, path).is_ok();
         if is_returned && !is_made_again {
-            self.notes.push(format!("{} stays, with only what was added after the call was judged", shown(&site.path)));
+            self.tx.notes.push(format!("{} stays, with only what was added after the call was judged", shown(path)));
         }
         is_returned
     }
+}
 
+impl Disk {
     /// False if something is left because it is not what was judged.
-    pub(super) fn discard(&mut self, path: &Path, item: &Item, renumbered: bool) -> Result<bool> {
-        let Some(stat) = self.disk.find(path)? else { return Ok(true) };
-        if !(stat.has_content_of(&item.entry) || item.is_live(&stat, &item.entry)) {
+    pub(super) fn discard(
+        &mut self,
+        path: &Path,
+        item: &Subtree,
+        renumbered: bool,
+        progress: &ProgressCounter<'_>,
+    ) -> Result<bool> {
+        let Some(stat) = self.find(path)? else { return Ok(true) };
+        let is_live =
+            |found: &Snapshot, judged: &Snapshot| item.live.contains(&judged.inode) && found.is_same_file(judged);
+        if !(stat.has_content_of(&item.entry) || is_live(&stat, &item.entry)) {
             return Ok(false);
         }
         if let Some(tree) = &item.tree {
-            let is_judged =
-                |found: &Stat, judged: &Stat| is_discardable(found, judged, renumbered) || item.is_live(found, judged);
-            empty(&*self.disk.open(path)?, path, tree, Some(&self.meter), is_judged)?;
+            let is_judged = |found: &Snapshot, judged: &Snapshot| {
+                is_discardable(found, judged, renumbered) || is_live(found, judged)
+            };
+            empty(&*self.open(path)?, path, tree, progress, is_judged)?;
         }
-        self.meter.count(ENTRY);
-        match self.disk.remove(path, &stat) {
+        progress.count(ENTRY);
+        match self.remove(path, &stat) {
             Err(os::NOT_EMPTY | os::EXISTS) => Ok(false),
             removed => removed.map(|()| true).or_cannot("remove", path),
         }
     }
-}
 
-/// Whether the op is a delete whose path no later op gives another meaning.
-fn is_deleted_for_good(ops: &[Op], number: usize) -> bool {
-    let Op::Delete { site, .. } = &ops[number] else { return false };
-    !ops[number + 1..].iter().flat_map(Op::sites).any(|later| site.path.starts_with(&later.path))
-}
-
-impl Disk {
     /// Removes an entry with all it holds. Only for what fsgate itself made or kept.
     pub(super) fn remove_own(&mut self, path: &Path) -> Result<()> {
         let Some(stat) = self.find(path)? else { return Ok(()) };
         if stat.is_dir() {
             let top = self.open(path)?;
-            empty(&top, path, &Tree::scan(&top, path, &())?, None, |_, _| true)?;
+            empty(&top, path, &(&Tree::scan(&top, path, &())?).into(), &ProgressCounter::unwatched(), |_, _| true)?;
         }
         self.remove(path, &stat).or_cannot("remove", path)
     }
@@ -115,12 +133,11 @@ impl Disk {
 fn empty(
     top: &Dir,
     path: &Path,
-    tree: &Tree,
-    meter: Option<&Meter<'_>>,
-    is_judged: impl Fn(&Stat, &Stat) -> bool + Sync,
+    tree: &Listing,
+    progress: &ProgressCounter<'_>,
+    is_judged: impl Fn(&Snapshot, &Snapshot) -> bool + Sync,
 ) -> Result<()> {
-    let mut folders: Vec<(usize, &Folder)> =
-        tree.folders.iter().map(|folder| (folder.path.iter().count(), folder)).collect();
+    let mut folders: Vec<_> = tree.folders.iter().map(|folder| (folder.path.iter().count(), folder)).collect();
     folders.sort_by_key(|(depth, _)| std::cmp::Reverse(*depth));
     for level in folders.chunk_by(|(one, _), (other, _)| one == other) {
         in_parallel(level, |(_, folder)| {
@@ -129,20 +146,19 @@ fn empty(
                 opened => opened.or_cannot("open", &within(path, &folder.path))?,
             };
             // In the order of the inode table, which is far quicker on disk.
-            let mut entries: Vec<&Entry> = folder.entries.iter().collect();
+            let mut entries: Vec<_> = folder.entries.iter().collect();
             entries.sort_unstable_by_key(|entry| entry.stat.inode);
             entries.into_iter().try_for_each(|entry| {
-                meter.inspect(|meter| meter.count(ENTRY));
-                remove_if(&dir, entry, &is_judged).map_err(|cause| {
-                    crate::error::Error::fs("remove", &path.join(&folder.path).join(&entry.name), cause)
-                })
+                progress.count(ENTRY);
+                remove_if(&dir, entry, &is_judged)
+                    .map_err(|cause| Error::fs("remove", &path.join(&folder.path).join(&entry.name), cause))
             })
         })?;
     }
     Ok(())
 }
 
-fn remove_if(dir: &Dir, entry: &Entry, is_judged: impl Fn(&Stat, &Stat) -> bool) -> sys::Result<()> {
+fn remove_if(dir: &Dir, entry: &ListedEntry, is_judged: impl Fn(&Snapshot, &Snapshot) -> bool) -> sys::Result<()> {
     match dir
         .stat(&entry.name)?
         .filter(|found| is_judged(found, &entry.stat))

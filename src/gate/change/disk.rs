@@ -11,7 +11,7 @@ use crate::{
     error::{Code, Error, OrCannot, Result},
     path::{is_working_name, parent},
     plan::within,
-    sys::{self, Dir, DirEntry, Dirs, Stat, below, in_parallel, os},
+    sys::{self, Dir, DirEntry, Dirs, Snapshot, Stat, below, in_parallel, os},
     text::{folded, shown},
 };
 
@@ -40,7 +40,7 @@ pub(super) fn failure(verb: &str, path: &Path, cause: os::Error) -> Error {
 
 /// Whether `entry` may still get there piece by piece. A rename to another parent needs write access to a folder,
 /// and an overlay cannot rename one that has a part in its lower layer.
-pub(super) fn is_unrenamable(entry: &Stat, cause: os::Error) -> bool {
+pub(super) fn is_unrenamable(entry: &Snapshot, cause: os::Error) -> bool {
     cause == os::OTHER_FILE_SYSTEM || (cause == os::NO_ACCESS && entry.is_dir())
 }
 
@@ -56,8 +56,8 @@ impl Disk {
         Self { dirs, dirty: BTreeSet::new(), changes: 0 }
     }
 
-    pub(super) fn slot<'a>(&mut self, path: &'a Path) -> Result<DirEntry<'a>> {
-        self.dirs.slot(path).map_err(|cause| failure("reach", path, cause))
+    pub(super) fn entry<'a>(&mut self, path: &'a Path) -> Result<DirEntry<'a>> {
+        self.dirs.entry(path).map_err(|cause| failure("reach", path, cause))
     }
 
     pub(super) fn open(&mut self, folder: &Path) -> Result<Arc<Dir>> {
@@ -70,15 +70,15 @@ impl Disk {
 
     /// `None` if the entry or a folder on the way is not there.
     pub(super) fn find(&mut self, path: &Path) -> Result<Option<Stat>> {
-        match self.dirs.slot(path).and_then(|slot| slot.stat()) {
+        match self.dirs.entry(path).and_then(|entry| entry.stat()) {
             Err(cause) if is_gone(cause) => Ok(None),
             found => found.or_cannot("reach", path),
         }
     }
 
     /// Never replaces anything.
-    pub(super) fn rename(&mut self, from: &Path, to: &Path, entry: &Stat) -> sys::Result<()> {
-        let (source, target) = (self.dirs.slot(from)?, self.dirs.slot(to)?);
+    pub(super) fn rename(&mut self, from: &Path, to: &Path, entry: &Snapshot) -> sys::Result<()> {
+        let (source, target) = (self.dirs.entry(from)?, self.dirs.entry(to)?);
         if is_working_name(target.name) { source.rename_to_private(&target) } else { source.rename_new(&target) }?;
         self.note_rename(from, to, entry);
         Ok(())
@@ -86,11 +86,11 @@ impl Disk {
 
     /// [`Disk::rename`] for a name that other programs may give to a new file. A rename by link and unlink
     /// would remove that file, so the entry then passes through the working name `via`.
-    pub(super) fn rename_via(&mut self, from: &Path, via: &Path, to: &Path, entry: &Stat) -> sys::Result<()> {
+    pub(super) fn rename_via(&mut self, from: &Path, via: &Path, to: &Path, entry: &Snapshot) -> sys::Result<()> {
         if entry.is_dir() || [from, to].iter().any(|path| path.file_name().is_some_and(is_working_name)) {
             return self.rename(from, to, entry);
         }
-        if self.dirs.slot(from)?.try_rename_new(&self.dirs.slot(to)?)? {
+        if self.dirs.entry(from)?.try_rename_new(&self.dirs.entry(to)?)? {
             self.note_rename(from, to, entry);
             return Ok(());
         }
@@ -100,19 +100,20 @@ impl Disk {
 
     /// [`Disk::rename`] for a copy that fsgate made. A folder must be writable to get another parent, so it is
     /// made so for the moment. A kill then leaves the wrong mode only on a copy that recovery removes.
-    pub(super) fn rename_copy(&mut self, from: &Path, to: &Path, copy: &Stat) -> sys::Result<()> {
+    pub(super) fn rename_copy(&mut self, from: &Path, to: &Path, copy: &Snapshot) -> sys::Result<()> {
         match self.rename(from, to, copy) {
             Err(os::NO_ACCESS) if copy.is_dir() => {
                 let folder = self.dirs.open(from)?;
-                folder.set_mode(copy.mode | 0o200)?;
+                let mode = folder.own_stat()?.mode;
+                folder.set_mode(mode | 0o200)?;
                 let renamed = self.rename(from, to, copy);
-                renamed.and(folder.set_mode(copy.mode)).and_then(|()| folder.flush())
+                renamed.and(folder.set_mode(mode)).and_then(|()| folder.flush())
             }
             renamed => renamed,
         }
     }
 
-    fn note_rename(&mut self, from: &Path, to: &Path, entry: &Stat) {
+    fn note_rename(&mut self, from: &Path, to: &Path, entry: &Snapshot) {
         if entry.is_dir() {
             self.dirs.forget(from);
             self.follow(from, to);
@@ -125,17 +126,17 @@ impl Disk {
     pub(super) fn exchange(&mut self, one: &Path, other: &Path) -> sys::Result<bool> {
         self.touch(one);
         self.touch(other);
-        self.dirs.slot(one)?.exchange(&self.dirs.slot(other)?)
+        self.dirs.entry(one)?.exchange(&self.dirs.entry(other)?)
     }
 
     pub(super) fn make_dir(&mut self, path: &Path) -> sys::Result<()> {
-        let slot = self.dirs.slot(path)?;
+        let entry = self.dirs.entry(path)?;
         self.touch(path);
-        slot.dir.make_dir(slot.name)
+        entry.dir.make_dir(entry.name)
     }
 
-    pub(super) fn remove(&mut self, path: &Path, entry: &Stat) -> sys::Result<()> {
-        self.dirs.slot(path)?.remove(entry)?;
+    pub(super) fn remove(&mut self, path: &Path, entry: &Snapshot) -> sys::Result<()> {
+        self.dirs.entry(path)?.remove(entry)?;
         if entry.is_dir() {
             self.dirs.forget(path);
         }

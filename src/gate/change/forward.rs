@@ -1,139 +1,211 @@
 //! Carries out a journal's ops, destroying nothing.
+//!
+//! No name of the user's ever holds another name's file, since other programs would take it for their own.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 use super::{
-    Run, copy,
-    disk::{failure, is_unrenamable, move_failure},
-    identity::is_original,
-    journal::{Copied, Event, Phase},
-    meter::ENTRY,
-    op::{Item, Move, Op, Role, Site},
+    ProgressCounter, Transaction, WorkingName, copy,
+    disk::{failure, is_gone, is_unrenamable, move_failure},
+    identity::{is_as_judged, is_original},
+    journal::{Copied, Event, Location, Move, Op, Phase, Subtree},
+    progress::ENTRY,
 };
 use crate::{
     error::{Code, Error, Result},
-    plan::{Tree, within},
-    sys::{Stat, os},
+    plan::{Route, Step, Tree, within},
+    sys::{self, Snapshot, Stat, os},
 };
 
-impl Run<'_> {
-    /// On failure, also returns how many ops were begun.
-    pub(super) fn forward(&mut self, ops: &[Op]) -> Result<(), (usize, Error)> {
-        for (number, op) in ops.iter().enumerate() {
-            let changes_before = self.disk.changes;
-            let done = match op {
-                Op::MakeDir { site, .. } => {
-                    self.disk.make_dir(&site.path).map_err(|cause| failure("make", &site.path, cause))
-                }
-                Op::Move(op) => self.relocate(number, op),
-                Op::Delete { site, item, .. } => self.set_aside(number, site, item).map(drop),
-            };
-            let is_begun = match (&done, op) {
-                (Ok(()), _) => true,
-                // A folder that could not be made is someone else's, and not to be removed.
-                (Err(_), Op::MakeDir { .. }) => false,
-                // Nor is a move to be taken back that someone else made first.
-                (Err(error), _) => error.code != Code::Conflict || self.disk.changes != changes_before,
-            };
-            done.and_then(|()| self.count_done(number + 1))
-                .and_then(|()| self.meter.advance(ENTRY))
-                .map_err(|error| (number + usize::from(is_begun), error.at_step(op.step())))?;
+/// On failure, also returns how many ops were begun. `steps` has the step behind each op.
+pub(super) fn run(
+    tx: &mut Transaction,
+    ops: &[Op],
+    steps: &[&Step],
+    progress: &ProgressCounter<'_>,
+) -> Result<(), (usize, Error)> {
+    for (number, (op, step)) in ops.iter().zip(steps).enumerate() {
+        tx.number = number;
+        let changes_before = tx.disk.changes;
+        let done = Forward { tx, step, progress }.carry_out(op);
+        let is_begun = match (&done, op) {
+            (Ok(()), _) => true,
+            // A folder that could not be made is someone else's, and not to be removed.
+            (Err(_), Op::MakeDir { .. }) => false,
+            // Nor is a move to be taken back that someone else made first.
+            (Err(error), _) => error.code != Code::Conflict || tx.disk.changes != changes_before,
+        };
+        done.and_then(|()| count_done(tx, number + 1))
+            .and_then(|()| progress.advance(ENTRY))
+            .map_err(|error| (number + usize::from(is_begun), error.at_step(step.index)))?;
+    }
+    Ok(())
+}
+
+fn count_done(tx: &mut Transaction, count: usize) -> Result<()> {
+    if !tx.checkpoints.contains(&count) {
+        return tx.journal.mark(Phase::Forward, count);
+    }
+    // The count may reach the disk at any moment, and must not pass a checkpoint before the folders do.
+    tx.flush()?;
+    tx.journal.mark(Phase::Forward, count)?;
+    tx.journal.record(Event::Reached(count))
+}
+
+/// One op being carried out, with the step that says what was judged.
+struct Forward<'a> {
+    tx: &'a mut Transaction,
+    step: &'a Step,
+    progress: &'a ProgressCounter<'a>,
+}
+
+/// Whether a file that was written to since it was judged still counts as the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Writes {
+    Allowed,
+    Refused,
+}
+
+impl Forward<'_> {
+    fn carry_out(&mut self, op: &Op) -> Result<()> {
+        match (op, &self.step.entry, &self.step.replaces) {
+            (Op::MakeDir { at }, ..) => {
+                self.tx.disk.make_dir(&at.path).map_err(|cause| failure("make", &at.path, cause))
+            }
+            (Op::Move(op), _, Some(replaced)) if op.is_keeping => self.relocate(op, replaced),
+            (Op::Move(op), Some(entry), _) => self.relocate(op, entry),
+            (Op::Delete { at, item }, Some(entry), _) => self.set_aside(
+                at,
+                entry,
+                if item.live.contains(&entry.inode) { Writes::Allowed } else { Writes::Refused },
+            ),
+            (_, None, _) => unreachable!("a plan that can be carried out has found each step's entry"),
         }
-        Ok(())
     }
 
-    fn count_done(&mut self, count: usize) -> Result<()> {
-        if !self.checkpoints.contains(&count) {
-            return self.journal.mark(Phase::Forward, count);
-        }
-        // The count may reach the disk at any moment, and must not pass a checkpoint before the folders do.
-        self.disk.flush()?;
-        self.journal.mark(Phase::Forward, count)?;
-        self.journal.record(Event::Reached(count))
-    }
-
-    fn relocate(&mut self, number: usize, op: &Move) -> Result<()> {
+    fn relocate(&mut self, op: &Move, judged: &Stat) -> Result<()> {
         let (from, to) = (&op.from.path, &op.to.path);
-        let source = self.expect_movable(from, from, &op.entry)?;
-        let replaced = op.replaced();
-        let old = replaced.as_ref().map(|old| self.expect(to, to, old)).transpose()?;
+        // A file that is only renamed may be written to meanwhile, and lose nothing.
+        let source = self.expect(from, from, judged, Writes::Allowed)?;
+        let writes = if op.replaces_live { Writes::Allowed } else { Writes::Refused };
+        let replaced = op.replaces.and(self.step.replaces);
+        let old = replaced.map(|replaced| self.expect(to, to, &replaced, writes)).transpose()?;
         // A btrfs subvolume can be renamed into another, though each counts as a device.
-        let may_rename = !op.expects_copy || source.shares_mount(&self.disk.folder_stat(op.to.shelter())?);
+        let may_rename = !self.expects_copy(op) || source.shares_mount(&self.tx.disk.folder_stat(op.to.staging_dir())?);
         // If a copy has taken the place of one of two links, the plan's inode number fits the wrong one as well.
-        let is_known = is_original(&source, &op.entry)
+        let is_known = is_original(&source, judged)
             && !(op.replaces_own_link() && old.is_some_and(|old| !old.is_same_file(&source)));
-        if !(may_rename && self.place(number, op, from, is_known.then_some(&source))?) {
-            self.copy_across(number, op)?;
+        if may_rename && old.is_some() && source.bytes() > 0 {
+            // The file system does this itself before a plain rename over a file, but not before an exchange.
+            sys::copy::start_saving(&self.tx.disk.entry(from)?);
+        }
+        if !(may_rename && self.place(op, from, is_known.then_some(&source))?) {
+            self.copy_across(op, judged)?;
         } else if op.is_keeping {
-            // All that it holds by now is kept with it, so only another entry in its place would be a wrong.
-            self.expect_movable(to, from, &op.entry)?;
+            // All that it holds by now is kept with it, so only another entry in its place would be wrong.
+            self.expect(to, from, judged, Writes::Allowed)?;
         }
-        if let Some((mut replaced, old)) = replaced.zip(old) {
-            replaced.entry = old;
-            self.expect(&op.to.working(&self.journal.id, number, Role::Old), to, &replaced)?;
-        }
-        Ok(())
+        old.map_or(Ok(()), |old| self.expect(&self.tx.working(&op.to, WorkingName::Old), to, &old, writes).map(drop))
     }
 
-    fn copy_across(&mut self, number: usize, op: &Move) -> Result<()> {
-        let (from, to, source) = (&op.from.path, &op.to.path, op.item());
-        if !op.expects_copy {
-            source.tree.iter().try_for_each(|tree| tree.check_removable(from))?;
-            self.meter.expect_copy(&source);
-        }
-        let new = op.to.working(&self.journal.id, number, Role::New);
-        let ends = copy::Ends { from: self.disk.slot(from)?, to: self.disk.slot(&new)?, from_path: from, to_path: to };
-        self.disk.touch(&new);
-        let copy = copy::item(&ends, &source, &self.meter)?;
-        let made = copy.entry;
-        self.journal.record(Event::Copied(number, Box::new(Copied { source: source.clone(), copy })))?;
+    fn expects_copy(&self, op: &Move) -> bool {
+        self.step.route == Route::Copy && !op.is_keeping
+    }
 
-        if !self.place(number, op, &new, Some(&made))? {
+    /// Puts what is at `from` at the destination, and what that held under the `old` working name. `from` holds the
+    /// source or its copy, which is `known` if the journal has its inode number.
+    /// False if it takes a copy to get there, in which case all is as it was.
+    fn place(&mut self, op: &Move, from: &Path, known: Option<&Snapshot>) -> Result<bool> {
+        let to = &op.to.path;
+        let Some(replaced) = &op.replaces else { return self.rename_source(op, from, to) };
+        let old = self.tx.working(&op.to, WorkingName::Old);
+        // Only inode numbers tell a rollback whether the exchange took place.
+        if let Some(known) = known {
+            if !self.rename_source(op, from, &old)? {
+                return Ok(false);
+            }
+            if !self.tx.disk.find(&old)?.is_some_and(|found| found.stands_for(known)) {
+                return Err(Error::changed(&op.from.path));
+            }
+            match self.tx.disk.exchange(&old, to) {
+                Ok(true) => return Ok(true),
+                Ok(false) => {
+                    self.tx.disk.rename(&old, from, known).map_err(|cause| failure("move", &op.from.path, cause))?
+                }
+                Err(cause) if is_gone(cause) => return Err(Error::changed(to)),
+                Err(cause) => return Err(move_failure(&op.from.path, to, cause)),
+            }
+        }
+        self.tx.disk.rename(to, &old, replaced).map_err(|cause| failure("replace", to, cause))?;
+        let is_placed = self.rename_source(op, from, to)?;
+        if !is_placed {
+            self.tx.disk.rename(&old, to, replaced).map_err(|cause| failure("replace", to, cause))?;
+        }
+        Ok(is_placed)
+    }
+
+    /// False if it takes a copy.
+    fn rename_source(&mut self, op: &Move, from: &Path, to: &Path) -> Result<bool> {
+        match self.tx.rename_moved(op, from, to, &op.entry) {
+            Ok(()) => Ok(true),
+            Err(cause) if is_unrenamable(&op.entry, cause) => Ok(false),
+            Err(cause) if is_gone(cause) && self.tx.disk.find(from)?.is_some() => Err(Error::changed(&op.to.path)),
+            Err(cause) => Err(move_failure(&op.from.path, &op.to.path, cause)),
+        }
+    }
+
+    fn copy_across(&mut self, op: &Move, judged: &Stat) -> Result<()> {
+        let (from, to, tree) = (&op.from.path, &op.to.path, self.step.tree.as_deref().filter(|_| judged.is_dir()));
+        if !self.expects_copy(op) {
+            tree.iter().try_for_each(|tree| tree.check_removable(from))?;
+            self.progress.expect_copy(self.step);
+            self.tx.journal.make_durable()?;
+        }
+        let new = self.tx.working(&op.to, WorkingName::New);
+        let copy = copy::entry(&copy::Paths::open(&mut self.tx.disk, from, &new, to)?, judged, tree, self.progress)?;
+        let (made, source) = (copy.entry, Subtree::new(**judged, tree));
+        self.tx.journal.record(Event::Copied(self.tx.number, Box::new(Copied { source, copy })))?;
+
+        if !self.place(op, &new, Some(&made))? {
             return Err(move_failure(from, to, if made.is_dir() { os::NO_ACCESS } else { os::OTHER_FILE_SYSTEM }));
         }
-        self.disk.flush()?;
-        let gone = self.set_aside(number, &op.from, &source)?;
-        self.expect_whole(&gone, from, &source)
+        self.tx.flush()?;
+        self.set_aside(&op.from, judged, Writes::Refused)?;
+        self.expect_whole(&self.tx.working(&op.from, WorkingName::Gone), from, judged)
     }
 
-    fn set_aside(&mut self, number: usize, site: &Site, item: &Item) -> Result<std::path::PathBuf> {
-        let (path, gone) = (&site.path, site.working(&self.journal.id, number, Role::Gone));
-        let entry = &self.expect(path, path, item)?;
-        match self.disk.rename(path, &gone, entry) {
+    fn set_aside(&mut self, at: &Location, judged: &Stat, writes: Writes) -> Result<()> {
+        let (path, gone) = (&at.path, self.tx.working(at, WorkingName::Gone));
+        let entry = &self.expect(path, path, judged, writes)?;
+        match self.tx.disk.rename(path, &gone, entry) {
             Err(cause) if entry.is_dir() && is_unrenamable(entry, cause) => {
-                self.journal.record(Event::TakenApart(number))?;
-                self.disk.merge(path, &gone)?;
+                self.tx.journal.record(Event::TakenApart(self.tx.number))?;
+                self.tx.disk.merge(path, &gone)
             }
-            renamed => renamed.map_err(|cause| failure("remove", path, cause))?,
+            renamed => renamed.map_err(|cause| failure("remove", path, cause)),
         }
-        Ok(gone)
     }
 
-    /// Fails unless the entry `at` a path is as it was judged under `name`.
-    fn expect(&mut self, at: &Path, name: &Path, judged: &Item) -> Result<Stat> {
-        let found = self.disk.find(at)?;
-        let is_judged = |found: &Stat| self.is_as_judged(found, &judged.entry) || judged.is_live(found, &judged.entry);
-        found.filter(is_judged).ok_or_else(|| Error::changed(name))
+    /// Fails unless the entry at `path` is as it was judged under `name`.
+    fn expect(&mut self, path: &Path, name: &Path, judged: &Stat, writes: Writes) -> Result<Stat> {
+        let renumbered = self.tx.journal.has_renumbered();
+        let is_judged = |found: &Stat| {
+            is_as_judged(found, judged, renumbered) || (writes == Writes::Allowed && found.is_same_file(judged))
+        };
+        self.tx.disk.find(path)?.filter(is_judged).ok_or_else(|| Error::changed(name))
     }
 
-    fn expect_movable(&mut self, at: &Path, name: &Path, judged: &Stat) -> Result<Stat> {
-        self.disk.find(at)?.filter(|found| self.is_movable(found, judged)).ok_or_else(|| Error::changed(name))
-    }
-
-    /// Like [`Run::expect`], for all that the entry holds too.
-    fn expect_whole(&mut self, at: &Path, name: &Path, judged: &Item) -> Result<()> {
-        if !self.expect(at, name, judged)?.is_dir() {
+    /// Like [`Forward::expect`], for all that the entry holds too.
+    fn expect_whole(&mut self, path: &Path, name: &Path, judged: &Stat) -> Result<()> {
+        if !self.expect(path, name, judged, Writes::Refused)?.is_dir() {
             return Ok(());
         }
-        let now = Tree::scan(&*self.disk.open(at)?, name, self.meter.monitor)?;
-        let before: std::collections::HashMap<_, _> = judged
-            .tree
-            .iter()
-            .flat_map(|tree| tree.entries())
-            .map(|(folder, entry)| ((folder, &entry.name), &entry.stat))
-            .collect();
+        let now = Tree::scan(&*self.tx.disk.open(path)?, name, self.progress.monitor)?;
+        let before = self.step.tree.iter().flat_map(|tree| tree.entries());
+        let before: HashMap<_, _> = before.map(|(folder, entry)| ((folder, &entry.name), &entry.stat)).collect();
         for (folder, entry) in now.entries() {
-            if !before.get(&(folder, &entry.name)).is_some_and(|judged| self.is_as_judged(&entry.stat, judged)) {
+            let judged = before.get(&(folder, &entry.name));
+            if !judged.is_some_and(|judged| is_as_judged(&entry.stat, judged, self.tx.journal.has_renumbered())) {
                 return Err(Error::changed(&within(name, folder).join(&entry.name)));
             }
         }

@@ -1,7 +1,7 @@
 //! Carries a plan out, rolls it back and recovers it. Only the gate can reach this.
 //!
-//! A single rename or delete is done directly. All else goes through the journal: nothing is destroyed until
-//! a flushed commit record, and each op can be undone from what is on disk alone.
+//! A single rename or delete is done directly. All else is a [`Transaction`]: its ops are written to a journal first,
+//! nothing is destroyed until the journal says "committed", and each op can be undone from what is on disk alone.
 
 mod checkpoints;
 mod copy;
@@ -10,33 +10,34 @@ mod discard;
 mod disk;
 mod forward;
 mod identity;
+mod intent;
 mod journal;
 pub(super) mod keep;
 mod merge;
-mod meter;
-mod op;
 mod pending;
-mod place;
+mod progress;
 mod recover;
-mod restore;
 mod rollback;
 mod salvage;
+mod transaction;
+mod working_name;
 
-use std::collections::BTreeSet;
-
+use discard::Cleanup;
 use disk::Disk;
-use identity::Judged;
 use jiff::Timestamp;
-use journal::{Journal, Outline, Phase};
-use meter::Meter;
+use journal::{Journal, Op};
+use progress::ProgressCounter;
 pub use recover::Recovery;
 pub(super) use recover::recover_all;
+use rollback::Rollback;
+use transaction::Transaction;
+use working_name::WorkingName;
 
 use super::Permit;
 use crate::{
     error::{Error, Result},
     monitor::Monitor,
-    plan::Plan,
+    plan::{Plan, Route},
     state::State,
     sys::Dir,
 };
@@ -49,20 +50,6 @@ pub(super) struct Context<'a> {
     pub(super) kept_until: Option<Timestamp>,
     pub(super) state: &'a State,
     pub(super) monitor: &'a dyn Monitor,
-}
-
-/// A journaled change, under way or being recovered.
-struct Run<'a> {
-    journal: Journal,
-    disk: Disk,
-    meter: Meter<'a>,
-    /// Whether the process that began it died, so that anything may have happened since.
-    is_recovery: bool,
-    judged: Judged<'a>,
-    /// The ops before which all earlier ones are flushed.
-    checkpoints: BTreeSet<usize>,
-    /// What could not be put back or removed, for the user.
-    notes: Vec<String>,
 }
 
 /// Returns what was to be deleted and is still there.
@@ -86,63 +73,41 @@ fn change_files(plan: &Plan, context: &Context<'_>, mut disk: Disk) -> Result<Ve
     if direct::attempt(plan, context, bucket.as_deref(), &mut disk)? {
         return Ok(Vec::new());
     }
-    let ops = op::lower(plan, context, bucket.as_deref());
-    let footholds = op::footholds(&ops, bucket.as_deref(), &mut disk)?;
-    let outline = Outline { footholds, renumbers: identity::renaming_renumbers(&ops, &mut disk), ops: &ops[..] };
-    let journal = Journal::create(context.state, context.id, &outline)?;
-    let mut run = Run::new(journal, disk, &ops, context.monitor);
-
-    if let Err((started, error)) = run.forward(&ops).and_then(|()| run.commit().map_err(|error| (ops.len(), error))) {
-        return Err(run.abandon(&ops[..started], error));
+    let (intent, steps) = intent::of_plan(plan, context.id, bucket.as_deref(), &mut disk)?;
+    let (ops, progress) = (&intent.ops, ProgressCounter::new(context.monitor, &intent.ops, &steps));
+    let mut tx = Transaction::new(Journal::create(context.state, context.id, &intent)?, disk, ops);
+    // One file that replaces another stands in for a plain rename, which is not flushed either.
+    let is_one_overwrite = matches!(steps[..], [step] if step.replaces.is_some() && step.route == Route::Rename);
+    if !is_one_overwrite && let Err(error) = tx.journal.make_durable() {
+        return Err(abandon(tx, ops, 0, error));
     }
-    if let Err(error) = run.discard_displaced(&ops) {
-        run.notes.push(format!("{error}; {FINISH_LATER}"));
-    } else if let Err(error) = run.close() {
+
+    let commit = |tx: &mut Transaction| progress.advance(0).and_then(|()| tx.commit());
+    let committed = forward::run(&mut tx, ops, &steps, &progress)
+        .and_then(|()| commit(&mut tx).map_err(|error| (ops.len(), error)));
+    if let Err((begun, error)) = committed {
+        return Err(abandon(tx, ops, begun, error));
+    }
+    if let Err(error) = (Cleanup { tx: &mut tx, ops, progress: &progress }).run() {
+        tx.notes.push(format!("{error}; {FINISH_LATER}"));
+    } else if let Err(error) = tx.close() {
         // The files are as they were asked for. Only the journal is left.
         context.monitor.notice(&format!("{error}; {FINISH_LATER}"));
     }
-    Ok(run.notes)
+    Ok(tx.notes)
 }
 
-impl<'a> Run<'a> {
-    fn new(journal: Journal, disk: Disk, ops: &'a [op::Op], monitor: &'a dyn Monitor) -> Self {
-        let (judged, checkpoints) = (Judged::new(ops), checkpoints::checkpoints(ops));
-        Self {
-            journal,
-            disk,
-            meter: Meter::new(monitor, ops),
-            is_recovery: false,
-            judged,
-            checkpoints,
-            notes: Vec::new(),
+/// Rolls back, and adds to the error what has become of the files.
+fn abandon(mut tx: Transaction, ops: &[Op], begun: usize, error: Error) -> Error {
+    let rolled_back = Rollback::new(&mut tx, ops).run(begun);
+    let notes = tx.notes.join("; ");
+    match rolled_back.map(|()| tx.close()) {
+        Err(failure) => {
+            let error = if notes.is_empty() { error } else { error.and(notes) };
+            error.and(format_args!("the change is half done, as rolling it back failed: {failure}; {FINISH_LATER}"))
         }
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.meter.advance(0)?;
-        self.disk.flush()?;
-        self.journal.mark(Phase::Committed, 0)?;
-        self.journal.flush()
-    }
-
-    /// Rolls back, and adds to the error what has become of the files.
-    fn abandon(&mut self, started: &[op::Op], error: Error) -> Error {
-        let rolled_back = self.roll_back(started);
-        let notes = self.notes.join("; ");
-        match rolled_back.map(|()| self.close()) {
-            Err(failure) => {
-                let error = if notes.is_empty() { error } else { error.and(notes) };
-                error.and(format_args!("the change is half done, as rolling it back failed: {failure}; {FINISH_LATER}"))
-            }
-            Ok(_) if !notes.is_empty() => error.and(format_args!("all was rolled back, except that {notes}")),
-            // A journal that outlives its rollback finds nothing left to do.
-            Ok(_) => error.and("nothing was changed"),
-        }
-    }
-
-    /// The journal may go only when what it describes is safely on disk.
-    fn close(&mut self) -> Result<()> {
-        self.disk.flush()?;
-        self.journal.remove()
+        Ok(_) if !notes.is_empty() => error.and(format_args!("all was rolled back, except that {notes}")),
+        // A journal that outlives its rollback finds nothing left to do.
+        Ok(_) => error.and("nothing was changed"),
     }
 }

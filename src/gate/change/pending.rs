@@ -12,17 +12,18 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Disk,
-    journal::{Journal, Outline, VERSION},
-    op::{Foothold, Item, Op, Role, Site},
+    Disk, WorkingName,
+    journal::{Intent, Journal, Location, Op, RequiredFolder, Subtree},
 };
 use crate::{
     error::{OrCannot, Result},
     state::{State, names_in, try_lock},
     stored,
-    sys::{Dir, Dirs, Stat, files::ReadWriteAt},
+    sys::{Dir, Dirs, Snapshot, files::ReadWriteAt},
     text::lossless,
 };
+
+const VERSION: u32 = 1;
 
 const FOLDER: &str = "deleting";
 
@@ -35,7 +36,7 @@ struct Note {
     id: String,
     #[serde(with = "lossless")]
     path: PathBuf,
-    entry: Stat,
+    entry: Snapshot,
     /// The inode number of its folder, since an unplugged drive leaves another folder of that name.
     #[serde(default)]
     folder: Option<u64>,
@@ -44,7 +45,7 @@ struct Note {
 pub(super) struct PendingDelete(File);
 
 impl PendingDelete {
-    pub(super) fn note(state: &State, id: &str, path: &Path, entry: &Stat, folder: &Dir) -> io::Result<Self> {
+    pub(super) fn note(state: &State, id: &str, path: &Path, entry: &Snapshot, folder: &Dir) -> io::Result<Self> {
         let folder = Some(folder.own_stat()?.inode);
         let note = Note { version: VERSION, id: id.into(), path: path.into(), entry: *entry, folder };
         let mut line = stored::encode(&note);
@@ -66,7 +67,7 @@ impl PendingDelete {
 
 /// The name that the file has between leaving its own and being removed.
 pub(super) fn working_name(id: &str, path: &Path) -> PathBuf {
-    Site::in_stable_folder(path.into()).working(id, 0, Role::Gone)
+    WorkingName::Gone.path(&Location::new(path.into()), id, 0)
 }
 
 fn is_blank(file: &File) -> io::Result<bool> {
@@ -94,15 +95,14 @@ pub(super) fn hand_over(state: &State) -> Result<()> {
         if let Some(Note { id, path, entry, folder, .. }) =
             stored::parse(line.unwrap_or_default(), VERSION, &file_path)?
         {
-            let (mut disk, site) = (Disk::new(Dirs::default()), Site::in_stable_folder(path));
-            let is_set_aside = disk.find(&working_name(&id, &site.path))?.is_some();
-            let is_in_reach =
-                disk.folder_stat(site.shelter()).is_ok_and(|found| folder.is_none_or(|inode| inode == found.inode));
-            if is_set_aside || !is_in_reach {
-                let footholds =
-                    vec![Foothold { mounted: folder.filter(|_| !is_set_aside), ..Foothold::folder(site.shelter()) }];
-                let ops = [Op::Delete { site, item: Item::new(entry, None), step: 0 }];
-                Journal::create(state, &id, &Outline { footholds, renumbers: false, ops: &ops })?;
+            let (mut disk, at) = (Disk::new(Dirs::default()), Location::new(path));
+            let is_set_aside = disk.find(&working_name(&id, &at.path))?.is_some();
+            let found = disk.folder_stat(at.staging_dir());
+            if is_set_aside || !found.is_ok_and(|found| folder.is_none_or(|inode| inode == found.inode)) {
+                let mounted = folder.filter(|_| !is_set_aside);
+                let required_folders = vec![RequiredFolder { path: at.staging_dir().into(), mounted, born: None }];
+                let ops = vec![Op::Delete { at, item: Subtree::new(entry, None) }];
+                Journal::create(state, &id, &Intent { required_folders, renumbers: false, ops })?.make_durable()?;
             }
         }
         PendingDelete(file).clear();

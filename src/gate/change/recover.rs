@@ -3,10 +3,9 @@
 use std::{collections::HashSet, fmt, path::Path};
 
 use super::{
-    Disk, Run,
-    journal::{self, Adopted, Flaw, Journal, Outline, Phase, Status},
-    op::{Foothold, Item, Move, Op, Role, Site},
-    pending,
+    Cleanup, Disk, ProgressCounter, Rollback, Transaction, WorkingName,
+    journal::{self, Adopted, Flaw, Intent, Journal, Location, Op, Phase, RequiredFolder, Status},
+    pending, salvage,
 };
 use crate::{
     error::{Code, Error, Result},
@@ -59,24 +58,22 @@ pub(in crate::gate) fn recover_all(state: &State, record: &dyn Fn(&Recovery) -> 
 
 /// False if there was nothing to do.
 fn recover(state: &State, recovery: &mut Recovery, record: &dyn Fn(&Recovery) -> Result<()>) -> Result<bool> {
-    let Some(Adopted { journal, text, outline }) = Journal::adopt(state, &recovery.id)? else { return Ok(false) };
-    let (footholds, ops, flaw) = match outline {
-        Ok(Outline { footholds, ops, .. }) => (footholds, ops, None),
-        Err(flaw) => (Vec::new(), Vec::new(), Some(flaw)),
-    };
-    let mut run = Run { is_recovery: true, ..Run::new(journal, Disk::new(Dirs::default()), &ops, &()) };
+    let Some(Adopted { journal, text, intent }) = Journal::adopt(state, &recovery.id)? else { return Ok(false) };
+    let flaw = intent.as_ref().err().copied();
+    let Intent { required_folders, ops, .. } = &intent.unwrap_or_default();
+    let mut tx = Transaction::new(journal, Disk::new(Dirs::default()), ops);
     let is_visibly_damaged = flaw.is_some_and(|flaw| flaw != Flaw::Unfinished);
-    if let Some(flaw) = flaw.or(run.lacks_an_event(&ops)?.then_some(Flaw::DamagedProgress)) {
-        let salvaged = run.salvage(&text, flaw);
-        recovery.notes = std::mem::take(&mut run.notes);
+    if let Some(flaw) = flaw.or(lacks_an_event(&mut tx, ops)?.then_some(Flaw::DamagedProgress)) {
+        let salvaged = salvage::run(&mut tx, &text, flaw);
+        recovery.notes = std::mem::take(&mut tx.notes);
         salvaged?;
         if flaw == Flaw::Unfinished && recovery.notes.is_empty() {
-            return run.journal.remove().map(|()| false);
+            return tx.journal.remove().map(|()| false);
         }
         if !is_visibly_damaged {
-            run.journal.mark_damaged(text.len() as u64)?;
+            tx.journal.mark_damaged(text.len() as u64)?;
         }
-        recovery.stuck = Some(damaged(&run.journal.path));
+        recovery.stuck = Some(damaged(&tx.journal.path));
         if !recovery.notes.is_empty() {
             // Without the log there is still the reply, and the damage matters more than that failure.
             let _ = record(recovery);
@@ -84,126 +81,103 @@ fn recover(state: &State, recovery: &mut Recovery, record: &dyn Fn(&Recovery) ->
         return Ok(true);
     }
     drop(text);
-    let counted = run.counted(&ops)?;
-    run.check_footholds(&footholds, &ops[..counted])?;
+    let counted = counted(&mut tx, ops)?;
+    check_folders(&mut tx, required_folders, &ops[..counted])?;
     // The dead process may have left any of its work unflushed.
-    for site in ops.iter().flat_map(Op::sites) {
-        run.disk.touch(&site.path);
-        run.disk.touch(&site.working(&recovery.id, 0, Role::Gone));
+    for at in ops.iter().flat_map(Op::locations) {
+        tx.disk.touch(&at.path);
+        tx.disk.touch(&tx.working(at, WorkingName::Gone));
     }
 
-    let status = run.journal.status;
-    let finished = match status.phase {
-        Phase::Committed => run.journal.flush().and_then(|()| run.discard_displaced(&ops)),
-        Phase::Forward | Phase::Back => run.begun(&ops, counted).and_then(|begun| run.roll_back(&ops[..begun])),
+    let is_committed = tx.journal.status.phase == Phase::Committed;
+    let finished = if is_committed {
+        tx.journal.flush().and_then(|()| Cleanup { tx: &mut tx, ops, progress: &ProgressCounter::unwatched() }.run())
+    } else {
+        let mut rollback = Rollback::new(&mut tx, ops);
+        begun(&mut rollback, ops.len(), counted).and_then(|begun| rollback.run(begun))
     };
-    recovery.notes = std::mem::take(&mut run.notes);
+    recovery.notes = std::mem::take(&mut tx.notes);
     finished?;
-    recovery.completed = status.phase == Phase::Committed;
+    recovery.completed = is_committed;
     record(recovery)?;
-    run.close().map(|()| true)
+    tx.close().map(|()| true)
 }
 
-impl Run<'_> {
-    /// A move sets its source aside only once its copy is recorded, so without that record the journal lost lines.
-    fn lacks_an_event(&mut self, ops: &[Op]) -> Result<bool> {
-        for (number, op) in ops.iter().enumerate().filter(|(number, _)| !self.journal.copies.contains_key(number)) {
-            let Op::Move(op) = op else { continue };
-            let gone = op.from.working(&self.journal.id, number, Role::Gone);
-            if gone != op.to.path && self.disk.find(&gone)?.is_some() {
-                return Ok(true);
-            }
+/// A move sets its source aside only once its copy is recorded, so without that record the journal lost lines.
+fn lacks_an_event(tx: &mut Transaction, ops: &[Op]) -> Result<bool> {
+    for (number, op) in ops.iter().enumerate().filter(|(number, _)| !tx.journal.copies.contains_key(number)) {
+        let Op::Move(op) = op else { continue };
+        let gone = WorkingName::Gone.path(&op.from, &tx.journal.id, number);
+        if gone != op.to.path && tx.disk.find(&gone)?.is_some() {
+            return Ok(true);
         }
-        Ok(false)
     }
+    Ok(false)
+}
 
-    /// Every volume must be there, and each folder that the `begun` ops used.
-    fn check_footholds(&mut self, footholds: &[Foothold], begun: &[Op]) -> Result<()> {
-        let used: HashSet<&Path> = begun.iter().flat_map(Op::sites).map(Site::shelter).collect();
-        let mut lost_volumes = Vec::new();
-        for Foothold { path, mounted, born } in footholds {
-            let found = self.disk.folder_stat(path).ok();
-            // Kept data outlives its volume, and needs a folder to come back to.
-            if lost_volumes.iter().any(|volume| path.starts_with(volume)) && !begun.iter().any(|op| op.keeps_from(path))
-            {
-                continue;
-            }
-            match mounted {
-                None if found.is_none() && used.contains(path.as_path()) => return Err(missing(path, path)),
-                Some(inode)
-                    if found
-                        .is_none_or(|found| found.inode != *inode || born.is_some_and(|born| found.born != born)) =>
-                {
-                    // An empty mount point is what unplugging leaves, so giving a volume up takes a sign.
-                    let sign = path.join(format!("lost-{}", self.journal.id));
-                    self.disk.find(&sign)?.ok_or_else(|| missing(path, &sign))?;
-                    lost_volumes.push(path);
-                }
-                _ => {}
-            }
+/// Every volume must be there, and each folder that the `begun` ops used.
+fn check_folders(tx: &mut Transaction, required: &[RequiredFolder], begun: &[Op]) -> Result<()> {
+    let used: HashSet<&Path> = begun.iter().flat_map(Op::locations).map(Location::staging_dir).collect();
+    let mut lost_volumes = Vec::new();
+    for RequiredFolder { path, mounted, born } in required {
+        // Kept data outlives its volume, and needs a folder to come back to.
+        let keeps_from_here = |op: &Op| matches!(op, Op::Move(op) if op.is_keeping && op.from.staging_dir() == path);
+        if lost_volumes.iter().any(|volume| path.starts_with(volume)) && !begun.iter().any(keeps_from_here) {
+            continue;
         }
-        Ok(())
+        let found = tx.disk.folder_stat(path).ok();
+        let is_same =
+            |inode| found.is_some_and(|found| found.inode == inode && born.is_none_or(|born| found.born == born));
+        match *mounted {
+            None if found.is_none() && used.contains(path.as_path()) => return Err(missing(path, path)),
+            Some(inode) if !is_same(inode) => {
+                // An empty mount point is what unplugging leaves, so the person must say that the volume is lost.
+                let sign = path.join(format!("lost-{}", tx.journal.id));
+                tx.disk.find(&sign)?.ok_or_else(|| missing(path, &sign))?;
+                lost_volumes.push(path);
+            }
+            _ => {}
+        }
     }
+    Ok(())
+}
 
-    /// How many ops may be begun and not undone, by the journal's count and the working names on disk.
-    /// The count is exact after a kill, but after a power cut the disk can be ahead of it, or behind.
-    fn counted(&mut self, ops: &[Op]) -> Result<usize> {
-        let Status { phase, count, .. } = self.journal.status;
-        let counted = match phase {
-            Phase::Forward => count.saturating_add(1),
-            Phase::Back => count,
-            Phase::Committed => ops.len(),
-        };
-        for (number, op) in ops.iter().enumerate().skip(counted).rev() {
-            if self.has_working_name(number, op)? {
+/// How many ops may be begun and not undone, by the journal's count and the working names on disk.
+/// The count is exact after a kill, but after a power cut the disk can be ahead of it, or behind.
+fn counted(tx: &mut Transaction, ops: &[Op]) -> Result<usize> {
+    let Status { phase, count, .. } = tx.journal.status;
+    let counted = match phase {
+        Phase::Forward => count.saturating_add(1),
+        Phase::Back => count,
+        Phase::Committed => ops.len(),
+    };
+    for (number, op) in ops.iter().enumerate().skip(counted).rev() {
+        let working = op.locations().flat_map(|at| WorkingName::ALL.map(|name| name.path(at, &tx.journal.id, number)));
+        let hidden = if let Op::Move(op) = op { op.hides().then(|| op.to.path.clone()) } else { None };
+        for path in working.chain(hidden) {
+            if tx.disk.find(&path)?.is_some() {
                 return Ok(number + 1);
             }
         }
-        Ok(counted.min(ops.len()))
     }
+    Ok(counted.min(ops.len()))
+}
 
-    fn has_working_name(&mut self, number: usize, op: &Op) -> Result<bool> {
-        for (site, role) in
-            op.sites().flat_map(|site| [Role::New, Role::Old, Role::Gone, Role::Moving].map(|role| (site, role)))
-        {
-            if self.disk.find(&site.working(&self.journal.id, number, role))?.is_some() {
-                return Ok(true);
-            }
-        }
-        match op {
-            Op::Move(op) if op.hides() => Ok(self.disk.find(&op.to.path)?.is_some()),
-            _ => Ok(false),
+/// A plain rename leaves no working name, so each op that looks done may have a successor.
+fn begun(rollback: &mut Rollback<'_>, op_count: usize, counted: usize) -> Result<usize> {
+    let Status { phase, count, .. } = rollback.tx.journal.status;
+    // A rollback flushes before its count passes a checkpoint, so the ops from there on are undone.
+    let end = match phase {
+        Phase::Back if counted == 0 => 0,
+        Phase::Back => rollback.tx.checkpoints.range(counted..).next().copied().unwrap_or(op_count),
+        _ => op_count,
+    };
+    for number in counted.saturating_sub(1).max(count)..end {
+        if !rollback.is_done(number)? {
+            return Ok(number + 1);
         }
     }
-
-    /// A plain rename leaves no working name, so each op that looks done may have a successor.
-    fn begun(&mut self, ops: &[Op], counted: usize) -> Result<usize> {
-        let Status { phase, count, .. } = self.journal.status;
-        // A rollback flushes before its count passes a checkpoint, so the ops from there on are undone.
-        let end = match phase {
-            Phase::Back if counted == 0 => 0,
-            Phase::Back => self.checkpoints.range(counted..).next().copied().unwrap_or(ops.len()),
-            _ => ops.len(),
-        };
-        for (number, op) in ops[..end].iter().enumerate().skip(counted.saturating_sub(1).max(count)) {
-            if !self.is_done(number, op)? {
-                return Ok(number + 1);
-            }
-        }
-        Ok(end)
-    }
-
-    fn is_done(&mut self, number: usize, op: &Op) -> Result<bool> {
-        let (site, entry) = match op {
-            Op::MakeDir { site, .. } => return Ok(self.disk.find(&site.path)?.is_some()),
-            Op::Move(op) if self.source_is_waiting(number, op, &op.entry)? => return Ok(false),
-            Op::Move(Move { from: site, entry, .. }) | Op::Delete { site, item: Item { entry, .. }, .. } => {
-                (site, entry)
-            }
-        };
-        let is_aside = self.disk.find(&site.working(&self.journal.id, number, Role::Gone))?.is_some();
-        Ok((is_aside && !self.journal.taken_apart.contains(&number)) || self.find_entry(&site.path, entry)?.is_none())
-    }
+    Ok(end)
 }
 
 fn damaged(journal: &Path) -> Error {

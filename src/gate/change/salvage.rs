@@ -1,4 +1,4 @@
-//! Brings to light what a change with a damaged journal had set aside.
+//! Gives visible names to what a change with a damaged journal had set aside.
 //!
 //! Nothing is removed or replaced, since the journal cannot be trusted to tell a copy from the only one.
 
@@ -10,36 +10,35 @@ use std::{
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
-    Run,
-    journal::Flaw,
+    Disk, Transaction,
+    journal::{Flaw, Location, Op},
     keep,
-    op::{Op, Site},
 };
 use crate::{
     error::Result,
     path::{WORKING_PREFIX, parent},
-    sys::Stat,
+    sys::{Snapshot, Stat},
     text::{lossless, shown},
 };
 
 #[derive(Deserialize)]
 struct StoredPath(#[serde(with = "lossless")] PathBuf);
 
-/// Where the ops that are still legible found their entries.
+/// Where the ops that are still readable found their entries.
 #[derive(Default)]
 struct Origins<'a> {
     /// By inode number and birth time.
-    sites: HashMap<(u64, i64), &'a Site>,
+    locations: HashMap<(u64, i64), &'a Location>,
     /// What was sent to each of fsgate's own names, where it may have arrived as a copy.
-    sent: HashMap<&'a Path, &'a Stat>,
+    sent: HashMap<&'a Path, &'a Snapshot>,
 }
 
 impl<'a> Origins<'a> {
     fn new(ops: &'a [Op]) -> Self {
         let mut origins = Self::default();
         for op in ops {
-            for (entry, site) in op.entries().zip(op.sites()) {
-                origins.sites.entry((entry.inode, entry.born)).or_insert(site);
+            for (entry, at) in op.taken() {
+                origins.locations.entry((entry.inode, entry.born)).or_insert(at);
             }
             if let Op::Move(op) = op {
                 origins.sent.insert(&op.to.path, &op.entry);
@@ -48,14 +47,14 @@ impl<'a> Origins<'a> {
         origins
     }
 
-    fn of(&self, hidden: &Path, found: &Stat) -> Option<&'a Site> {
+    fn of(&self, hidden: &Path, found: &Snapshot) -> Option<&'a Location> {
         let entry = self.sent.get(hidden).map_or(found, |sent| sent);
-        self.sites.get(&(entry.inode, entry.born)).copied()
+        self.locations.get(&(entry.inode, entry.born)).copied()
     }
 }
 
 /// Each value that can still be read after a `key` in the text, starting `skip` bytes into the key.
-fn legible<'a, T: DeserializeOwned>(
+fn readable<'a, T: DeserializeOwned>(
     text: &'a [u8],
     key: &'a str,
     skip: usize,
@@ -65,68 +64,65 @@ fn legible<'a, T: DeserializeOwned>(
     })
 }
 
-fn legible_ops(text: &[u8]) -> Vec<Op> {
-    let mut ops: Vec<_> = [r#"{"move":"#, r#"{"delete":"#].iter().flat_map(|key| legible(text, key, 0)).collect();
+fn readable_ops(text: &[u8]) -> Vec<Op> {
+    let mut ops: Vec<_> = [r#"{"move":"#, r#"{"delete":"#].iter().flat_map(|key| readable(text, key, 0)).collect();
     ops.sort_by_key(|(at, _)| *at);
     ops.into_iter().map(|(_, op)| op).collect()
 }
 
-impl Run<'_> {
-    /// Leaves a note if it finds anything.
-    pub(super) fn salvage(&mut self, text: &[u8], flaw: Flaw) -> Result<()> {
-        const PATH: &str = r#""path":"#;
-        // A folder that holds working names is named once as a foothold and again in each op, so one flaw hides none.
-        let paths: BTreeSet<PathBuf> = legible(text, PATH, PATH.len()).map(|(_, StoredPath(path))| path).collect();
-        let buckets = keep::buckets(&self.journal.state, |_| true)?;
-        let folders = paths.iter().filter(|path| path.is_absolute()).flat_map(|path| path.ancestors());
-        let folders: BTreeSet<&Path> = folders.filter(|path| !buckets.iter().any(|bucket| bucket == path)).collect();
+/// Leaves a note if it finds anything.
+pub(super) fn run(tx: &mut Transaction, text: &[u8], flaw: Flaw) -> Result<()> {
+    const PATH: &str = r#""path":"#;
+    // A folder that holds working names is named once as a required folder and again in each op, so one flaw hides none.
+    let paths: BTreeSet<PathBuf> = readable(text, PATH, PATH.len()).map(|(_, StoredPath(path))| path).collect();
+    let buckets = keep::buckets(&tx.journal.state, |_| true)?;
+    let folders = paths.iter().filter(|path| path.is_absolute()).flat_map(|path| path.ancestors());
+    let folders: BTreeSet<&Path> = folders.filter(|path| !buckets.iter().any(|bucket| bucket == path)).collect();
 
-        let ops = legible_ops(text);
-        let origins = Origins::new(&ops);
-        let id = self.journal.id.clone();
-        let working = self.entries_starting(folders, &format!("{WORKING_PREFIX}{id}-"));
-        let kept = self.entries_starting(buckets.iter().map(PathBuf::as_path), &format!("{id}-"));
-        let mut back = 0;
-        for (number, (hidden, stat)) in working.iter().chain(&kept).enumerate() {
-            let origin = origins.of(hidden, stat);
-            if flaw == Flaw::DamagedProgress
-                && origin.is_some_and(|site| self.disk.rename(hidden, &site.path, stat).is_ok())
-            {
-                back += 1;
-                continue;
-            }
-            let folder = match origin.map(Site::shelter) {
-                _ if number < working.len() => parent(hidden).to_owned(),
-                Some(folder) if paths.contains(folder) && self.disk.open(folder).is_ok() => folder.to_owned(),
-                // In its bucket it would expire.
-                _ => parent(hidden).ancestors().nth(3).unwrap_or(hidden).to_owned(),
-            };
-            let name = origin.map_or(hidden.as_path(), |site| &site.path).file_name().unwrap_or_default();
-            let note = match self.make_visible(number, &Site::in_stable_folder(folder.join(name)), hidden, stat) {
-                Ok(visible) => format!("what it had set aside is now {}", shown(visible)),
-                Err(error) => format!("{error}, so move that by hand"),
-            };
-            self.notes.push(note);
+    let ops = readable_ops(text);
+    let origins = Origins::new(&ops);
+    let id = tx.journal.id.clone();
+    let working = entries_starting(&mut tx.disk, folders, &format!("{WORKING_PREFIX}{id}-"));
+    let kept = entries_starting(&mut tx.disk, buckets.iter().map(PathBuf::as_path), &format!("{id}-"));
+    let mut back = 0;
+    for (number, (hidden, stat)) in working.iter().chain(&kept).enumerate() {
+        tx.number = number;
+        let origin = origins.of(hidden, stat);
+        if flaw == Flaw::DamagedProgress && origin.is_some_and(|at| tx.disk.rename(hidden, &at.path, stat).is_ok()) {
+            back += 1;
+            continue;
         }
-        if back > 0 {
-            self.notes.push(format!("{back} of the entries that it had set aside have their names back"));
-        }
-        self.disk.flush()
+        let folder = match origin.map(Location::staging_dir) {
+            _ if number < working.len() => parent(hidden).to_owned(),
+            Some(folder) if paths.contains(folder) && tx.disk.open(folder).is_ok() => folder.to_owned(),
+            // In its bucket it would expire.
+            _ => parent(hidden).ancestors().nth(3).unwrap_or(hidden).to_owned(),
+        };
+        let name = origin.map_or(hidden.as_path(), |at| &at.path).file_name().unwrap_or_default();
+        let note = match tx.rename_to_visible(hidden, &Location::new(folder.join(name)), stat) {
+            Ok(visible) => format!("what it had set aside is now {}", shown(visible)),
+            Err(error) => format!("{error}, so move that by hand"),
+        };
+        tx.notes.push(note);
     }
+    if back > 0 {
+        tx.notes.push(format!("{back} of the entries that it had set aside have their names back"));
+    }
+    tx.disk.flush()
+}
 
-    /// Most of the `folders` may be files, or missing.
-    fn entries_starting<'p>(
-        &mut self,
-        folders: impl IntoIterator<Item = &'p Path>,
-        prefix: &str,
-    ) -> Vec<(PathBuf, Stat)> {
-        let mut found = Vec::new();
-        for folder in folders {
-            let Ok(dir) = self.disk.open(folder) else { continue };
-            let names = dir.names().into_iter().flatten().map_while(Result::ok);
-            let names = names.filter(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
-            found.extend(names.filter_map(|name| Some((folder.join(&name), dir.stat(&name).ok()??))));
-        }
-        found
+/// Most of the `folders` may be files, or missing.
+fn entries_starting<'p>(
+    disk: &mut Disk,
+    folders: impl IntoIterator<Item = &'p Path>,
+    prefix: &str,
+) -> Vec<(PathBuf, Stat)> {
+    let mut found = Vec::new();
+    for folder in folders {
+        let Ok(dir) = disk.open(folder) else { continue };
+        let names = dir.names().into_iter().flatten().map_while(Result::ok);
+        let names = names.filter(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
+        found.extend(names.filter_map(|name| Some((folder.join(&name), dir.stat(&name).ok()??))));
     }
+    found
 }

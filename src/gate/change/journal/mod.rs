@@ -1,8 +1,9 @@
 //! The journal file, locked while its process lives.
 //!
-//! It is JSON Lines: a status of fixed width, rewritten in place; the plan; then a line for each [`Event`]. The plan
-//! and each event are followed by a line with the checksum of all of them so far.
+//! It is JSON Lines: a status of fixed width, rewritten in place; the [`Intent`]; then a line for each [`Event`]. The
+//! intent and each event are followed by a line with the checksum of all of them so far.
 
+mod format;
 mod parse;
 
 use std::{
@@ -13,10 +14,10 @@ use std::{
 };
 
 use crc32fast::Hasher;
+pub(super) use format::*;
 pub(super) use parse::Flaw;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::op::{Foothold, Item, Op};
 use crate::{
     error::{OrCannot, Result},
     path::parent,
@@ -26,60 +27,17 @@ use crate::{
     text::json,
 };
 
-pub(super) const VERSION: u32 = 1;
-
 /// Within one disk sector, so that it is never torn.
 const STATUS_BYTES: usize = 64;
 
 /// A line can run to many megabytes, so it is written in pieces.
 const PIECE_BYTES: usize = 256 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Phase {
-    /// `count` ops are done.
-    Forward,
-    /// `count` ops are still to be undone.
-    Back,
-    Committed,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Status {
-    version: u32,
-    pub(super) phase: Phase,
-    pub(super) count: usize,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Outline<Ops> {
-    pub(super) footholds: Vec<Foothold>,
-    /// Whether renaming an entry may itself change its inode number.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) renumbers: bool,
-    pub(super) ops: Ops,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Copied {
-    pub(super) source: Item,
-    pub(super) copy: Item,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Event {
-    Copied(usize, Box<Copied>),
-    TakenApart(usize),
-    /// This many ops are done and flushed.
-    Reached(usize),
-}
-
 /// The journal of a dead process.
 pub(super) struct Adopted {
     pub(super) journal: Journal,
     pub(super) text: Vec<u8>,
-    pub(super) outline: Result<Outline<Vec<Op>>, Flaw>,
+    pub(super) intent: Result<Intent, Flaw>,
 }
 
 pub(super) struct Journal {
@@ -90,6 +48,12 @@ pub(super) struct Journal {
     pub(super) taken_apart: HashSet<usize>,
     pub(super) state: State,
     pub(super) path: PathBuf,
+    /// Whether the process that began it died, so that anything may have happened to the files since.
+    pub(super) is_adopted: bool,
+    /// Whether it is flushed, so that it outlasts a power cut and not only a kill.
+    pub(super) is_durable: bool,
+    /// Whether it made the folder for journals.
+    is_first: bool,
     renumbers: bool,
     file: File,
     length: u64,
@@ -101,7 +65,7 @@ pub(super) fn folder(state: &State) -> PathBuf {
 }
 
 impl Journal {
-    pub(super) fn create(state: &State, id: &str, outline: &Outline<&[Op]>) -> Result<Self> {
+    pub(super) fn create(state: &State, id: &str, intent: &Intent) -> Result<Self> {
         let path = folder(state).join(id);
         let is_first = !folder(state).exists();
         let open = || loop {
@@ -114,13 +78,8 @@ impl Journal {
         };
         let create = || -> Result<Self> {
             let file = open().or_cannot("write", &path)?;
-            let mut journal = Self { renumbers: outline.renumbers, ..Self::new(state, id, file) };
-            journal.append(&status_line(journal.status), outline)?;
-            flush_folder(parent(&path))?;
-            if is_first {
-                flush_way_to(state.dir())?;
-            }
-            Ok(journal)
+            let mut journal = Self { renumbers: intent.renumbers, is_first, ..Self::new(state, id, file) };
+            journal.append(&status_line(journal.status), intent).map(|()| journal)
         };
         create().map_err(|error| {
             // If it stays, recovery finds that none of it was begun.
@@ -128,6 +87,17 @@ impl Journal {
             state.refill_reserve();
             error.and("nothing was changed")
         })
+    }
+
+    pub(super) fn make_durable(&mut self) -> Result<()> {
+        if !self.is_durable {
+            self.file.sync_data().or_cannot("flush", &self.path)?;
+            // All of `.local/state/fsgate` may be new. A folder that this user cannot read is not.
+            let folders = self.path.ancestors().skip(1).take(if self.is_first { 5 } else { 1 });
+            folders.filter(|folder| !self.is_first || File::open(folder).is_ok()).try_for_each(flush_folder)?;
+            self.is_durable = true;
+        }
+        Ok(())
     }
 
     /// Takes over the journal of a dead process. `None` if it lives.
@@ -142,9 +112,9 @@ impl Journal {
             if is_ours { file.read_to_end(&mut text).map(|_| Some(file)) } else { io::Result::Ok(None) }
         };
         let Some(file) = read().or_cannot("read", &path)? else { return Ok(None) };
-        let mut journal = Self::new(state, id, file);
-        let outline = journal.parse(&text)?;
-        Ok(Some(Adopted { journal, text, outline }))
+        let mut journal = Self { is_adopted: true, is_durable: true, ..Self::new(state, id, file) };
+        let intent = journal.parse(&text)?;
+        Ok(Some(Adopted { journal, text, intent }))
     }
 
     fn new(state: &State, id: &str, file: File) -> Self {
@@ -155,6 +125,9 @@ impl Journal {
             taken_apart: HashSet::new(),
             state: state.clone(),
             path: folder(state).join(id),
+            is_adopted: false,
+            is_durable: false,
+            is_first: false,
             renumbers: false,
             file,
             length: 0,
@@ -176,24 +149,28 @@ impl Journal {
         Ok(())
     }
 
-    /// For a journal that has lost its end, which only the files gave away and will not give away again.
+    /// For a journal whose last lines are missing. Only the files showed that, and salvaging them removes the sign.
     pub(super) fn mark_damaged(&self, length: u64) -> Result<()> {
         self.write_at(b"damaged\n", length).or_cannot("write", &self.path)
     }
 
-    /// Whether inode numbers in the plan may have stopped being true.
+    /// Whether inode numbers in the intent may have stopped being true.
     pub(super) fn has_renumbered(&self) -> bool {
         self.renumbers || !self.copies.is_empty() || !self.taken_apart.is_empty()
     }
 
     pub(super) fn flush(&self) -> Result<()> {
-        self.file.sync_data().or_cannot("flush", &self.path)
+        if self.is_durable { self.file.sync_data().or_cannot("flush", &self.path) } else { Ok(()) }
     }
 
     pub(super) fn remove(&self) -> Result<()> {
         fs::remove_file(&self.path).or_cannot("remove", &self.path)?;
         // Should a power cut bring a committed journal back, it finds nothing to do. Any other might.
-        if self.status.phase == Phase::Committed { Ok(()) } else { flush_folder(parent(&self.path)) }
+        if self.status.phase == Phase::Committed || !self.is_durable {
+            Ok(())
+        } else {
+            flush_folder(parent(&self.path))
+        }
     }
 
     fn apply(&mut self, event: Event) {
@@ -209,7 +186,7 @@ impl Journal {
 
     fn append(&mut self, prefix: &[u8], line: &impl Serialize) -> Result<()> {
         let (length, sum) = (self.length, self.sum.clone());
-        let mut writer = BufWriter::with_capacity(PIECE_BYTES, End(self));
+        let mut writer = BufWriter::with_capacity(PIECE_BYTES, Appender(self));
         let mut write = || {
             writer.write_all(prefix)?;
             let mut summed = BufWriter::new(Summed(&mut writer, sum.clone()));
@@ -235,9 +212,10 @@ impl Journal {
     }
 }
 
-struct End<'a>(&'a mut Journal);
+/// Writes at the end of the journal.
+struct Appender<'a>(&'a mut Journal);
 
-impl Write for End<'_> {
+impl Write for Appender<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write_at(bytes, self.0.length)?;
         self.0.length += bytes.len() as u64;
@@ -277,9 +255,4 @@ fn status_line(status: Status) -> Vec<u8> {
 
 pub(super) fn flush_folder(path: &Path) -> Result<()> {
     File::open(path).and_then(|folder| Ok(sys::flush_folder(folder)?)).or_cannot("flush", path)
-}
-
-/// All of `.local/state/fsgate` may be new. A folder that this user cannot read is not.
-fn flush_way_to(state: &Path) -> Result<()> {
-    state.ancestors().take(4).filter(|folder| File::open(folder).is_ok()).try_for_each(flush_folder)
 }

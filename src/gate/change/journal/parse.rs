@@ -2,22 +2,22 @@
 
 use serde::de::IgnoredAny;
 
-use super::{Journal, Op, Outline, Phase, STATUS_BYTES, Status, status_line, sum_line};
+use super::{Intent, Journal, Phase, STATUS_BYTES, Status, status_line, sum_line};
 use crate::{error::Result, stored};
 
 /// Why a journal cannot be followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::gate::change) enum Flaw {
-    /// It ends within the plan and counts no progress, as when its process died while writing it.
+    /// It ends within the intent and counts no progress, as when its process died while writing it.
     Unfinished,
-    DamagedPlan,
-    /// The plan is sound, but not the account of how far it got.
+    DamagedIntent,
+    /// The intent is sound, but not the account of how far it got.
     DamagedProgress,
 }
 
 impl Journal {
     /// Fails only if a newer fsgate wrote it.
-    pub(super) fn parse(&mut self, text: &[u8]) -> Result<Result<Outline<Vec<Op>>, Flaw>> {
+    pub(super) fn parse(&mut self, text: &[u8]) -> Result<Result<Intent, Flaw>> {
         if text.is_empty() {
             return Ok(Err(Flaw::Unfinished));
         }
@@ -27,26 +27,26 @@ impl Journal {
 
         let (whole, tail) = rest.split_at(memchr::memrchr(b'\n', rest).map_or(0, |newline| newline + 1));
         let mut lines = whole.split_inclusive(|&byte| byte == b'\n');
-        let Some(plan) = lines.next() else {
-            // Nothing is touched before the plan is flushed whole, so only damage explains any progress.
+        let Some(intent_line) = lines.next() else {
+            // Nothing is touched before the intent is flushed whole, so only damage explains any progress.
             let is_at_start = status.is_some_and(|status| (status.phase, status.count) == (Phase::Forward, 0));
-            return Ok(Err(if is_at_start && is_torn(tail) { Flaw::Unfinished } else { Flaw::DamagedPlan }));
+            return Ok(Err(if is_at_start && is_torn(tail) { Flaw::Unfinished } else { Flaw::DamagedIntent }));
         };
-        let Ok(outline) = serde_json::from_slice::<Outline<Vec<Op>>>(plan) else { return Ok(Err(Flaw::DamagedPlan)) };
-        self.renumbers = outline.renumbers;
-        self.sum.update(plan);
+        let Ok(intent) = serde_json::from_slice::<Intent>(intent_line) else { return Ok(Err(Flaw::DamagedIntent)) };
+        self.renumbers = intent.renumbers;
+        self.sum.update(intent_line);
 
         // A checksum that does not match is no event either. Journals of the first release have no checksums.
         for (index, line) in lines.enumerate() {
             if line != sum_line(&self.sum).as_bytes() {
                 let Ok(event) = serde_json::from_slice(line) else {
-                    return Ok(Err(if index == 0 { Flaw::DamagedPlan } else { Flaw::DamagedProgress }));
+                    return Ok(Err(if index == 0 { Flaw::DamagedIntent } else { Flaw::DamagedProgress }));
                 };
                 self.sum.update(line);
                 self.apply(event);
             }
         }
-        Ok(if status.is_some() && is_torn(tail) { Ok(outline) } else { Err(Flaw::DamagedProgress) })
+        Ok(if status.is_some() && is_torn(tail) { Ok(intent) } else { Err(Flaw::DamagedProgress) })
     }
 
     /// `None` if it is damaged.
