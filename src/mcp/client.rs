@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::response::ProtocolError;
+use super::response::{INVALID_PARAMS, ProtocolError, UNSUPPORTED_VERSION};
 use crate::text::{json, shown};
 
 const WITH_BATCHES: &str = "2025-03-26";
@@ -64,7 +64,7 @@ struct Info {
 impl Session {
     /// Returns the version that is agreed on.
     pub(super) fn initialize(&mut self, greeting: &Greeting) -> &'static str {
-        let asked = VERSIONS.into_iter().find(|&version| version == greeting.protocol_version && version < STATELESS);
+        let asked = supported(&greeting.protocol_version).ok().filter(|&version| version < STATELESS);
         let version = asked.unwrap_or(LAST_WITH_HANDSHAKE);
         self.initialized = Some(Client::new(version, &greeting.capabilities, &greeting.client_info));
         self.version = Some(version);
@@ -73,10 +73,6 @@ impl Session {
 
     /// A request that declares a version and capabilities speaks for itself. Any other needs the handshake.
     pub(super) fn client(&mut self, meta: &Meta) -> Result<Arc<Client>, ProtocolError> {
-        let supported = |asked: &str| {
-            let known = VERSIONS.into_iter().find(|&version| version == asked);
-            known.ok_or_else(|| ProtocolError::unsupported_version(asked, &VERSIONS))
-        };
         let version = meta.version.as_deref().map(supported).transpose()?;
         let client = match (version, &meta.capabilities, &self.initialized) {
             (Some(version), Some(capabilities), _) => {
@@ -84,7 +80,8 @@ impl Session {
             }
             (_, _, Some(client)) if version != Some(STATELESS) => Arc::clone(client),
             _ => {
-                return Err(ProtocolError::invalid_params(
+                return Err(ProtocolError::new(
+                    INVALID_PARAMS,
                     "send `initialize` first, or give io.modelcontextprotocol/protocolVersion and \
                      io.modelcontextprotocol/clientCapabilities in `_meta`",
                 ));
@@ -143,6 +140,14 @@ impl Client {
         }
         json(&Stateless { kind, fields, _meta: json!({ "io.modelcontextprotocol/serverInfo": server_info() }) })
     }
+}
+
+fn supported(asked: &str) -> Result<&'static str, ProtocolError> {
+    VERSIONS.into_iter().find(|&version| version == asked).ok_or_else(|| ProtocolError {
+        code: UNSUPPORTED_VERSION,
+        message: "this version of the protocol is not supported".into(),
+        data: Some(json!({ "requested": asked, "supported": VERSIONS })),
+    })
 }
 
 pub(super) fn server_info() -> Value {

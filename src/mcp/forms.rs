@@ -2,14 +2,13 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::{Mutex, atomic::Ordering::SeqCst},
     time::Duration,
 };
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Server, call::ToolCall, lock, response::notification};
+use super::{Server, call::ToolCall, response::notification, schedule::Schedule};
 use crate::{
     approval::{Reply, Request},
     audit::Channel,
@@ -19,39 +18,30 @@ use crate::{
 
 const METHOD: &str = "elicitation/create";
 const FORM_KEY: &str = "approval";
-const MAX_TOKENS: usize = 1_000;
+const MAX_RETURNED: usize = 1_000;
 /// No person reads a form this fast. Some hosts decline every form by themselves.
 const QUICKEST_PERSON: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub(super) struct Forms(Mutex<Outstanding>);
-
-#[derive(Default)]
-struct Outstanding {
-    /// Stateless: each `requestState` that was handed out and not used, newest first. They are random and known
-    /// only here, so none can be forged, and each is taken out when it is used.
-    tokens: VecDeque<(String, Form)>,
-    /// With a handshake: by the request's id, the form that the host is showing and its JSON-RPC id.
-    open: HashMap<String, (Form, u64)>,
-    /// The responses that are yet to be stored in the queue.
-    answered: Vec<FormAnswer>,
+pub(super) struct Forms {
+    /// Under the stateless protocol, these were returned and have not come back. The newest is first.
+    returned: VecDeque<Form>,
+    /// With a handshake, the host is showing these, or their answers are yet to be stored. The key is the request's id.
+    open: HashMap<String, Form>,
     last_id: u64,
     /// Some hosts declare forms and never draw one. Until one is answered, calls give up before hosts time out.
     are_drawn: bool,
 }
 
-/// With the request's time, a form cannot outlive its request and answer the same call when that is asked anew.
 #[derive(Clone)]
-struct Form {
+pub(super) struct Form {
+    /// Its JSON-RPC id, or its `requestState`. A state is random and known only here, so none can be forged.
+    id: Value,
     request_id: String,
+    /// With this, a form cannot outlive its request and answer the same call when that is asked anew.
     request_time: Timestamp,
     sent: Timestamp,
-}
-
-#[derive(Clone)]
-pub(super) struct FormAnswer {
-    form: Form,
-    reply: Reply,
+    reply: Option<Reply>,
 }
 
 /// How the host is asked.
@@ -64,20 +54,22 @@ pub(super) enum Asked {
 }
 
 impl Forms {
-    /// Uses a `requestState` up. `None` if it is unknown or came without the answer, so that the call asks again.
-    pub(super) fn redeem(&self, token: &str, responses: Option<Value>) -> Option<FormAnswer> {
-        let tokens = &mut lock(&self.0).tokens;
-        let (_, form) = tokens.remove(tokens.iter().position(|(issued, _)| issued == token)?)?;
-        Some(form.answer(responses?.get(FORM_KEY)?))
+    /// Uses a `requestState` up. Returns `None` if it is unknown or came without the answer, so that the call asks again.
+    pub(super) fn redeem(&mut self, state: &str, responses: Option<Value>) -> Option<Form> {
+        let mut form = self.returned.remove(self.returned.iter().position(|form| form.id == state)?)?;
+        form.answer(responses?.get(FORM_KEY)?);
+        Some(form)
     }
 
-    pub(super) fn take_response(&self, id: &Value, result: &Value) {
-        let forms = &mut *lock(&self.0);
-        let answers = forms.open.extract_if(|_, (_, form_id)| id == form_id).map(|(_, (form, _))| form.answer(result));
-        for answer in answers {
-            forms.are_drawn |= answer.reply != Reply::Defer;
-            forms.answered.push(answer);
+    pub(super) fn take_response(&mut self, id: &Value, result: &Value) {
+        if let Some(form) = self.open.values_mut().find(|form| form.id == *id && form.reply.is_none()) {
+            form.answer(result);
+            self.are_drawn |= form.reply != Some(Reply::Defer);
         }
+    }
+
+    pub(super) fn has_open(&self) -> bool {
+        !self.open.is_empty()
     }
 }
 
@@ -87,109 +79,101 @@ impl Server {
         if !call.client.offers_forms || !question.may_ask_host() || !question.is_open() {
             return Asked::Not;
         }
-        if let Some(answer) = call.form_answer.as_ref().filter(|answer| answer.form.is_for(request)) {
-            self.store(answer);
+        if let Some(form) = call.answered_form.as_ref().filter(|form| form.is_for(request)) {
+            self.store_answer(form);
             return Asked::Not;
         }
-        let form = Form { request_id: request.id.clone(), request_time: request.time, sent: Timestamp::now() };
         let mut message = json!({ "method": METHOD, "params": params(request) });
-        let mut forms = lock(&self.forms.0);
         if call.client.is_stateless() {
             let (Ok(high), Ok(low)) = (getrandom::u64(), getrandom::u64()) else { return Asked::Not };
-            let token = format!("{high:016x}{low:016x}");
-            let result = json!({ "inputRequests": { FORM_KEY: message }, "requestState": token });
-            forms.tokens.truncate(MAX_TOKENS - 1);
-            forms.tokens.push_front((token, form));
+            let state = format!("{high:016x}{low:016x}");
+            let result = json!({ "inputRequests": { FORM_KEY: message }, "requestState": state });
+            let returned = &mut self.schedule().forms.returned;
+            returned.truncate(MAX_RETURNED - 1);
+            returned.push_front(Form::new(state.into(), request));
             return Asked::InReply(call.client.result("input_required", &result));
         }
         // A call that is repeated shows its form anew, in case the host lost it. One that was in line shares the form.
-        let is_shared = |(open, _): &(Form, u64)| open.is_for(request) && open.sent >= call.received;
-        if !forms.open.get(&request.id).is_some_and(is_shared) && !forms.is_answered(request) {
-            forms.last_id += 1;
-            let id = forms.last_id;
-            (message["jsonrpc"], message["id"]) = ("2.0".into(), id.into());
-            self.withdraw(forms.open.insert(request.id.clone(), (form, id)));
-            let mut schedule = self.schedule();
+        let is_shared = |form: &Form| form.is_for(request) && (form.sent >= call.received || form.reply.is_some());
+        let mut schedule = self.schedule();
+        if !schedule.forms.open.get(&request.id).is_some_and(is_shared) {
+            schedule.close_form(&request.id, |_| true);
+            schedule.forms.last_id += 1;
+            let form = Form::new(schedule.forms.last_id.into(), request);
+            (message["jsonrpc"], message["id"]) = ("2.0".into(), form.id.clone());
+            schedule.forms.open.insert(request.id.clone(), form);
             schedule.send(Some(message.to_string()));
-            schedule.has_open_forms = true;
         }
         Asked::InRequest
     }
 
-    /// Whether the call should go on waiting for its form. `None` once the form is closed.
+    /// Whether the call should go on waiting for its form. Returns `None` once the form is closed.
     pub(super) fn awaits_form(&self, question: &Question, received: Timestamp, is_stopped: bool) -> Option<bool> {
-        let (request, mut forms) = (question.request(), lock(&self.forms.0));
+        let (request, mut schedule) = (question.request(), self.schedule());
         if is_stopped {
-            self.withdraw(forms.open.remove(&request.id));
+            schedule.close_form(&request.id, |form| form.reply.is_none());
             return Some(false);
         }
-        if forms.is_answered(request) {
+        if schedule.forms.open.get(&request.id)?.reply.is_some() {
             return Some(true);
         }
-        forms.open.get(&request.id)?;
         let ttl = question.approval_ttl();
-        let limit = if forms.are_drawn { ttl } else { ttl.min(question.approval_wait()) };
-        drop(forms);
+        let limit = if schedule.forms.are_drawn { ttl } else { ttl.min(question.approval_wait()) };
+        drop(schedule);
         Some(since(received) < limit && question.is_open())
     }
 
-    /// Stores the answers that have come, even to calls that have stopped waiting, and withdraws the forms that need
-    /// none any more.
+    /// Stores the answers that have come, even to calls that have stopped waiting, and closes the forms that need none.
     pub(super) fn settle_forms(&self) {
-        let has_input_ended = self.has_input_ended.load(SeqCst);
-        let forms = lock(&self.forms.0);
-        let answered = forms.answered.clone();
-        let open: Vec<(String, u64)> = forms.open.iter().map(|(request, (_, id))| (request.clone(), *id)).collect();
-        drop(forms);
-        answered.iter().for_each(|answer| self.store(answer));
-        let settled: Vec<_> =
-            open.into_iter().filter(|(request, _)| has_input_ended || !self.gate.is_open(request)).collect();
-
-        let mut forms = lock(&self.forms.0);
-        forms.answered.drain(..answered.len());
-        for (request, id) in settled {
-            if forms.open.get(&request).is_some_and(|&(_, now)| now == id) {
-                self.withdraw(forms.open.remove(&request));
+        let has_input_ended = self.schedule().has_input_ended();
+        let open: Vec<Form> = self.schedule().forms.open.values().cloned().collect();
+        for form in open {
+            self.store_answer(&form);
+            if form.reply.is_some() || has_input_ended || !self.gate.is_open(&form.request_id) {
+                self.schedule().close_form(&form.request_id, |now| now.id == form.id && now.reply == form.reply);
             }
         }
-        self.schedule().has_open_forms = !forms.open.is_empty();
     }
 
     /// An answer that cannot be stored leaves the request pending.
-    fn store(&self, answer: &FormAnswer) {
-        if answer.reply != Reply::Defer {
-            let _ = self.gate.answer_via(Channel::Host, &answer.form.request_id, answer.reply.clone());
+    fn store_answer(&self, form: &Form) {
+        if let Some(reply) = form.reply.clone().filter(|reply| *reply != Reply::Defer) {
+            let _ = self.gate.answer_via(Channel::Host, &form.request_id, reply);
         }
-    }
-
-    fn withdraw(&self, form: Option<(Form, u64)>) {
-        let params = |(_, id)| json!({ "requestId": id, "reason": "The question no longer needs an answer here" });
-        self.schedule().send(form.map(|form| notification("notifications/cancelled", params(form))));
     }
 }
 
-impl Outstanding {
-    fn is_answered(&self, request: &Request) -> bool {
-        self.answered.iter().any(|answer| answer.form.is_for(request))
+impl Schedule {
+    /// Forgets a request's form if it meets the condition. A host that still shows it is told to take it down.
+    fn close_form(&mut self, request_id: &str, condition: impl Fn(&Form) -> bool) {
+        if self.forms.open.get(request_id).is_some_and(condition)
+            && let Some(Form { id, reply: None, .. }) = self.forms.open.remove(request_id)
+        {
+            let params = json!({ "requestId": id, "reason": "The question no longer needs an answer here" });
+            self.send(Some(notification("notifications/cancelled", params)));
+        }
     }
 }
 
 impl Form {
+    fn new(id: Value, request: &Request) -> Self {
+        Self { id, request_id: request.id.clone(), request_time: request.time, sent: Timestamp::now(), reply: None }
+    }
+
     fn is_for(&self, request: &Request) -> bool {
         self.request_id == request.id && self.request_time == request.time
     }
 
     /// Some hosts accept on the user's behalf with no content, which must not pass for an answer.
-    fn answer(self, response: &Value) -> FormAnswer {
+    fn answer(&mut self, response: &Value) {
         let field = |name: &str| response["content"][name].as_bool();
-        let reply = match (response["action"].as_str(), field("approve")) {
+        self.reply = Some(match (response["action"].as_str(), field("approve")) {
             (Some("accept"), Some(true)) if field("remember") == Some(true) => Reply::ApproveAndRemember,
             (Some("accept"), Some(true)) => Reply::Approve,
             (Some("accept"), Some(false)) => Reply::Deny(None),
             (Some("decline"), _) if since(self.sent) >= QUICKEST_PERSON => Reply::Deny(None),
             _ => Reply::Defer,
-        };
-        FormAnswer { form: self, reply }
+        });
     }
 }
 

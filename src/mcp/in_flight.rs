@@ -9,79 +9,74 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    call::{Job, ToolCall},
+    call::ToolCall,
+    execution::Execution,
     order::{CallNumber, Footprint, Order},
 };
-use crate::error::{Code, Error};
+use crate::{
+    error::{Code, Error},
+    tool::Call,
+};
 
 const MAX_CALLS: usize = 10_000;
 const MAX_BYTES: usize = 64 << 20;
 
-/// A method that returns jobs has taken them out, and the caller is to refuse them.
+/// A method that returns executions has stopped them and taken them out, and is called through `Server::update_calls`.
 #[derive(Default)]
 pub(super) struct InFlightCalls {
     pub(super) order: Order,
-    calls: BTreeMap<CallNumber, Arc<ToolCall>>,
+    pub(super) all: BTreeMap<CallNumber, Arc<ToolCall>>,
     by_id: BTreeSet<(String, CallNumber)>,
     last_number: CallNumber,
     bytes: usize,
-    /// Those that wait for earlier calls.
-    queued: BTreeMap<CallNumber, Job>,
-    /// Those that wait for a thread. Batches are apart, since one runs at a time.
-    ready: BTreeMap<CallNumber, Job>,
-    ready_batches: BTreeMap<CallNumber, Job>,
-    /// Those that wait for a person.
-    pub(super) asking: Vec<Job>,
-    /// Those that returned a form, and keep their place until the host repeats them or this time has come.
-    to_be_repeated: BTreeMap<CallNumber, Instant>,
+    /// These wait for earlier calls.
+    queued: BTreeMap<CallNumber, Execution>,
+    /// These wait for a thread. Batches are kept apart, since one runs at a time.
+    ready: BTreeMap<CallNumber, Execution>,
+    ready_batches: BTreeMap<CallNumber, Execution>,
+    /// These wait for a person.
+    pub(super) asking: Vec<Execution>,
+    /// These have returned a form, and keep their place until the host repeats them or this time has come.
+    pub(super) to_be_repeated: BTreeMap<CallNumber, Instant>,
 }
 
 impl InFlightCalls {
-    pub(super) fn is_empty(&self) -> bool {
-        self.calls.is_empty()
-    }
-
-    pub(super) fn get(&self, number: CallNumber) -> Arc<ToolCall> {
-        Arc::clone(&self.calls[&number])
-    }
-
     /// The calls whose clients wait for a reply.
     pub(super) fn unanswered(&self) -> impl Iterator<Item = &ToolCall> {
-        let calls = self.calls.iter().filter(|(number, _)| !self.to_be_repeated.contains_key(number));
-        calls.map(|(_, call)| &**call).filter(|call| !call.status.is_withdrawn.load(SeqCst))
+        let calls = self.all.iter().filter(|(number, _)| !self.to_be_repeated.contains_key(number));
+        calls.map(|(_, call)| &**call).filter(|call| !call.is_withdrawn.load(SeqCst))
     }
 
-    pub(super) fn admit(&mut self, mut job: Job) -> Option<Job> {
-        let call = Arc::clone(&job.call);
-        if call.call.is_err() {
-            return Some(job);
+    pub(super) fn admit(&mut self, mut execution: Execution) -> Option<Execution> {
+        let call = Arc::clone(&execution.call);
+        if call.parsed.is_err() {
+            return Some(execution);
         }
-        let is_repeated = |number: &&CallNumber| call.repeats(&self.calls[number]) && !self.order.is_guessed(**number);
-        if let Some(&number) = self.to_be_repeated.keys().find(is_repeated) {
+        let is_repeated = |earlier: &ToolCall| call.repeats(earlier) && !earlier.is_guessed.load(SeqCst);
+        if let Some(&number) = self.to_be_repeated.keys().find(|number| is_repeated(&self.all[number])) {
             self.forget(number);
-            self.record(number, &mut job);
-            self.make_ready(job);
+            self.record(number, &mut execution);
+            self.make_ready(execution);
             return None;
         }
-        if self.calls.len() >= MAX_CALLS || self.bytes + call.bytes > MAX_BYTES {
+        if self.all.len() >= MAX_CALLS || self.bytes + call.bytes > MAX_BYTES {
             let error =
                 Code::InvalidParams.error("the server holds its limit of 10,000 unfinished calls, or 64 MiB of them");
             call.stop(error.hint("Wait for replies, then repeat this call."));
-            return Some(job);
+            return Some(execution);
         }
         self.last_number += 1;
-        self.record(self.last_number, &mut job);
-        self.order.push(job.number, call.is_single());
-        self.queued.insert(job.number, job);
-        self.ready_the_freed();
+        self.record(self.last_number, &mut execution);
+        self.order.push(execution.number, matches!(call.parsed, Ok(Call::MoveFile { .. } | Call::DeleteFile { .. })));
+        self.queued.insert(execution.number, execution);
+        self.release_freed();
         None
     }
 
-    /// A call that has begun sees the cancellation through its monitor.
-    pub(super) fn cancel(&mut self, id: &Value) -> Vec<Job> {
+    pub(super) fn cancel(&mut self, id: &Value) -> Vec<Execution> {
         let with_id = self.by_id.range((id.to_string(), 0)..=(id.to_string(), CallNumber::MAX));
         let numbers: Vec<CallNumber> = with_id.map(|&(_, number)| number).collect();
-        numbers.iter().for_each(|number| self.calls[number].status.is_withdrawn.store(true, SeqCst));
+        numbers.iter().for_each(|number| self.all[number].is_withdrawn.store(true, SeqCst));
         numbers.into_iter().filter_map(|number| self.stop(number, Error::cancelled())).collect()
     }
 
@@ -89,32 +84,29 @@ impl InFlightCalls {
         !self.ready.is_empty() || (takes_batch && !self.ready_batches.is_empty())
     }
 
-    /// The oldest call that can run, or the newest that is no batch.
-    pub(super) fn take_ready(&mut self, takes_batch: bool, prefers_newest: bool) -> Option<Job> {
-        if prefers_newest && let Some((_, job)) = self.ready.pop_last() {
-            return Some(job);
+    /// Takes the oldest call that can run, or the newest that is no batch.
+    pub(super) fn take_ready(&mut self, takes_batch: bool, prefers_newest: bool) -> Option<Execution> {
+        if prefers_newest && let Some((_, execution)) = self.ready.pop_last() {
+            return Some(execution);
         }
         let first = [self.ready.first_entry(), self.ready_batches.first_entry().filter(|_| takes_batch)];
         first.into_iter().flatten().min_by_key(|entry| *entry.key()).map(|entry| entry.remove())
     }
 
-    pub(super) fn make_ready(&mut self, job: Job) {
-        if job.takes_batch_lock { &mut self.ready_batches } else { &mut self.ready }.insert(job.number, job);
+    pub(super) fn make_ready(&mut self, execution: Execution) {
+        let list = if execution.takes_batch_lock { &mut self.ready_batches } else { &mut self.ready };
+        list.insert(execution.number, execution);
     }
 
     pub(super) fn end(&mut self, number: CallNumber) {
         self.forget(number);
         self.order.remove(number);
-        self.ready_the_freed();
-    }
-
-    pub(super) fn keep_place(&mut self, number: CallNumber, until: Instant) {
-        self.to_be_repeated.insert(number, until);
+        self.release_freed();
     }
 
     /// Gives up the places that were kept for too long. The person may still say yes to such a form, so the calls
     /// behind it are refused: to run them would put them first.
-    pub(super) fn expire_places(&mut self, expire_all: bool) -> Vec<Job> {
+    pub(super) fn expire_places(&mut self, expire_all: bool) -> Vec<Execution> {
         let now = Instant::now();
         let expired = self.to_be_repeated.iter().filter(|&(_, &until)| expire_all || until <= now);
         let expired: BTreeSet<CallNumber> = expired.map(|(&number, _)| number).collect();
@@ -130,53 +122,54 @@ impl InFlightCalls {
         refused
     }
 
-    pub(super) fn end_walk(&mut self, number: CallNumber, footprint: Footprint) -> Option<Job> {
+    pub(super) fn end_walk(&mut self, number: CallNumber, footprint: Footprint) -> Option<Execution> {
         let error = || {
             let message = "nothing was changed: the file system was slow to answer, and later calls have gone first";
             Code::Conflict.error(message).hint("Look at the files again, and repeat the call if it is still right.")
         };
         let refused = if self.order.end_walk(number, footprint) { None } else { self.stop(number, error()) };
-        if let Some(call) = self.calls.get(&number) {
-            call.status.is_place_guessed.store(false, SeqCst);
+        if let Some(call) = self.all.get(&number) {
+            call.is_guessed.store(false, SeqCst);
         }
-        self.ready_the_freed();
+        self.release_freed();
         refused
     }
 
-    pub(super) fn get_past_hung_walk(&mut self) {
+    pub(super) fn skip_hung_walk(&mut self) {
         if let Some(number) = self.order.guess_if_walk_hangs() {
-            self.calls[&number].status.is_place_guessed.store(true, SeqCst);
+            self.all[&number].is_guessed.store(true, SeqCst);
         }
     }
 
-    /// Returns the job if it has not begun.
-    fn stop(&mut self, number: CallNumber, error: Error) -> Option<Job> {
-        self.calls.get(&number)?.stop(error);
+    /// Returns the execution if it has not begun. Otherwise the call ends when its monitor sees the reason.
+    fn stop(&mut self, number: CallNumber, error: Error) -> Option<Execution> {
+        self.all.get(&number)?.stop(error);
         if self.to_be_repeated.contains_key(&number) {
             self.end(number);
         }
+        let has_not_begun = |execution: &Execution| execution.question.is_none();
         let lists = [&mut self.queued, &mut self.ready, &mut self.ready_batches];
-        let job = lists.into_iter().find(|jobs| jobs.get(&number).is_some_and(|job| !job.has_begun()))?.remove(&number);
+        let execution = lists.into_iter().find(|list| list.get(&number).is_some_and(has_not_begun))?.remove(&number);
         self.end(number);
-        job
+        execution
     }
 
-    fn ready_the_freed(&mut self) {
-        while let Some(number) = self.order.pop_freed() {
-            self.queued.remove(&number).into_iter().for_each(|job| self.make_ready(job));
+    fn release_freed(&mut self) {
+        while let Some(number) = self.order.freed.pop() {
+            self.queued.remove(&number).into_iter().for_each(|execution| self.make_ready(execution));
         }
     }
 
-    fn record(&mut self, number: CallNumber, job: &mut Job) {
-        job.number = number;
-        self.bytes += job.call.bytes;
-        self.by_id.insert((job.call.id.to_string(), number));
-        self.calls.insert(number, Arc::clone(&job.call));
+    fn record(&mut self, number: CallNumber, execution: &mut Execution) {
+        execution.number = number;
+        self.bytes += execution.call.bytes;
+        self.by_id.insert((execution.call.id.to_string(), number));
+        self.all.insert(number, Arc::clone(&execution.call));
     }
 
     fn forget(&mut self, number: CallNumber) {
         self.to_be_repeated.remove(&number);
-        if let Some(call) = self.calls.remove(&number) {
+        if let Some(call) = self.all.remove(&number) {
             self.bytes -= call.bytes;
             self.by_id.remove(&(call.id.to_string(), number));
         }

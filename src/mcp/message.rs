@@ -8,28 +8,18 @@ use std::io::Read;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::{Value, value::RawValue};
 
-use super::response::ProtocolError;
-use crate::{text::json, tool::MAX_MESSAGE_BYTES};
+use super::response::{INVALID_REQUEST, PARSE_ERROR, ProtocolError};
+use crate::{
+    text::{json, one_line},
+    tool::MAX_MESSAGE_BYTES,
+};
 
+/// A response's `result` is null if the client reports an error.
 pub(super) enum Message<'a> {
-    Request {
-        id: Value,
-        method: String,
-        params: &'a str,
-    },
-    Notification {
-        method: String,
-        params: &'a str,
-    },
-    /// `result` is null if the client reports an error.
-    Response {
-        id: Value,
-        result: Value,
-    },
-    Invalid {
-        id: Option<Value>,
-        error: ProtocolError,
-    },
+    Request { id: Value, method: String, params: &'a str },
+    Notification { method: String, params: &'a str },
+    Response { id: Value, result: Value },
+    Invalid { id: Option<Value>, error: ProtocolError },
 }
 
 #[derive(Deserialize)]
@@ -72,8 +62,8 @@ pub(super) fn parse(text: &[u8]) -> Message<'_> {
 
 fn unreadable(text: &[u8]) -> ProtocolError {
     match serde_json::from_slice::<&RawValue>(text) {
-        Ok(_) => ProtocolError::invalid_request("this is no JSON-RPC message that this revision of MCP knows"),
-        Err(cause) => ProtocolError::malformed_json(&cause),
+        Ok(_) => ProtocolError::new(INVALID_REQUEST, "this is no JSON-RPC message that this revision of MCP knows"),
+        Err(cause) => ProtocolError::new(PARSE_ERROR, format!("malformed JSON: {}", one_line(&cause.to_string()))),
     }
 }
 

@@ -1,13 +1,14 @@
 //! The MCP server, on standard input and output, for every revision of the protocol.
 //!
-//! A line is read (`stdio`), parsed (`message`) and handled (`dispatch`). A tool call then waits among the calls in
-//! flight (`in_flight`) for those that it overlaps (`order`), and goes to the gate (`call`). A few threads (`threads`)
-//! take turns at all of this, as `schedule` tells them.
+//! A line is read (`stdio`), parsed (`message`) and handled (`dispatch`). A tool call (`call`) then waits among the
+//! calls in flight (`in_flight`) for those that it overlaps (`order`), and goes to the gate (`execution`). A few threads
+//! (`threads`) take turns at all of this, as `schedule` tells them.
 
 mod call;
 mod client;
 mod describe;
 mod dispatch;
+mod execution;
 mod forms;
 mod in_flight;
 mod message;
@@ -20,7 +21,7 @@ mod threads;
 
 use std::{
     io,
-    sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
 };
 
 use crate::{gate::Gate, tool::Tool};
@@ -28,17 +29,18 @@ use crate::{gate::Gate, tool::Tool};
 struct Server {
     gate: Gate,
     tools: Vec<Tool>,
-    forms: forms::Forms,
-    has_input_ended: AtomicBool,
-    /// Never held across a system call that can block.
+    /// Only the thread that is reading holds this lock.
+    connection: Mutex<(stdio::Input, client::Session)>,
+    /// This lock is never held across a system call that can block.
     schedule: Mutex<schedule::Schedule>,
+    wake_worker: Condvar,
+    wake_timer: Condvar,
 }
 
 /// Serves until the input ends and every call that was read has its reply.
 pub(crate) fn serve(gate: Gate, tools: Vec<Tool>) -> io::Result<()> {
-    let server =
-        Server { gate, tools, forms: Default::default(), has_input_ended: false.into(), schedule: Mutex::default() };
-    threads::run(&server)
+    let (connection, schedule, wake_worker, wake_timer) = Default::default();
+    Server { gate, tools, connection, schedule, wake_worker, wake_timer }.run()
 }
 
 impl Server {

@@ -6,39 +6,24 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::lock;
-use crate::text::{json, one_line};
+use crate::text::json;
+
+pub(super) const PARSE_ERROR: i32 = -32700;
+pub(super) const INVALID_REQUEST: i32 = -32600;
+pub(super) const METHOD_NOT_FOUND: i32 = -32601;
+pub(super) const INVALID_PARAMS: i32 = -32602;
+pub(super) const UNSUPPORTED_VERSION: i32 = -32022;
 
 #[derive(Serialize)]
 pub(super) struct ProtocolError {
-    code: i32,
-    message: String,
+    pub(super) code: i32,
+    pub(super) message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<Value>,
+    pub(super) data: Option<Value>,
 }
 
 impl ProtocolError {
-    pub(super) fn malformed_json(cause: &serde_json::Error) -> Self {
-        Self::new(-32700, format!("malformed JSON: {}", one_line(&cause.to_string())))
-    }
-
-    pub(super) fn invalid_request(message: impl Into<String>) -> Self {
-        Self::new(-32600, message)
-    }
-
-    pub(super) fn unknown_method(method: &str) -> Self {
-        Self::new(-32601, format!("there is no method `{}`", one_line(method)))
-    }
-
-    pub(super) fn invalid_params(message: impl Into<String>) -> Self {
-        Self::new(-32602, message)
-    }
-
-    pub(super) fn unsupported_version(requested: &str, supported: &[&str]) -> Self {
-        let data = Some(json!({ "requested": requested, "supported": supported }));
-        Self { data, ..Self::new(-32022, "this version of the protocol is not supported") }
-    }
-
-    fn new(code: i32, message: impl Into<String>) -> Self {
+    pub(super) fn new(code: i32, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
     }
 }
@@ -51,7 +36,7 @@ pub(super) type Response = Result<String, ProtocolError>;
 pub(super) struct Recipient(Option<Arc<Mutex<Vec<String>>>>);
 
 impl Recipient {
-    /// Each message of the batch gets a clone.
+    /// Each message and each call of the batch gets a clone, and the last to deliver gets the line.
     pub(super) fn of_batch() -> Self {
         Self(Some(Arc::default()))
     }

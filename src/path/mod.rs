@@ -11,6 +11,8 @@ use std::path::{Component, Path, PathBuf};
 
 pub(crate) use bounds::{Bounds, Root, WORKING_PREFIX, is_working_name};
 pub(crate) use folder_stamps::FolderStamps;
+#[cfg(feature = "mcp")]
+pub(crate) use resolve::MAX_LINKS;
 pub(crate) use resolve::{Found, ResolvedPath};
 pub(crate) use twins::near_twins;
 pub(crate) use view::{NodeId, View};

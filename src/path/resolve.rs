@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Linux's own limit.
-const MAX_LINKS: usize = 40;
+pub(crate) const MAX_LINKS: usize = 40;
 
 /// Where a path leads. Its last name is never followed.
 #[derive(Debug)]

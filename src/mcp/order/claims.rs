@@ -13,7 +13,7 @@ pub(super) const TOP: Key = 0;
 
 /// What a call does with an entry. Only calls that merely pass it can share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Access {
+pub(in crate::mcp) enum Access {
     /// A path leads through it.
     Pass,
     /// A folder is made there.
@@ -25,6 +25,9 @@ pub(super) enum Access {
 }
 
 pub(super) type Claim = (Key, Access);
+
+/// For each [`Access`], in order, the last earlier call that has it to an entry.
+pub(super) type Holders = [Option<CallNumber>; 4];
 
 #[derive(Default)]
 pub(super) struct Claims {
@@ -46,16 +49,19 @@ impl Claims {
         claims.iter().for_each(|&(key, access)| _ = self.all.remove(&(key, access, call)));
     }
 
-    /// The last call before `call` that has this very claim.
-    pub(super) fn holder(&self, (key, access): Claim, call: CallNumber) -> Option<CallNumber> {
-        self.all.range((key, access, 0)..(key, access, call)).next_back().map(|&(.., holder)| holder)
+    pub(super) fn holders(&self, key: Key, call: CallNumber) -> Holders {
+        [Access::Pass, Access::Make, Access::Remove, Access::Replace].map(|access| self.holder((key, access), call))
     }
 
     /// The last call before `call` that cannot share the entry with it.
-    pub(super) fn rival(&self, (key, access): Claim, call: CallNumber) -> Option<CallNumber> {
-        let all = [Access::Pass, Access::Make, Access::Remove, Access::Replace];
-        let clashing = all.into_iter().filter(|&other| other != Access::Pass || access != Access::Pass);
-        clashing.filter_map(|other| self.holder((key, other), call)).max()
+    pub(super) fn blocker(&self, (key, access): Claim, call: CallNumber) -> Option<CallNumber> {
+        let [passer, changers @ ..] = self.holders(key, call);
+        changers.into_iter().chain([passer.filter(|_| access != Access::Pass)]).max()?
+    }
+
+    /// The last call before `call` that has this very claim.
+    fn holder(&self, (key, access): Claim, call: CallNumber) -> Option<CallNumber> {
+        self.all.range((key, access, 0)..(key, access, call)).next_back().map(|&(.., holder)| holder)
     }
 
     /// The claim on a folder's mount, and the last call that uses the same device through another mount.

@@ -10,24 +10,26 @@ use std::{
 
 use super::{
     CallNumber,
-    claims::{Access, Claim, Key, TOP},
+    claims::{Access, Claim, Holders, Key, TOP},
 };
 use crate::{
     gate::Gate,
-    sys::Stat,
-    sys::paths::{self, names_of},
+    path::MAX_LINKS,
+    sys::{
+        Stat,
+        paths::{self, names_of},
+    },
     text::{folded, with_raw_bytes},
     tool::{Batch, Call, Change},
 };
 
-/// Linux's own limit.
-const MAX_LINKS: usize = 40;
 /// Bounds the memory that very deep paths can take.
 pub(super) const MAX_CLAIMS: usize = 500_000;
 
 /// A call's paths, absolute and in the order of its steps, with what it does to the last name of each.
 pub(in crate::mcp) struct Targets(Vec<(PathBuf, Access)>);
 
+/// The folder entries that a call uses.
 #[derive(Default)]
 pub(in crate::mcp) struct Footprint {
     pub(super) claims: HashMap<Key, Access>,
@@ -43,14 +45,6 @@ pub(super) enum Doubt {
     Until(CallNumber),
     /// It cannot be told before the call runs.
     Always,
-}
-
-/// The last earlier calls that change an entry, in each way.
-#[derive(Clone, Copy)]
-pub(in crate::mcp) struct Changers {
-    pub(super) maker: Option<CallNumber>,
-    pub(super) remover: Option<CallNumber>,
-    pub(super) replacer: Option<CallNumber>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -69,40 +63,55 @@ struct Position {
 }
 
 struct Walk<'a> {
-    changers: &'a dyn Fn(Key) -> Changers,
-    /// If not, each name on the way is taken for a folder.
+    holders: &'a dyn Fn(Key) -> Holders,
+    /// If this is false, each name on the way is taken for a folder.
     reads_disk: bool,
-    entries: HashMap<u64, (Changers, Found)>,
+    entries: HashMap<u64, (Holders, Found)>,
     last_folder: Option<u64>,
     footprint: Footprint,
 }
 
+/// The paths in a call as they were given, with what it does to the last name of each.
+pub(in crate::mcp) fn named_paths(call: &Call) -> Vec<(&Path, Access)> {
+    match call {
+        Call::MoveFile { from, to } => vec![(from, Access::Remove), (to, Access::Remove)],
+        Call::DeleteFile { path } => vec![(path, Access::Remove)],
+        Call::ApplyChanges { batch: Batch::Changes(changes), .. } => paths_of_steps(changes),
+        Call::ApplyChanges { batch: Batch::Resume(_), .. } => Vec::new(),
+    }
+}
+
+fn paths_of_steps(changes: &[Change]) -> Vec<(&Path, Access)> {
+    let paths = changes.iter().flat_map(|change| match change {
+        Change::MakeDir { path } => vec![(path.as_path(), Access::Make)],
+        Change::Move { from, to, .. } => vec![(from.as_path(), Access::Remove), (to.as_path(), Access::Replace)],
+        Change::Delete { path, .. } => vec![(path.as_path(), Access::Remove)],
+    });
+    paths.collect()
+}
+
 impl Targets {
-    /// `None` if they cannot be known.
+    /// Returns `None` if they cannot be known.
     pub(in crate::mcp) fn of(call: &Call, gate: &Gate) -> Option<Self> {
         let rules = gate.rules().ok()?;
         // A path that cannot be made absolute fails the call, whatever the files are.
-        let target = |path: &Path, access| Some((rules.bases.absolute(path).ok()?, access));
-        let of_change = |change: &Change| match change {
-            Change::MakeDir { path } => [target(path, Access::Make), None],
-            Change::Move { from, to, .. } => [target(from, Access::Remove), target(to, Access::Replace)],
-            Change::Delete { path, .. } => [target(path, Access::Remove), None],
+        let absolute = |(path, access)| Some((rules.bases.absolute(path).ok()?, access));
+        let stored;
+        let paths = match call {
+            Call::ApplyChanges { batch: Batch::Resume(id), .. } => {
+                stored = gate.changes_of_batch(id).ok()??;
+                paths_of_steps(&stored)
+            }
+            Call::ApplyChanges { .. } => named_paths(call),
+            // A single call may be under way already. Its paths come twice, so that each meets what the call removes.
+            _ => named_paths(call).repeat(2),
         };
-        let of_batch = |changes: &[Change]| changes.iter().flat_map(of_change).flatten().collect();
-        // A single call may be under way already. Its paths come twice, so that each meets what the call removes.
-        let of_single =
-            |paths: &[&Path]| paths.repeat(2).iter().filter_map(|path| target(path, Access::Remove)).collect();
-        Some(Self(match call {
-            Call::MoveFile { from, to } => of_single(&[from, to]),
-            Call::DeleteFile { path } => of_single(&[path]),
-            Call::ApplyChanges { batch: Batch::Changes(changes), .. } => of_batch(changes),
-            Call::ApplyChanges { batch: Batch::Resume(id), .. } => of_batch(&gate.changes_of_batch(id).ok()??),
-        }))
+        Some(Self(paths.into_iter().filter_map(absolute).collect()))
     }
 
-    pub(in crate::mcp) fn footprint(&self, changers: &dyn Fn(Key) -> Changers, reads_disk: bool) -> Footprint {
+    pub(in crate::mcp) fn footprint(&self, holders: &dyn Fn(Key) -> Holders, reads_disk: bool) -> Footprint {
         let mut walk =
-            Walk { changers, reads_disk, entries: HashMap::new(), last_folder: None, footprint: Footprint::default() };
+            Walk { holders, reads_disk, entries: HashMap::new(), last_folder: None, footprint: Footprint::default() };
         walk.pass(Position::default(), Path::new(paths::TOP));
         for (path, access) in &self.0 {
             if walk.footprint.doubt == Some(Doubt::Always) || walk.entries.len() > MAX_CLAIMS {
@@ -137,7 +146,9 @@ impl Walk<'_> {
         let (mut links, mut removal) = (0, None);
         while let Some(name) = ahead.pop() {
             if name == "." || name == ".." {
-                _ = name == ".." && real.pop() && way.pop().is_some();
+                if name == ".." && real.pop() {
+                    way.pop();
+                }
                 continue;
             }
             let position = way.last().copied().unwrap_or_default().below(&name);
@@ -202,19 +213,12 @@ impl Walk<'_> {
         if self.footprint.claims.get(&position.key) == Some(&access) {
             return Some(Doubt::Always);
         }
-        let (changers, _) = self.entries.get(&position.exact)?;
-        let earlier = match access {
-            Access::Pass => None,
-            Access::Make => changers.maker,
-            Access::Remove => changers.remover,
-            Access::Replace => changers.replacer,
-        };
-        earlier.map(Doubt::Until)
+        self.entries.get(&position.exact)?.0[access as usize].map(Doubt::Until)
     }
 
     /// The claims are read before the disk. A call that ended in between would otherwise be missed in both.
     fn look_up(&mut self, position: Position, real: &Path) -> Found {
-        let look = || ((self.changers)(position.key), if self.reads_disk { read(real) } else { Found::Folder });
+        let look = || ((self.holders)(position.key), if self.reads_disk { read(real) } else { Found::Folder });
         self.entries.entry(position.exact).or_insert_with(look).1.clone()
     }
 

@@ -1,7 +1,7 @@
 //! Makes calls whose paths overlap take effect in the order in which they were sent.
 //!
 //! One call at a time, oldest first, has its paths walked and is *placed*: it claims each folder entry that it passes or
-//! changes. It is *free* to run once no earlier call has a rival claim. While it is in doubt where a call's paths will
+//! changes. It is *free* to run once no earlier call has a conflicting claim. While it is in doubt where a call's paths will
 //! lead, no later call is placed.
 
 mod claims;
@@ -13,9 +13,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use claims::{Access, Claim, Claims, Key, TOP};
-use footprint::{Changers, Doubt, MAX_CLAIMS};
-pub(super) use footprint::{Footprint, Targets};
+use claims::{Access, Claim, Claims, Holders, Key, TOP};
+use footprint::{Doubt, MAX_CLAIMS};
+pub(super) use footprint::{Footprint, Targets, named_paths};
 
 /// Counts the calls in the order in which they were read.
 pub(super) type CallNumber = u64;
@@ -25,45 +25,47 @@ const LOOKUP_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Order {
-    calls: BTreeMap<CallNumber, ResolvedPath>,
+    calls: BTreeMap<CallNumber, Place>,
     claims: Claims,
     unplaced: BTreeSet<CallNumber>,
     /// The walk of the first unplaced call, if it is under way.
-    walk: Option<WalkUnderWay>,
+    walk: Option<CurrentWalk>,
     /// The call that must end before the first unplaced one is walked again.
-    doubt: Option<CallNumber>,
-    freed: Vec<CallNumber>,
+    awaited: Option<CallNumber>,
+    /// Each call is put here once, when it has become free.
+    pub(super) freed: Vec<CallNumber>,
 }
 
 #[derive(Default)]
-struct ResolvedPath {
+struct Place {
+    /// Whether the call is a `move_file` or a `delete_file`.
     is_single: bool,
     is_free: bool,
     /// Whether the claims follow from spelling alone, as the walk hangs.
     is_guessed: bool,
     claims: Vec<Claim>,
-    /// How many of the claims have no rival left. Only earlier calls are rivals, so these stay clear.
+    /// How many of the claims nothing blocks any more. Only earlier calls can block one, so these stay clear.
     clear: usize,
     /// The calls to look at again when this one ends.
     waiting: Vec<CallNumber>,
 }
 
-struct WalkUnderWay {
+struct CurrentWalk {
     call: CallNumber,
     last_lookup: Option<(Instant, Arc<Targets>)>,
 }
 
 impl Order {
     pub(super) fn push(&mut self, call: CallNumber, is_single: bool) {
-        self.calls.insert(call, ResolvedPath { is_single, ..ResolvedPath::default() });
+        self.calls.insert(call, Place { is_single, ..Place::default() });
         self.unplaced.insert(call);
         self.free_first();
     }
 
     pub(super) fn remove(&mut self, call: CallNumber) {
         let Some(place) = self.calls.remove(&call) else { return };
-        if self.doubt == Some(call) || self.unplaced.first() == Some(&call) {
-            self.doubt = None;
+        if self.awaited == Some(call) || self.unplaced.first() == Some(&call) {
+            self.awaited = None;
         }
         self.unplaced.remove(&call);
         self.walk.take_if(|walk| walk.call == call);
@@ -72,27 +74,22 @@ impl Order {
         self.free_first();
     }
 
-    /// Gives each call once, when it has become free.
-    pub(super) fn pop_freed(&mut self) -> Option<CallNumber> {
-        self.freed.pop()
-    }
-
     /// A call that is alone needs no walk, which keeps a round trip short.
     pub(super) fn next_to_walk(&self) -> Option<CallNumber> {
-        let first = *self.unplaced.first().filter(|_| self.walk.is_none() && self.doubt.is_none())?;
+        let first = *self.unplaced.first().filter(|_| self.walk.is_none() && self.awaited.is_none())?;
         (!self.calls[&first].is_free || self.unplaced.len() > 1).then_some(first)
     }
 
     pub(super) fn begin_walk(&mut self, call: CallNumber) {
-        self.walk = Some(WalkUnderWay { call, last_lookup: None });
+        self.walk = Some(CurrentWalk { call, last_lookup: None });
     }
 
-    /// To be asked before each lookup of a walk.
-    pub(super) fn before_lookup(&mut self, call: CallNumber, targets: &Arc<Targets>, key: Key) -> Changers {
+    /// Notes that a walk is about to look an entry up, and returns the earlier calls that use the entry.
+    pub(super) fn before_lookup(&mut self, call: CallNumber, targets: &Arc<Targets>, key: Key) -> Holders {
         if let Some(walk) = self.walk.as_mut().filter(|walk| walk.call == call) {
             walk.last_lookup = Some((Instant::now(), Arc::clone(targets)));
         }
-        self.changers(call, key)
+        self.claims.holders(key, call)
     }
 
     /// Returns false if the call was placed by a guess that has proved wrong, so that it must not run.
@@ -115,38 +112,29 @@ impl Order {
         let (began, targets) = walk.last_lookup.as_mut().filter(|(began, _)| began.elapsed() > LOOKUP_PATIENCE)?;
         let (call, targets) = (walk.call, Arc::clone(targets));
         *began = Instant::now();
-        let guess =
-            Some(targets.footprint(&|key| self.changers(call, key), false)).filter(|guess| guess.doubt.is_none())?;
+        let guess = Some(targets.footprint(&|key| self.claims.holders(key, call), false))
+            .filter(|guess| guess.doubt.is_none())?;
         self.walk = None;
         self.calls.get_mut(&call)?.is_guessed = true;
         self.place(call, guess);
         Some(call)
     }
 
-    pub(super) fn is_guessed(&self, call: CallNumber) -> bool {
-        self.calls[&call].is_guessed
-    }
-
     /// The calls that wait for one of `first`, directly or through others.
     pub(super) fn behind(&self, first: &BTreeSet<CallNumber>) -> BTreeSet<CallNumber> {
         let (mut claims, mut behind) = (Claims::default(), BTreeSet::new());
         for (&call, place) in &self.calls {
-            let is_behind = !place.is_free && place.claims.iter().any(|&claim| claims.rival(claim, call).is_some());
+            let is_behind = !place.is_free && place.claims.iter().any(|&claim| claims.blocker(claim, call).is_some());
             behind.extend(is_behind.then_some(call));
             if is_behind || first.contains(&call) {
                 claims.insert(call, &place.claims);
             }
         }
-        let cause = self.doubt.or(self.unplaced.first().copied());
+        let cause = self.awaited.or(self.unplaced.first().copied());
         if cause.is_some_and(|cause| first.contains(&cause) || behind.contains(&cause)) {
             behind.extend(self.unplaced.difference(first));
         }
         behind
-    }
-
-    fn changers(&self, call: CallNumber, key: Key) -> Changers {
-        let holder = |access| self.claims.holder((key, access), call);
-        Changers { maker: holder(Access::Make), remover: holder(Access::Remove), replacer: holder(Access::Replace) }
     }
 
     fn place(&mut self, call: CallNumber, mut footprint: Footprint) {
@@ -156,7 +144,7 @@ impl Order {
             footprint.add_doubt(through_other_mount.map(Doubt::Until));
         }
         let claims = match footprint.doubt {
-            Some(Doubt::Until(earlier)) => return self.doubt = self.calls.contains_key(&earlier).then_some(earlier),
+            Some(Doubt::Until(earlier)) => return self.awaited = self.calls.contains_key(&earlier).then_some(earlier),
             None if self.claims.len() + footprint.claims.len() <= MAX_CLAIMS => footprint.claims.into_iter().collect(),
             // Every call passes `/`, so this one runs after all earlier calls and before all later ones.
             _ => vec![(TOP, Access::Replace)],
@@ -167,12 +155,12 @@ impl Order {
         self.free_if_clear(call);
     }
 
-    /// A call waits for one rival at a time, and the last of them, so that a long line of calls costs a step each.
+    /// A call waits for one blocker at a time, and the last of them, so that a long line of calls costs a step each.
     fn free_if_clear(&mut self, call: CallNumber) {
         let Some(place) = self.calls.get_mut(&call).filter(|place| !place.is_free && !place.is_guessed) else { return };
         while let Some(&claim) = place.claims.get(place.clear) {
-            if let Some(rival) = self.claims.rival(claim, call) {
-                self.calls.entry(rival).and_modify(|rival| rival.waiting.push(call));
+            if let Some(blocker) = self.claims.blocker(claim, call) {
+                self.calls.entry(blocker).and_modify(|blocker| blocker.waiting.push(call));
                 return;
             }
             place.clear += 1;
