@@ -1,16 +1,12 @@
 //! The files of a request in the queue, as they are stored. A change here is a change to a released format.
 
-use std::{
-    borrow::Cow,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{borrow::Cow, path::Path, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Line, Request};
-use crate::{audit::Channel, error::Result, policy::Grant, stored, text::lossless, tool::Change};
+use crate::{audit::Channel, error::Result, policy::Grant, stored, text::StoredPath, tool::Change};
 
 const VERSION: u32 = 1;
 
@@ -46,7 +42,7 @@ pub(super) struct RequestFile {
     pub(super) offer: Option<Offer>,
     /// Some of the entries that the call needs.
     #[serde(default)]
-    pub(super) sources: Vec<Source>,
+    pub(super) sources: Vec<StoredPath>,
 }
 
 /// Hashes of a call, and of the exact state of its files.
@@ -62,9 +58,6 @@ pub(crate) struct Offer {
     pub(crate) gate: u64,
     pub(crate) grant: Grant,
 }
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Source(#[serde(with = "lossless")] pub(super) PathBuf);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StepsFile<'a> {

@@ -3,7 +3,6 @@
 use std::{
     fs::File,
     io::{self, Read, Write},
-    path::Path,
     process::Command,
     time::{Duration, Instant},
 };
@@ -11,7 +10,7 @@ use std::{
 use serde::Serialize;
 
 use super::{Reply, Request};
-use crate::{path::parent, sys::ProcessGroup, text::json};
+use crate::{path::parent, policy::ApproverCommand, sys::ProcessGroup, text::json};
 
 const MAX_REASON_BYTES: usize = 4_096;
 /// How much output one poll reads at most, since the program need never stop writing.
@@ -39,10 +38,10 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn start(path: &Path, arguments: &[String], request: &Request, locks: [File; 2]) -> io::Result<Self> {
-        let mut command = Command::new(path);
+    pub(super) fn start(approver: &ApproverCommand, request: &Request, locks: [File; 2]) -> io::Result<Self> {
+        let mut command = Command::new(&approver.program);
         // Not in the agent's folder, from which an interpreter might load code.
-        command.args(arguments).current_dir(parent(path));
+        command.args(&approver.arguments).current_dir(parent(&approver.program));
         let process = ProcessGroup::start(&mut command)?;
         let input = (json(&Input { request, text: request.to_string() }) + "\n").into_bytes();
         Ok(Self { process, input, sent: 0, output: Vec::new(), denied_at: None, _locks: locks })

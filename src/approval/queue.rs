@@ -8,7 +8,7 @@ use std::{
 use super::{
     Answer, Binding, Delivery, Limits, Line, Offer, Proposal, Request, Stakes,
     binding::{is_id, is_same_call},
-    format::{QueueFile, RequestFile, Source, StepsFile},
+    format::{QueueFile, RequestFile, StepsFile},
     store::Lock,
 };
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
     audit::{Log, Record},
     error::Result,
     state::{State, if_present},
+    text::StoredPath,
     time::since,
 };
 
@@ -85,7 +86,7 @@ impl Queue {
             // On a full disk, a person must still be able to approve the delete that frees it.
             let _ = self.state.write(&self.file(id, name), &content);
         }
-        let sources = new.proposal.plan.sources().map(|path| Source(path.into())).collect();
+        let sources = new.proposal.plan.sources().map(|path| StoredPath(path.into())).collect();
         let Submission { binding, limits, is_for_program, offer, request, .. } = new;
         let request = request.without_changes();
         self.write(id, &RequestFile { binding, ttl: limits.ttl, request, is_for_program, offer, sources })?;
@@ -242,7 +243,7 @@ impl Queue {
 impl RequestFile {
     /// Whether an entry that the call needs is gone, so that no answer could make it work.
     fn has_lost_a_source(&self) -> bool {
-        self.sources.iter().any(|Source(path)| matches!(if_present(path.symlink_metadata()), Ok(None)))
+        self.sources.iter().any(|StoredPath(path)| matches!(if_present(path.symlink_metadata()), Ok(None)))
     }
 
     /// Whether remembering a yes to this request would allow the other.

@@ -2,7 +2,6 @@
 
 use std::{
     cell::Cell,
-    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -11,6 +10,7 @@ use jiff::Timestamp;
 use super::{Answer, Queue, Request, presence::HEARTBEAT, program::Program};
 use crate::{
     Channel, Monitor,
+    policy::ApproverCommand,
     text::shown,
     time::{roughly, since},
 };
@@ -22,8 +22,8 @@ pub(crate) const POLL: Duration = Duration::from_millis(25);
 pub(crate) struct OpenRequest {
     pub(crate) request: Request,
     pub(crate) limits: Limits,
-    /// The approver program and its arguments. Where there is one, nobody else may answer.
-    approver: Option<(PathBuf, Vec<String>)>,
+    /// Where there is an approver program, nobody else may answer.
+    approver: Option<ApproverCommand>,
     running: Option<Program>,
     queue: Queue,
     began: Instant,
@@ -43,12 +43,7 @@ pub(crate) struct Limits {
 }
 
 impl OpenRequest {
-    pub(crate) fn new(
-        queue: Queue,
-        request: Request,
-        limits: Limits,
-        approver: Option<(PathBuf, Vec<String>)>,
-    ) -> Self {
+    pub(crate) fn new(queue: Queue, request: Request, limits: Limits, approver: Option<ApproverCommand>) -> Self {
         queue.mark_waiting(&request.id);
         let began = Instant::now();
         Self { request, limits, approver, running: None, queue, began, last_marked: Cell::new(began), last_check: None }
@@ -96,13 +91,13 @@ impl OpenRequest {
     }
 
     fn poll_program(&mut self, may_start: bool) -> Option<Answer> {
-        let (path, arguments) = self.approver.as_ref()?;
-        let failure = |what: String| Some(Answer::failure(format!("the approver program {} {what}", shown(path))));
+        let command = self.approver.as_ref()?;
+        let failure = |what| Some(Answer::failure(format!("the approver program {} {what}", shown(&command.program))));
         if self.running.is_none()
             && may_start
             && let Some(locks) = self.queue.try_approver_locks(&self.request.id)
         {
-            match Program::start(path, arguments, &self.request, locks) {
+            match Program::start(command, &self.request, locks) {
                 Ok(program) => self.running = Some(program),
                 Err(cause) => return failure(format!("cannot be started: {cause}")),
             }

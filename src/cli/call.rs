@@ -5,11 +5,8 @@ use std::{
     io::{self, Write},
 };
 
-use super::{
-    CommandResult, Environment, REQUESTER, Status, after_printing, args::PolicyFile, report, stream::Calls,
-    terminal::TerminalMonitor,
-};
-use crate::{Call, Code, Gate, Output, error::Result, gate::Caller};
+use super::{CommandResult, Environment, REQUESTER, Status, after_printing, args::PolicyFile, report, stream::Calls};
+use crate::{Call, Code, Gate, Output, error::Result, gate::Caller, sys::signals::SignalGuard};
 
 pub(super) fn run(json: Option<OsString>) -> CommandResult {
     let gate = match Environment::gate(&PolicyFile::default()) {
@@ -43,7 +40,7 @@ pub(super) fn run(json: Option<OsString>) -> CommandResult {
 
 /// The result is written before the monitor is dropped, since after a signal dropping it ends the process.
 fn call(gate: &Gate, json: &[u8]) -> (Status, io::Result<()>) {
-    let monitor = TerminalMonitor::quiet();
+    let monitor = SignalGuard::hold();
     let caller = Caller { requester: REQUESTER, approver: None, monitor: &monitor };
     write(&gate.call_as(Call::from_json(json).as_ref(), caller).result)
 }

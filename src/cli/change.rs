@@ -89,7 +89,7 @@ fn run(
     in_words: fn(&Output) -> String,
     make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>,
 ) -> CommandResult {
-    let monitor = TerminalMonitor::with_progress();
+    let monitor = TerminalMonitor::new();
     let approver = io::stdin().is_terminal().then_some((Channel::Terminal, &Prompt as _));
     let caller = Caller { requester: REQUESTER, approver, monitor: &monitor };
     let result = Environment::gate(&options.policy).and_then(|gate| make_call(&gate, caller)?.result);

@@ -16,7 +16,7 @@ use crate::{
     error::{Code, OrCannot},
     gate::Rules,
     path::parent,
-    policy::starter,
+    policy::{ApproverCommand, starter},
     sys::files,
     text::{counted, shown},
     time::roughly,
@@ -68,8 +68,8 @@ fn check(environment: &Environment) -> CommandResult {
     rules.judge.policy.remarks().iter().try_for_each(|remark| say(remark).map(drop))?;
     match &settings.approver {
         _ if settings.unattended => say("Unattended: what would ask is denied."),
-        Some((program, _)) if program.is_file() => say(format!("Approver: {}", shown(program))),
-        Some((program, _)) => say(format!("Approver: {} (missing, so it denies)", shown(program))),
+        Some(ApproverCommand { program, .. }) if program.is_file() => say(format!("Approver: {}", shown(program))),
+        Some(ApproverCommand { program, .. }) => say(format!("Approver: {} (missing, so it denies)", shown(program))),
         None => say(format!("An approval holds for {}.", roughly(settings.approval_ttl))),
     }?;
     say(settings.keep.map_or("Nothing is kept: deleting is permanent.".into(), |keep| {

@@ -19,7 +19,7 @@ use crate::{
 /// Work that ends sooner would only make a bar flicker.
 const BAR_DELAY: Duration = Duration::from_millis(150);
 
-/// Watches one call from the command line.
+/// Shows the progress of one call, and cancels it on a signal.
 pub(super) struct TerminalMonitor {
     signals: SignalGuard,
     shows_progress: bool,
@@ -28,12 +28,9 @@ pub(super) struct TerminalMonitor {
 }
 
 impl TerminalMonitor {
-    pub(super) fn quiet() -> Self {
-        Self { signals: SignalGuard::hold(), shows_progress: false, work_began: OnceLock::new(), bar: OnceLock::new() }
-    }
-
-    pub(super) fn with_progress() -> Self {
-        Self { shows_progress: io::stderr().is_terminal(), ..Self::quiet() }
+    pub(super) fn new() -> Self {
+        let shows_progress = io::stderr().is_terminal();
+        Self { signals: SignalGuard::hold(), shows_progress, work_began: OnceLock::new(), bar: OnceLock::new() }
     }
 
     pub(super) fn clear_progress(&self) {

@@ -10,7 +10,7 @@ use super::Start;
 use crate::{
     error::{Code, Result},
     path::{Bounds, FolderStamps, PathBases, Root, View, parent},
-    policy::{Judge, Policy, PolicyFile, Settings},
+    policy::{ApproverCommand, Judge, Policy, PolicyFile, Settings},
     sys::{Kind, Stat, os},
 };
 
@@ -153,7 +153,7 @@ impl RulesLoader {
 
 /// The program, and any file among its arguments: in `["/bin/sh", "/x/ask.sh"]` the script decides.
 fn approver_files(settings: &Settings, view: &mut View) -> Vec<PathBuf> {
-    let Some((program, arguments)) = &settings.approver else { return Vec::new() };
+    let Some(ApproverCommand { program, arguments }) = &settings.approver else { return Vec::new() };
     let scripts = arguments.iter().map(|argument| parent(program).join(argument));
     let is_file = |path: &PathBuf| view.follow(path).stat.is_some_and(|stat| stat.kind == Kind::File);
     scripts.filter(is_file).chain([program.clone()]).collect()

@@ -1,34 +1,27 @@
 //! What "approve and remember" allows from then on. It is never more than the request showed.
 
-use std::{
-    collections::BTreeSet,
-    fmt,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     path::parent,
     plan::{Plan, Step},
-    text::{counted, lossless, shown},
+    text::{StoredPath, counted, shown},
     tool::ActionClass,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Grant {
     /// Moves may go on anywhere below this folder, since they lose nothing.
-    writes: Option<Folder>,
+    writes: Option<StoredPath>,
     /// Only entries that lie directly in these folders may be deleted.
-    deletes: BTreeSet<Folder>,
+    deletes: BTreeSet<StoredPath>,
     /// The classes for which the request showed a folder that holds something.
     full_folders: BTreeSet<ActionClass>,
     /// Whether the request showed a loss that is not kept.
     permanent: bool,
 }
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Folder(#[serde(with = "lossless")] PathBuf);
 
 impl Grant {
     /// The narrowest grant for the plan's own steps. Overwriting is never granted along with moving.
@@ -43,8 +36,8 @@ impl Grant {
             folders(ActionClass::Write).map(Path::to_owned).reduce(|one, other| common(&one, &other).unwrap_or(one));
         let full_folders = plan.steps.iter().filter(|step| is_full_folder(step));
         Self {
-            writes: writes.map(Folder),
-            deletes: folders(ActionClass::Delete).map(|folder| Folder(folder.into())).collect(),
+            writes: writes.map(StoredPath),
+            deletes: folders(ActionClass::Delete).map(|folder| StoredPath(folder.into())).collect(),
             full_folders: full_folders.map(|step| step.action.class()).collect(),
             permanent: plan.loses_data() && !is_kept,
         }
@@ -73,7 +66,7 @@ impl Grant {
     /// If full folders may be deleted, so may entries at any depth inside them.
     fn deletes_in(&self, folder: &Path) -> bool {
         let levels = if self.full_folders.contains(&ActionClass::Delete) { usize::MAX } else { 1 };
-        folder.ancestors().take(levels).any(|folder| self.deletes.contains(&Folder(folder.into())))
+        folder.ancestors().take(levels).any(|folder| self.deletes.contains(&StoredPath(folder.into())))
     }
 }
 
@@ -84,10 +77,10 @@ fn is_full_folder(step: &Step) -> bool {
 impl fmt::Display for Grant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reach = |class, narrow| if self.full_folders.contains(&class) { "full folders included" } else { narrow };
-        let writes = self.writes.as_ref().map(|Folder(folder)| {
+        let writes = self.writes.as_ref().map(|StoredPath(folder)| {
             format!("{} in {}, {}", ActionClass::Write, shown(folder), reach(ActionClass::Write, "but no full folder"))
         });
-        let deletes = self.deletes.first().map(|Folder(folder)| {
+        let deletes = self.deletes.first().map(|StoredPath(folder)| {
             let others = match self.deletes.len() as u64 - 1 {
                 0 => String::new(),
                 more => format!(" and {} of this request", counted(more, "other folder", "other folders")),

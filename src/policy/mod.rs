@@ -8,7 +8,7 @@ mod pattern;
 
 use std::{collections::BTreeSet, fmt, path::PathBuf};
 
-pub(crate) use file::{PolicyFile, Settings, starter};
+pub(crate) use file::{ApproverCommand, PolicyFile, Settings, starter};
 pub(crate) use grant::Grant;
 pub(crate) use judge::Judge;
 use pattern::Pattern;

@@ -6,7 +6,7 @@ pub(crate) mod typed;
 
 pub(crate) use escape::{one_line, printable, sendable, shown, spelled_out, with_raw_bytes};
 pub(crate) use fold::{ZERO_WIDTH, folded, plain};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// "1 file", "2 files".
 pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
@@ -39,6 +39,10 @@ macro_rules! display_as_word {
     )+};
 }
 pub(crate) use display_as_word;
+
+/// A path that is stored by [`lossless`], for use in lists and options.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct StoredPath(#[serde(with = "lossless")] pub(crate) std::path::PathBuf);
 
 /// Stores a name as a JSON string, or as an array of bytes where it is not UTF-8.
 pub(crate) mod lossless {

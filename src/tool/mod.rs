@@ -36,10 +36,6 @@ impl Tool {
             Self::ApplyChanges => "apply_changes",
         }
     }
-
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|tool| tool.name() == name)
-    }
 }
 
 /// What a request or a line of the log is about.

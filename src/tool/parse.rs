@@ -133,7 +133,7 @@ impl Tool {
     }
 
     pub(crate) fn among(offered: &[Self], name: &str) -> Result<Self> {
-        Self::named(name).filter(|tool| offered.contains(tool)).ok_or_else(|| {
+        offered.iter().copied().find(|tool| tool.name() == name).ok_or_else(|| {
             let names: Vec<&str> = offered.iter().map(|tool| tool.name()).collect();
             invalid(format!("there is no tool `{}`; the tools are {}", one_line(name), names.join(", ")))
         })

@@ -1,6 +1,9 @@
 //! The routes that return data or act. All are behind the token.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use askama::Template;
 use axum::{
@@ -13,19 +16,35 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{Page, cards, changes, history, undo};
+use super::{Page, cards, history, undo};
 use crate::{Channel, Code, Delivery, Error, Reply, error::Result};
+
+const LOOK_EVERY: Duration = Duration::from_millis(150);
+/// Requests age, expire and lose their callers without any write, so the page looks this often anyway.
+const MAX_WAIT: Duration = Duration::from_secs(10);
 
 type Shared = State<Arc<Page>>;
 
 pub(super) fn routes() -> Router<Arc<Page>> {
     Router::new()
-        .route("/api/changes/{seen}", get(changes::after))
+        .route("/api/changes/{seen}", get(changes))
         .route("/api/requests/{count}", get(requests))
         .route("/api/request/{id}/steps/{first}", get(steps))
         .route("/api/request/{id}/answer", post(answer))
         .route("/api/history/{count}", get(calls))
         .route("/api/call/{id}/undo", post(start_undo))
+}
+
+/// A long poll. It replies with "QUEUE-HISTORY", the revisions of the page's two parts, once that is no longer `seen`.
+async fn changes(State(page): Shared, Path(seen): Path<String>) -> String {
+    let (Page { gate, undos }, deadline) = (&*page, Instant::now() + MAX_WAIT);
+    loop {
+        let revisions = format!("{}-{}.{}", gate.pending_revision(), gate.history_revision(), undos.revision());
+        if revisions != seen || Instant::now() >= deadline {
+            return revisions;
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
 }
 
 async fn requests(State(page): Shared, Path(count): Path<usize>) -> Response {

@@ -2,7 +2,6 @@
 
 mod api;
 mod cards;
-mod changes;
 mod guard;
 mod history;
 mod listing;

@@ -35,10 +35,15 @@ pub(crate) struct Settings {
     /// How long a call to the server waits for an answer before it returns as pending.
     pub(crate) approval_wait: Duration,
     pub(crate) ask_in_host: bool,
-    /// The program, and its arguments.
-    pub(crate) approver: Option<(PathBuf, Vec<String>)>,
+    pub(crate) approver: Option<ApproverCommand>,
     pub(crate) unattended: bool,
     pub(crate) keep: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ApproverCommand {
+    pub(crate) program: PathBuf,
+    pub(crate) arguments: Vec<String>,
 }
 
 impl Default for Settings {
@@ -122,7 +127,7 @@ impl<'a> PolicyFile<'a> {
             let absolute = PathBases { base: None, ..bases.clone() };
             let program = command.get_ref().first().and_then(|program| absolute.absolute(program.as_ref()).ok());
             let fault = || self.fault(command.span().start, "`approver` must start with a program's absolute path");
-            Ok((program.ok_or_else(fault)?, command.get_ref()[1..].to_vec()))
+            Ok(ApproverCommand { program: program.ok_or_else(fault)?, arguments: command.get_ref()[1..].to_vec() })
         };
         Ok(Settings {
             roots: written.roots.iter().flat_map(Strings::each).map(root).collect::<Result<_>>()?,
