@@ -5,6 +5,8 @@ mod file;
 mod grant;
 mod judge;
 mod pattern;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeSet, fmt, path::PathBuf};
 
