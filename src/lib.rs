@@ -21,6 +21,62 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! # History and undo
+//!
+//! A [`Receipt`] has a call's id, by which [`Gate::history`] lists it and [`Gate::undo`] reverses it.
+//!
+//! ```
+//! use fsgate::{Call, Gate, Outcome, Reply, Request, Undo};
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let (project, state) = (scratch.path().join("project"), scratch.path().join("state"));
+//! # std::fs::create_dir(&project)?;
+//! # std::fs::write(project.join("old.txt"), "text")?;
+//! # let gate = Gate::builder(state).root(&project).approver(|_: &Request| Reply::Approve).build()?;
+//! let receipt = gate.call_with_receipt(&Call::MoveFile { from: "old.txt".into(), to: "new.txt".into() }, &());
+//! receipt.result?;
+//!
+//! let latest = gate.history()?.next().expect("the move is logged")?;
+//! assert_eq!((latest.id(), latest.outcome()), (&*receipt.id, Outcome::Ok));
+//!
+//! gate.undo(&Undo::Id(receipt.id), &())?;
+//! assert!(project.join("old.txt").exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Answering later
+//!
+//! Without an [`Approver`], a call that needs approval fails with [`Code::ApprovalPending`]. Any gate with the same
+//! state folder can answer its request, in this process or another, and the call is then repeated. While a
+//! [`Reviewer`] is attached, the call waits for the answer instead.
+//!
+//! ```
+//! use fsgate::{Call, Code, Gate, Reply};
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let (project, state) = (scratch.path().join("project"), scratch.path().join("state"));
+//! # std::fs::create_dir(&project)?;
+//! # std::fs::write(project.join("run.log"), "text")?;
+//! let agent = Gate::builder(&state).root(&project).build()?;
+//! let delete = Call::DeleteFile { path: "run.log".into() };
+//! assert_eq!(agent.call(&delete).unwrap_err().code, Code::ApprovalPending);
+//!
+//! let reviewer = Gate::builder(&state).build()?;
+//! for request in reviewer.pending()?.requests {
+//!     println!("{request}");
+//!     reviewer.answer(&request.id, Reply::Approve)?;
+//! }
+//! agent.call(&delete)?;
+//! # assert!(!project.join("run.log").exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Errors
+//!
+//! An [`Error`] has a [`Code`], often a [`Hint`] at the next step, and [`Error::os_error`] if a system call failed.
+//!
+//! # Features
+//!
 //! The command line, the MCP server and the review page are the default features `cli`, `mcp` and `web`.
 //! The library needs none of them.
 

@@ -1,6 +1,7 @@
-//! The gate as an embedder uses it.
+//! Making calls: threads, errors, hints, cancelling and the environment.
 
 use std::{
+    io::ErrorKind,
     process::Command,
     sync::{
         atomic::{AtomicBool, Ordering},
@@ -9,25 +10,12 @@ use std::{
     thread,
 };
 
-use fsgate::{Approver, Batch, Call, Change, Code, Gate, GateBuilder, Monitor, Output, Reply, Request, Undo, Wait};
+use fsgate::{Approver, Change, Code, Gate, Hint, Monitor, Output, Reply, Request, Wait};
 
-use crate::support::{ALLOW_ALL, PATIENCE, World, run, wait_until};
-
-fn builder(world: &World) -> GateBuilder {
-    Gate::builder(&world.state).root(&world.root)
-}
-
-fn approving(world: &World) -> Gate {
-    builder(world).approver(|_: &Request| Reply::Approve).build().unwrap()
-}
-
-fn delete(path: &str) -> Call {
-    Call::DeleteFile { path: path.into() }
-}
-
-fn batch(changes: impl IntoIterator<Item = Change>) -> Call {
-    Call::ApplyChanges { batch: Batch::Changes(changes.into_iter().collect()), dry_run: false }
-}
+use crate::{
+    approving, batch, builder, delete, move_file,
+    support::{ALLOW_ALL, PATIENCE, World, run, wait_until},
+};
 
 #[test]
 fn one_gate_serves_many_threads() {
@@ -109,13 +97,33 @@ fn a_monitor_cancels_a_batch_under_way_which_rolls_back() {
 }
 
 #[test]
-fn a_move_can_be_undone() {
+fn the_steps_that_a_hint_proposes_do_what_the_call_could_not() {
+    let world = World::new();
+    world.files(&["full/a", "folder/b", "c"]);
+    let gate = approving(&world);
+    let follow_hint = |call| {
+        let hint = gate.call(&call).unwrap_err().hint.unwrap();
+        assert!(hint.to_string().contains("apply_changes"), "{hint}");
+        gate.call(&batch(hint.changes())).unwrap();
+        hint
+    };
+    assert!(matches!(follow_hint(delete("full")), Hint::DeleteRecursively(_)));
+    assert!(matches!(follow_hint(move_file("folder", "moved")), Hint::MoveInBatch(_)));
+    assert!(matches!(follow_hint(move_file("c", "new/c")), Hint::MakeFolderAndMove(_)));
+    assert_eq!(world.names(), ["moved", "moved/b", "new", "new/c"]);
+
+    let wildcard = gate.call(&delete("*.log")).unwrap_err().hint.unwrap();
+    assert_eq!((wildcard.changes(), wildcard), (Vec::new(), Hint::NameEachFile));
+}
+
+#[test]
+fn only_a_failed_system_call_has_an_os_error() {
     let world = World::new();
     world.files(&["a"]);
-    let gate = approving(&world);
-    gate.call(&Call::MoveFile { from: "a".into(), to: "b".into() }).unwrap();
-    gate.undo(&Undo::Latest { below: world.root.clone() }, &()).unwrap();
-    assert_eq!(world.names(), ["a"]);
+    let blocked = Gate::builder(world.path("a/state")).root(&world.root).build().unwrap();
+    let error = blocked.pending().unwrap_err();
+    assert_eq!((error.code, error.os_error().unwrap().kind()), (Code::FsError, ErrorKind::NotADirectory));
+    assert!(approving(&world).call(&delete("../absent")).unwrap_err().os_error().is_none());
 }
 
 #[test]
@@ -136,7 +144,7 @@ fn the_gate_reads_no_environment() {
     decoy.raw_policy(format!("roots = [\"/\"]\n{ALLOW_ALL}"));
     let before = crate::support::snapshot(&decoy.base);
     let mut test = Command::new(std::env::current_exe().unwrap());
-    test.args(["--exact", "library::a_bare_gate_has_no_policy_home_or_reviewer"]).current_dir(&decoy.root);
+    test.args(["--exact", "calls::a_bare_gate_has_no_policy_home_or_reviewer"]).current_dir(&decoy.root);
     test.env("HOME", &decoy.home).env("FSGATE_POLICY", &decoy.policy_file);
     test.env("XDG_CONFIG_HOME", decoy.home.join(".config")).env("XDG_STATE_HOME", decoy.home.join("state"));
     run(&mut test).exits(0).says("1 passed");
