@@ -56,7 +56,7 @@ fn init(environment: &Environment, mut roots: Vec<PathBuf>) -> CommandResult {
 fn check(environment: &Environment) -> CommandResult {
     let rules = environment.builder().build()?.rules()?;
     let (path, settings) = (shown(&environment.policy), rules.settings());
-    if rules.stamp.is_none() {
+    if rules.policy_stat.is_none() {
         return say(format!("There is no policy at {path}, so every call asks. `fsgate policy init` writes one."));
     }
     say(format!("{path} is valid, with {}.", counted(rules.judge.policy.rule_count() as u64, "rule", "rules")))?;

@@ -35,7 +35,7 @@ pub(super) fn run(host: Host, args: &args::ServerOptions) -> CommandResult {
         say(format!("{}\n\n{}\n", paint(STRONG, heading), text.trim_end()))?;
     }
     super::policy::list_roots(&rules)?;
-    if rules.stamp.is_none() {
+    if rules.policy_stat.is_none() {
         say("There is no policy yet, so every call asks. `fsgate policy init` writes one.")?;
     }
     say("Restart the host. If it does not show a request, answer it with `fsgate review`.")

@@ -9,7 +9,7 @@ use std::{
 use super::Start;
 use crate::{
     error::{Code, Result},
-    path::{Bounds, FolderStamps, PathBases, Root, View, parent},
+    path::{Bounds, PathBases, Root, View, parent},
     policy::{ApproverCommand, Judge, Policy, PolicyFile, Settings},
     sys::{Kind, Stat, os},
 };
@@ -47,9 +47,9 @@ pub(crate) struct Rules {
     pub(crate) judge: Judge,
     pub(crate) bases: PathBases,
     /// The policy file as it was read, if there is one.
-    pub(crate) stamp: Option<Stat>,
-    /// For the roots and patterns. `None` if they may be out of date already.
-    stamps: Option<FolderStamps>,
+    pub(crate) policy_stat: Option<Stat>,
+    /// This is false if a root is missing or the policy has only just changed. The next call then loads them again.
+    is_reusable: bool,
 }
 
 impl Rules {
@@ -88,22 +88,23 @@ impl RulesLoader {
     /// Costs one `stat` while nothing changes.
     pub(super) fn current(&self) -> Result<Arc<Rules>> {
         let policy = self.config.policy.as_ref();
-        let stamp = policy.map_or(Err(os::NOT_FOUND), |policy| Stat::of_path(&policy.path));
+        let stat = policy.map_or(Err(os::NOT_FOUND), |policy| Stat::of_path(&policy.path));
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((rules, checked)) = latest.rules.as_mut().filter(|(rules, _)| rules.stamp == stamp.ok())
-            && let Some(stamps) = &rules.stamps
+        if let Some((rules, checked)) = &mut latest.rules
+            && rules.is_reusable
+            && rules.policy_stat == stat.ok()
         {
             if checked.elapsed() < LINKS_TRUSTED {
                 return Ok(Arc::clone(rules));
             }
-            if stamps.still_holds() && rules.bounds.still_hold() {
+            if rules.bounds.still_hold() {
                 *checked = Instant::now();
                 return Ok(Arc::clone(rules));
             }
         }
         // A link that leads nowhere is a policy that is gone, not one that was never written.
         let is_absent =
-            |policy: &PolicyPath| matches!(stamp, Err(os::NOT_FOUND | os::NOT_A_FOLDER)) && !policy.path.is_symlink();
+            |policy: &PolicyPath| matches!(stat, Err(os::NOT_FOUND | os::NOT_A_FOLDER)) && !policy.path.is_symlink();
         latest.has_seen_policy |= policy.is_some_and(|policy| !policy.is_optional || !is_absent(policy));
         latest.rules = None;
         let path = policy.filter(|_| latest.has_seen_policy).map(|policy| policy.path.as_path());
@@ -116,7 +117,7 @@ impl RulesLoader {
         let config = &self.config;
         let home = config.home.as_deref();
         let file = policy_path.map(PolicyFile::read).transpose()?;
-        let mut view = View::new();
+        let mut view = View::new().recording();
         let policy = file.as_ref().map_or_else(|| Ok(Policy::default()), |file| file.parse(home, &mut view))?;
 
         let mut locate = |paths: &[PathBuf]| paths.iter().map(|path| Root::locate(&mut view, path)).collect::<Vec<_>>();
@@ -132,8 +133,8 @@ impl RulesLoader {
             return Err(error.hint("Name the folders, as in `fsgate serve DIR`, or set `roots` in the policy."));
         }
 
-        let stamp = file.map(|file| file.stat);
-        let is_settled = roots.iter().all(|root| root.is_present) && stamp.as_ref().is_none_or(Stat::is_settled);
+        let policy_stat = file.map(|file| file.stat);
+        let is_reusable = roots.iter().all(|root| root.is_present) && policy_stat.as_ref().is_none_or(Stat::is_settled);
         let own = (config.own.iter().chain(config.policy.iter().map(|policy| &policy.path)).cloned())
             .chain(approver_files(&policy.settings, &mut view))
             .collect::<Vec<_>>();
@@ -143,10 +144,10 @@ impl RulesLoader {
         };
         Ok(Rules {
             judge: Judge::new(policy, &roots, &policy_roots),
-            bounds: Bounds::new(roots, config.home.clone(), own),
+            bounds: Bounds::new(roots, config.home.clone(), own, view),
             bases: PathBases { base, home: config.home.clone() },
-            stamp,
-            stamps: is_settled.then(|| FolderStamps::of(view)),
+            policy_stat,
+            is_reusable,
         })
     }
 }

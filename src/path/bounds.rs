@@ -3,14 +3,14 @@
 use std::{
     ffi::OsStr,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use super::{FolderStamps, Found, ResolvedPath, View, tidied};
+use super::{Found, ResolvedPath, View, lookups::Lookups, tidied};
 use crate::{
     error::{Code, Error, Result},
     sys::{
-        Identity, MountWatcher, Stat, below, os,
+        Identity, MountWatcher, Mounts, Stat, below, os,
         paths::{OPEN_BELOW, SYSTEM_FOLDERS, SYSTEM_TREES},
     },
     text::{folded, shown},
@@ -53,7 +53,8 @@ struct Protection {
     paths: Vec<Protected>,
     /// A walk starts at its root, and so does not see these folders.
     above_roots: Vec<(PathBuf, Identity)>,
-    stamps: FolderStamps,
+    /// The mounts as they were before the paths were looked up.
+    mounts: Option<Arc<Mounts>>,
 }
 
 #[derive(Debug)]
@@ -66,19 +67,27 @@ pub(crate) struct Bounds {
     /// Looked up for the first check, which takes a hundred system calls that a starting server can do without.
     protection: OnceLock<Protection>,
     mounts: MountWatcher,
+    /// The lookups behind the roots, the protected paths and the policy's patterns.
+    lookups: Mutex<Lookups>,
 }
 
 impl Bounds {
-    pub(crate) fn new(roots: Vec<Root>, home: Option<PathBuf>, own: Vec<PathBuf>) -> Self {
-        Self { roots, home, own, protection: OnceLock::new(), mounts: MountWatcher::default() }
+    /// `view` has recorded the lookups of the roots and patterns.
+    pub(crate) fn new(roots: Vec<Root>, home: Option<PathBuf>, own: Vec<PathBuf>, view: View) -> Self {
+        let mut lookups = Lookups::default();
+        lookups.add(view);
+        Self { roots, home, own, protection: OnceLock::new(), mounts: MountWatcher::default(), lookups: lookups.into() }
     }
 
-    /// Whether the protected paths, the policy among them, are known to lead where they did.
+    /// Whether the roots, the patterns and the protected paths, the policy among them, are known to lead where they did.
     pub(crate) fn still_hold(&self) -> bool {
-        let Some(Protection { paths, stamps, .. }) = self.protection.get() else { return false };
-        // Mounting over a tree changes no folder.
+        let Some(Protection { paths, mounts, .. }) = self.protection.get() else { return false };
+        // Mounting over a tree changes no folder, so the trees are looked at unless the mounts are known to be the same.
+        let has_same_mounts =
+            mounts.as_ref().zip(self.mounts.current().ok()).is_some_and(|(then, now)| Arc::ptr_eq(then, &now));
         let is_same = |tree: &Protected| Stat::of_path(&tree.real).ok().map(|now| now.identity()) == tree.identity;
-        stamps.still_holds() && paths.iter().filter(|tree| tree.identity.is_some()).all(is_same)
+        (has_same_mounts || paths.iter().filter(|tree| tree.identity.is_some()).all(is_same))
+            && self.lookups.lock().unwrap_or_else(PoisonError::into_inner).still_hold()
     }
 
     fn protection(&self) -> &Protection {
@@ -90,7 +99,7 @@ impl Bounds {
 
             let roots = self.roots.iter().flat_map(|root| root.links.iter().chain([&root.real]));
             let mut protected: Vec<Protected> = roots.cloned().map(Protected::folder).collect();
-            let mut view = View::ignoring_spelling();
+            let (mounts, mut view) = (self.mounts.current().ok(), View::ignoring_spelling().recording());
             for (path, is_tree) in trees.map(|tree| (tree, true)).chain(folders.map(|folder| (folder, false))) {
                 let followed = view.follow(&path);
                 protected.extend(followed.links.into_iter().map(Protected::folder));
@@ -99,7 +108,8 @@ impl Bounds {
             }
             let above_roots = (self.roots.iter().flat_map(|root| root.real.ancestors().skip(1)))
                 .filter_map(|folder| Some((folder.to_owned(), Stat::of_path(folder).ok()?.identity())));
-            Protection { paths: protected, above_roots: above_roots.collect(), stamps: FolderStamps::of(view) }
+            self.lookups.lock().unwrap_or_else(PoisonError::into_inner).add(view);
+            Protection { paths: protected, above_roots: above_roots.collect(), mounts }
         })
     }
 
@@ -221,7 +231,7 @@ mod tests {
     /// These are real folders, so they are only looked up, and never named in a call.
     #[test]
     fn system_folders_are_protected_themselves_and_not_what_they_hold() {
-        let bounds = Bounds::new(Vec::new(), None, Vec::new());
+        let bounds = Bounds::new(Vec::new(), None, Vec::new(), View::new());
         let is_allowed = |path: &Path| {
             let mut view = View::new();
             let place = view.resolve(path, &[]).unwrap();

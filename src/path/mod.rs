@@ -1,7 +1,7 @@
 //! Real paths, roots and protection.
 
 mod bounds;
-mod folder_stamps;
+mod lookups;
 mod resolve;
 mod spelling;
 mod twins;
@@ -10,7 +10,6 @@ mod view;
 use std::path::{Component, Path, PathBuf};
 
 pub(crate) use bounds::{Bounds, Root, WORKING_PREFIX, is_working_name};
-pub(crate) use folder_stamps::FolderStamps;
 #[cfg(feature = "mcp")]
 pub(crate) use resolve::MAX_LINKS;
 pub(crate) use resolve::{Found, ResolvedPath};

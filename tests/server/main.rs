@@ -8,5 +8,6 @@ mod order;
 mod order_of_forms;
 mod random_order;
 mod revisions;
+mod rules;
 mod signals;
 mod steps;

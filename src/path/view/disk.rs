@@ -83,14 +83,17 @@ impl View {
 
     /// Finds an entry by any spelling that the file system accepts for it.
     pub(crate) fn child(&mut self, folder: NodeId, name: &OsStr) -> sys::Result<Option<NodeId>> {
-        Ok(self.look_up(folder, name)?.or_else(|| self.new_child_in_other_case(folder, name)))
+        let found = self.look_up(folder, name);
+        if let Some(record) = &mut self.record {
+            record.push((folder, name.to_owned(), found));
+        }
+        Ok(found?.or_else(|| self.new_child_in_other_case(folder, name)))
     }
 
     fn look_up(&mut self, folder: NodeId, name: &OsStr) -> sys::Result<Option<NodeId>> {
         if let Some(&known) = self.nodes[folder.0].children.get(name) {
             return Ok(known);
         }
-        self.nodes[folder.0].consulted = true;
         let Some(dir) = self.open(folder)? else {
             return if name.len() > 255 { Err(os::NAME_TOO_LONG) } else { Ok(None) };
         };

@@ -38,8 +38,6 @@ struct Node {
     edited: bool,
     /// Whether it gained or lost an entry of its own.
     touched: bool,
-    /// Whether a name was looked up in it.
-    consulted: bool,
     writable: bool,
 }
 
@@ -63,7 +61,11 @@ pub(crate) struct View {
     mounts: OnceLock<Result<Arc<Mounts>>>,
     /// A path could not be followed, for a reason that may be gone at the next try.
     pub(super) met_passing_fault: bool,
+    pub(super) record: Option<Vec<Lookup>>,
 }
+
+/// A folder, a name that was looked up in it, and what was found.
+type Lookup = (NodeId, OsString, sys::Result<Option<NodeId>>);
 
 impl View {
     pub(crate) fn new() -> Self {
@@ -78,9 +80,15 @@ impl View {
             new_names: NewNames::default(),
             mounts: OnceLock::new(),
             met_passing_fault: false,
+            record: None,
         };
         view.push(NodeId::TOP, OsString::new(), Origin::InPlace, None);
         view
+    }
+
+    /// Has the view note each lookup, so that they can be checked later.
+    pub(crate) fn recording(self) -> Self {
+        Self { record: Some(Vec::new()), ..self }
     }
 
     pub(crate) fn parent(&self, node: NodeId) -> NodeId {
@@ -105,10 +113,6 @@ impl View {
 
     pub(crate) fn touched_folders(&self) -> impl Iterator<Item = NodeId> {
         (0..self.nodes.len()).filter(|&index| self.nodes[index].touched).map(NodeId)
-    }
-
-    pub(super) fn consulted_folders(&self) -> impl Iterator<Item = NodeId> {
-        (0..self.nodes.len()).filter(|&index| self.nodes[index].consulted).map(NodeId)
     }
 
     /// How many names a folder is known to have had, those that the batch vacated included.
@@ -197,17 +201,7 @@ impl View {
 
     fn push(&mut self, parent: NodeId, name: OsString, origin: Origin, stat: Option<Stat>) -> NodeId {
         let children = BTreeMap::new();
-        self.nodes.push(Node {
-            parent,
-            name,
-            origin,
-            stat,
-            children,
-            edited: false,
-            touched: false,
-            consulted: false,
-            writable: false,
-        });
+        self.nodes.push(Node { parent, name, origin, stat, children, edited: false, touched: false, writable: false });
         NodeId(self.nodes.len() - 1)
     }
 }
