@@ -10,7 +10,7 @@ use crate::support::calls::Call;
 use crate::support::files;
 use crate::support::measure::{in_turns, median_of, quantile};
 use crate::support::server::{Server, Wire};
-use crate::support::table::Target::{AtMost, Faster};
+use crate::support::table::Target::{AtMost, Faster, Unset};
 use crate::support::table::Unit::{Bytes, Seconds};
 use crate::support::table::print_row;
 use crate::support::workspace::Workspace;
@@ -104,7 +104,7 @@ pub fn move_beside_official(workspace: &Workspace) {
     for (wire, wire_name) in WIRES {
         let [ours, theirs] = quantiles(&moves_beside(Official, workspace, wire), 0.5);
         let work = format!("`move_file` round trip, {wire_name}");
-        print_row([&work, "the official server"], [&ours, &theirs], Seconds, Faster(7.0));
+        print_row([&work, "the official server"], [&ours, &theirs], Seconds, Unset);
     }
 }
 

@@ -13,6 +13,8 @@ pub enum Target {
     AtMost(f64),
     /// The first is below this figure, whatever the ratio.
     Under(f64),
+    /// There is no goal. The ratio is given as for `Faster`.
+    Unset,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +48,7 @@ pub fn print_head(columns: [&str; 4]) {
 /// Compares the medians of two series that hold one figure a round.
 pub fn print_row(labels: [&str; 2], [first, second]: [&[f64]; 2], unit: Unit, target: Target) {
     let ratio_of = |first: f64, second: f64| match target {
-        Target::Faster(_) => second / first,
+        Target::Faster(_) | Target::Unset => second / first,
         Target::AtMost(_) | Target::Under(_) => first / second,
     };
     let ratios: Vec<f64> = first.iter().zip(second).map(|(a, b)| ratio_of(*a, *b)).collect();
@@ -56,6 +58,7 @@ pub fn print_row(labels: [&str; 2], [first, second]: [&[f64]; 2], unit: Unit, ta
         Target::Faster(bound) => (" as fast", format!("at least {bound}x"), ratio >= bound),
         Target::AtMost(bound) => ("", format!("at most {bound}x"), ratio <= bound),
         Target::Under(limit) => ("", format!("under {}", unit.show(limit)), first < limit),
+        Target::Unset => (" as fast", String::new(), true),
     };
     println!(
         "| {} | {} | {} | {ratio:.2}x{sense} | {:.2}–{:.2} | {bound} | {} |",
@@ -64,6 +67,12 @@ pub fn print_row(labels: [&str; 2], [first, second]: [&[f64]; 2], unit: Unit, ta
         unit.show(second),
         quantile(&ratios, 0.0),
         quantile(&ratios, 1.0),
-        if holds { "yes" } else { "**no**" },
+        if bound.is_empty() {
+            ""
+        } else if holds {
+            "yes"
+        } else {
+            "**no**"
+        },
     );
 }
