@@ -51,7 +51,7 @@ struct Protected {
 #[derive(Debug)]
 struct Protection {
     paths: Vec<Protected>,
-    /// A walk starts at its root, and so does not see these folders.
+    /// The folders above a root that are protected trees. A walk starts at its root, and so does not see them.
     above_roots: Vec<(PathBuf, Identity)>,
     /// The mounts as they were before the paths were looked up.
     mounts: Option<Arc<Mounts>>,
@@ -107,9 +107,11 @@ impl Bounds {
                 protected.push(Protected { is_tree, identity, ..Protected::folder(followed.real) });
             }
             let above_roots = (self.roots.iter().flat_map(|root| root.real.ancestors().skip(1)))
-                .filter_map(|folder| Some((folder.to_owned(), Stat::of_path(folder).ok()?.identity())));
+                .filter_map(|folder| Some((folder.to_owned(), Stat::of_path(folder).ok()?.identity())))
+                .filter(|(_, identity)| protected.iter().any(|tree| tree.identity == Some(*identity)))
+                .collect();
             self.lookups.lock().unwrap_or_else(PoisonError::into_inner).add(view);
-            Protection { paths: protected, above_roots: above_roots.collect(), mounts }
+            Protection { paths: protected, above_roots, mounts }
         })
     }
 

@@ -1,6 +1,7 @@
 //! The other paths that mounts give to a file. Only Linux tells of them.
 
 use std::{
+    cell::LazyCell,
     ffi::OsString,
     fs::File,
     io::{self, Read},
@@ -72,43 +73,48 @@ impl Mounts {
 
     /// Every other path to the entry at a real path, and the places where something inside it is mounted.
     pub(crate) fn other_paths(&self, real: &Path) -> Vec<PathBuf> {
-        let mut paths = self.on_same_device(real);
-        if let Some((Mount { backing: Some(backing), .. }, inner)) = self.locate(real) {
+        let Some(own) = self.mount_of(real) else { return Vec::new() };
+        let mut paths = self.on_same_device(own, real);
+        if let Some(backing) = &own.backing
+            && let Some(inner) = own.inner_path(real)
+        {
             let behind: PathBuf = backing.iter().chain(inner.iter().skip(1)).collect();
-            paths.extend(self.on_same_device(&behind));
+            paths.extend(self.mount_of(&behind).into_iter().flat_map(|mount| self.on_same_device(mount, &behind)));
             paths.push(behind);
         }
         paths
     }
 
-    fn on_same_device(&self, real: &Path) -> Vec<PathBuf> {
-        let Some((own, inner)) = self.locate(real) else { return Vec::new() };
+    fn on_same_device(&self, own: &Mount, real: &Path) -> Vec<PathBuf> {
+        let inner = LazyCell::new(|| own.inner_path(real));
         let path_through = |mount: &Mount| {
-            let rest = below(&inner, &mount.source).or_else(|| below(&mount.source, &inner).map(|_| Path::new("")))?;
+            let inner = inner.as_ref()?;
+            let rest = below(inner, &mount.source).or_else(|| below(&mount.source, inner).map(|_| Path::new("")))?;
             let path: PathBuf = mount.point.iter().chain(rest).collect();
             // A later mount may cover this one.
-            (self.locate(&path)?.0.id == mount.id).then_some(path)
+            (self.mount_of(&path)?.id == mount.id).then_some(path)
         };
-        self.0
-            .iter()
-            .filter(|mount| mount.device == own.device && mount.id != own.id)
-            .filter_map(path_through)
-            .collect()
+        let others = self.0.iter().filter(|mount| mount.device == own.device && mount.id != own.id);
+        others.filter_map(path_through).collect()
     }
 
-    /// The mount that a real path ends on, and the path inside that mount's file system.
-    fn locate(&self, real: &Path) -> Option<(&Mount, PathBuf)> {
+    /// The mount that a real path ends on.
+    fn mount_of(&self, real: &Path) -> Option<&Mount> {
         let first_on = |parent: Option<u64>| {
             let on_the_way =
                 self.0.iter().filter(|mount| mount.parent == parent && below(real, &mount.point).is_some());
             on_the_way.min_by_key(|mount| mount.point.as_os_str().len())
         };
-        let mount = std::iter::successors(first_on(None), |mount| first_on(Some(mount.id))).last()?;
-        Some((mount, mount.source.iter().chain(below(real, &mount.point)?).collect()))
+        std::iter::successors(first_on(None), |mount| first_on(Some(mount.id))).last()
     }
 }
 
 impl Mount {
+    /// The path inside the file system for a real path on this mount.
+    fn inner_path(&self, real: &Path) -> Option<PathBuf> {
+        Some(self.source.iter().chain(below(real, &self.point)?).collect())
+    }
+
     /// A line is `ID PARENT DEVICE SOURCE POINT OPTIONS... - TYPE NAME OPTIONS`.
     fn parse(line: &[u8]) -> Option<Self> {
         let mut fields = line.split(|&byte| byte == b' ');
