@@ -41,7 +41,8 @@ impl ToolCall {
     pub(super) fn repeats(&self, other: &Self) -> bool {
         // Two paths are equal even if only one ends in `/.`, which makes a link be followed.
         let spellings = |call| named_paths(call).into_iter().map(|(path, _)| path.as_os_str());
-        matches!((&self.parsed, &other.parsed), (Ok(one), Ok(other)) if one == other && spellings(one).eq(spellings(other)))
+        let (Ok(one), Ok(other)) = (&self.parsed, &other.parsed) else { return false };
+        one == other && spellings(one).eq(spellings(other))
     }
 
     pub(super) fn stop(&self, reason: Error) {

@@ -10,8 +10,6 @@ mod view;
 use std::path::{Component, Path, PathBuf};
 
 pub(crate) use bounds::{Bounds, Root, WORKING_PREFIX, is_working_name};
-#[cfg(feature = "mcp")]
-pub(crate) use resolve::MAX_LINKS;
 pub(crate) use resolve::{Found, ResolvedPath};
 pub(crate) use twins::near_twins;
 pub(crate) use view::{NodeId, View};
@@ -23,6 +21,8 @@ use crate::{
 
 /// The most folder levels in a path below its root, and inside a folder that is moved or deleted.
 pub(crate) const MAX_LEVELS: usize = 1024;
+/// The most links that one path may lead through. It is Linux's own limit.
+pub(crate) const MAX_LINKS: usize = 40;
 
 pub(crate) fn too_deep(what: &str) -> Error {
     Code::InvalidParams.error(format!("{what} is deeper than the limit of 1,024 folder levels"))

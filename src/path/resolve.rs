@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{MAX_LEVELS, NodeId, Root, View, tidied, too_deep};
+use super::{MAX_LEVELS, MAX_LINKS, NodeId, Root, View, tidied, too_deep};
 use crate::{
     error::{Code, Result},
     sys::{
@@ -14,9 +14,6 @@ use crate::{
     },
     text::{shown, with_raw_bytes},
 };
-
-/// Linux's own limit.
-pub(crate) const MAX_LINKS: usize = 40;
 
 /// Where a path leads. Its last name is never followed.
 #[derive(Debug)]

@@ -1,8 +1,8 @@
 //! Makes calls whose paths overlap take effect in the order in which they were sent.
 //!
-//! One call at a time, oldest first, has its paths walked and is *placed*: it claims each folder entry that it passes or
-//! changes. It is *free* to run once no earlier call has a conflicting claim. While it is in doubt where a call's paths will
-//! lead, no later call is placed.
+//! One call at a time, oldest first, has its paths walked and is *placed*: it claims each folder entry that it passes
+//! or changes. It is *free* to run once no earlier call has a conflicting claim. While it is in doubt where a call's
+//! paths will lead, no later call is placed.
 
 mod claims;
 mod footprint;
@@ -112,8 +112,10 @@ impl Order {
         let (began, targets) = walk.last_lookup.as_mut().filter(|(began, _)| began.elapsed() > LOOKUP_PATIENCE)?;
         let (call, targets) = (walk.call, Arc::clone(targets));
         *began = Instant::now();
-        let guess = Some(targets.footprint(&|key| self.claims.holders(key, call), false))
-            .filter(|guess| guess.doubt.is_none())?;
+        let guess = targets.footprint(&|key| self.claims.holders(key, call), false);
+        if guess.doubt.is_some() {
+            return None;
+        }
         self.walk = None;
         self.calls.get_mut(&call)?.is_guessed = true;
         self.place(call, guess);
@@ -144,7 +146,10 @@ impl Order {
             footprint.add_doubt(through_other_mount.map(Doubt::Until));
         }
         let claims = match footprint.doubt {
-            Some(Doubt::Until(earlier)) => return self.awaited = self.calls.contains_key(&earlier).then_some(earlier),
+            Some(Doubt::Until(earlier)) => {
+                self.awaited = self.calls.contains_key(&earlier).then_some(earlier);
+                return;
+            }
             None if self.claims.len() + footprint.claims.len() <= MAX_CLAIMS => footprint.claims.into_iter().collect(),
             // Every call passes `/`, so this one runs after all earlier calls and before all later ones.
             _ => vec![(TOP, Access::Replace)],
