@@ -29,15 +29,15 @@ pub(crate) struct Proposal<'a> {
     pub(crate) plan: &'a Plan,
     /// How long what the call loses is kept. `None` if it is lost for good.
     pub(crate) keep: Option<Duration>,
-    /// The rule or check that makes the policy ask. `None` if it asks only because no rule allows the call.
-    pub(crate) concern: Option<&'a str>,
+    /// The rules and checks that make the policy ask. There are none if it asks only because no rule allows the call.
+    pub(crate) concerns: &'a [String],
 }
 
 /// How a call differs from the one that was shown.
 pub(crate) enum Difference {
     File(PathBuf),
     Keep,
-    Concern,
+    Concern(String),
 }
 
 impl Binding {
@@ -65,7 +65,7 @@ impl Binding {
 
 impl Stakes {
     pub(crate) fn new(proposal: Proposal<'_>) -> Self {
-        let Proposal { plan, keep, concern, .. } = proposal;
+        let Proposal { plan, keep, concerns, .. } = proposal;
         let lost = || plan.steps.iter().flat_map(Step::lost_entries).map(|(_, stat)| stat);
         let written =
             |stat: &Stat| WrittenFile { identity: stat.identity(), changed: stat.changed, modified: stat.modified };
@@ -73,7 +73,7 @@ impl Stakes {
             lost().filter(|stat| keep.is_none() && stat.is_being_written()).map(written).collect();
         being_written.sort_unstable();
         let newest = lost().map(|stat| stat.changed).max().unwrap_or(0);
-        let mut stakes = Self { keep, concern: concern.map(Into::into), steps: Vec::new(), being_written, newest };
+        let mut stakes = Self { keep, concern: Some(concerns.join("\n")), steps: Vec::new(), being_written, newest };
         stakes.steps = plan.steps.iter().map(|step| stakes.hash(step)).collect();
         stakes
     }
@@ -95,7 +95,8 @@ impl Stakes {
         } else if proposal.keep != self.keep {
             Some(Difference::Keep)
         } else {
-            proposal.concern.filter(|&now| Some(now) != self.concern.as_deref()).map(|_| Difference::Concern)
+            let is_new = |now: &&String| !self.concern.iter().flat_map(|then| then.lines()).any(|then| then == *now);
+            proposal.concerns.iter().find(is_new).cloned().map(Difference::Concern)
         }
     }
 

@@ -70,6 +70,7 @@ pub(super) struct StepsFile<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Stakes {
     pub(super) keep: Option<Duration>,
+    /// The rules and checks that asked, one on each line.
     pub(super) concern: Option<String>,
     /// A hash for each step.
     pub(super) steps: Vec<u64>,

@@ -1,6 +1,6 @@
 //! Words a plan for a person: losses first, moves grouped by folder, and every name escaped.
 
-use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
+use std::{cmp::Reverse, collections::BTreeMap, path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
 
@@ -34,6 +34,7 @@ impl Request {
             None => "Permanent: what is deleted or overwritten cannot be brought back.".into(),
         };
         let preview = Preview { plan, stakes };
+        let losses = preview.losses_in_order();
         Self {
             version: VERSION,
             id,
@@ -43,16 +44,19 @@ impl Request {
             risk: plan.risk(),
             why,
             reversible: keep.is_some() || !plan.loses_data(),
-            undo,
+            undo: undo + &preview.writing_beyond(&losses),
             remember: None,
             summary: plan.summary(),
-            losses: preview.losses(),
+            losses: preview.first_losses(&losses),
             moves: preview.moves(),
             new_folders: preview.new_folders(),
             changes: plan.steps.iter().map(|step| preview.line(step)).collect(),
         }
     }
 }
+
+/// A step that loses something, or one entry that was moved into the folder that it loses.
+type Loss<'a> = (&'a Step, Option<&'a Origin>);
 
 struct Preview<'a> {
     plan: &'a Plan,
@@ -61,8 +65,8 @@ struct Preview<'a> {
 
 impl Preview<'_> {
     /// An entry that was moved before it is lost comes first, since the step that loses it hides its old name.
-    fn losses(&self) -> Excerpt {
-        let mut losses: Vec<(&Step, Option<&Origin>)> = Vec::new();
+    fn losses_in_order(&self) -> Vec<Loss<'_>> {
+        let mut losses = Vec::new();
         for step in self.plan.steps.iter().filter(|step| step.loss().is_some()) {
             losses.push((step, None));
             losses.extend(step.origins.iter().filter(|origin| origin.is_inside).map(|origin| (step, Some(origin))));
@@ -71,6 +75,10 @@ impl Preview<'_> {
             let was_moved = !self.plan.is_purge && (inner.is_some() || step.origin().is_some());
             Reverse((was_moved, inner.map_or_else(|| step.lost_bytes(), |inner| inner.entry.bytes())))
         });
+        losses
+    }
+
+    fn first_losses(&self, losses: &[Loss<'_>]) -> Excerpt {
         let lines = losses.iter().take(LOSSES_SHOWN).filter_map(|(step, inner)| self.loss(step, *inner));
         Excerpt { lines: lines.collect(), more: losses.len().saturating_sub(LOSSES_SHOWN) }
     }
@@ -149,6 +157,22 @@ impl Preview<'_> {
         }
         let mut paths = step.action.paths().map(|path| shown(path) + slash(step.entry.as_ref()));
         Line { verb: step.action.verb(), path: paths.next().unwrap_or_default(), to: paths.next(), detail }
+    }
+
+    /// A sentence on the files that are being written among the losses that the excerpt leaves out.
+    fn writing_beyond(&self, losses: &[Loss<'_>]) -> String {
+        let steps = losses.iter().skip(LOSSES_SHOWN).filter(|(_, inner)| inner.is_none());
+        let mut written = steps.flat_map(|(step, _)| {
+            let written = step.lost_entries().filter(|(_, stat)| self.stakes.is_only_being_written(stat));
+            written.filter_map(|((folder, name), _)| Some(step.loss()?.0.iter().chain(folder).chain([name]).collect()))
+        });
+        let Some(first) = written.next().map(|path: PathBuf| shown(path.components().as_path())) else {
+            return String::new();
+        };
+        match written.count() {
+            0 => format!(" {first} is being written now, and goes with what is added to it."),
+            more => format!(" {first} and {more} more are being written now, and go with what is added to them."),
+        }
     }
 
     /// Names the files whose later writes a yes would cover too.

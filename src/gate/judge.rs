@@ -23,8 +23,8 @@ pub(super) struct JudgedPlan {
     pub(super) effect: Effect,
     /// The verdict in words, where it asks.
     pub(super) why: String,
-    /// See [`Proposal::concern`].
-    concern: Option<String>,
+    /// See [`Proposal::concerns`].
+    concerns: Vec<String>,
     denial: Option<Error>,
     /// Batches run one at a time.
     _batch_lock: Option<File>,
@@ -76,7 +76,7 @@ impl Gate {
         let asks = effect == Effect::Ask;
         Ok(JudgedPlan {
             why: if asks { operation.explain(&verdict) } else { String::new() },
-            concern: (asks && verdict.basis != Basis::NoRule).then(|| verdict.basis.to_string()),
+            concerns: verdict.concerns.iter().map(Basis::to_string).collect(),
             denial: (effect == Effect::Deny).then(|| operation.denial(&verdict)),
             rules: Arc::clone(&rules),
             plan,
@@ -109,7 +109,10 @@ impl JudgedPlan {
         match consent.stakes.difference(judged.proposal(consent.requester, consent.tool)) {
             Some(Difference::File(path)) => Err(changed(&shown(path))),
             Some(Difference::Keep) => Err(changed("the policy's `keep`")),
-            Some(Difference::Concern) => Err(changed("the reason to ask").and(format_args!("now {}", judged.why))),
+            Some(Difference::Concern(concern)) => {
+                let now = if judged.why.starts_with(&concern) { &judged.why } else { &concern };
+                Err(changed("the reason to ask").and(format_args!("now {now}")))
+            }
             None if consent.is_given => Ok(Permit(judged)),
             None => Err(Code::Conflict
                 .error("the request was settled by another call")
@@ -123,7 +126,7 @@ impl JudgedPlan {
     }
 
     pub(super) fn proposal<'a>(&'a self, requester: &'a str, tool: OperationKind) -> Proposal<'a> {
-        Proposal { requester, tool, plan: &self.plan, keep: self.keep(), concern: self.concern.as_deref() }
+        Proposal { requester, tool, plan: &self.plan, keep: self.keep(), concerns: &self.concerns }
     }
 }
 

@@ -76,11 +76,11 @@ impl<'a> Operation<'a> {
     pub(super) fn verdict<'r>(&self, rules: &'r Rules, plan: &Plan, grants: &[Grant]) -> Verdict<'r> {
         // The rules speak of the user's folders, and not of fsgate's own.
         if plan.is_purge && !plan.steps.is_empty() {
-            return Verdict { effect: Effect::Ask, basis: Basis::Purge, subject: None };
+            return Verdict::ask(Basis::Purge);
         }
         let verdict = rules.judge.verdict(plan, grants);
         if verdict.effect == Effect::Allow && matches!(self, Self::Undo { is_named: false, .. }) {
-            return Verdict { effect: Effect::Ask, basis: Basis::Unnamed, subject: None };
+            return Verdict::ask(Basis::Unnamed);
         }
         verdict
     }

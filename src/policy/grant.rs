@@ -7,66 +7,71 @@ use serde::{Deserialize, Serialize};
 use crate::{
     path::parent,
     plan::{Plan, Step},
+    sys::Kind,
     text::{StoredPath, counted, shown},
     tool::ActionClass,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Grant {
     /// Moves may go on anywhere below this folder, since they lose nothing.
     writes: Option<StoredPath>,
-    /// Only entries that lie directly in these folders may be deleted.
+    moves_full_folders: bool,
+    /// Entries that lie directly in these folders may be deleted.
     deletes: BTreeSet<StoredPath>,
-    /// The classes for which the request showed a folder that holds something.
-    full_folders: BTreeSet<ActionClass>,
-    /// Whether the request showed a loss that is not kept.
-    permanent: bool,
+    /// Those of them in which the request showed the delete of a folder that holds something.
+    deletes_full_folders: BTreeSet<StoredPath>,
+    /// Those of them in which it showed a file being lost for good.
+    deletes_for_good: BTreeSet<StoredPath>,
 }
 
 impl Grant {
     /// The narrowest grant for the plan's own steps. Overwriting is never granted along with moving.
     pub(crate) fn for_plan(plan: &Plan, is_kept: bool) -> Self {
-        let folders = |class| {
-            let steps = plan.steps.iter().filter(move |step| step.action.class() == class);
-            steps.flat_map(|step| step.action.paths()).map(parent)
-        };
-        let common =
-            |one: &'_ Path, other: &Path| one.ancestors().find(|above| other.starts_with(above)).map(Into::into);
-        let writes =
-            folders(ActionClass::Write).map(Path::to_owned).reduce(|one, other| common(&one, &other).unwrap_or(one));
-        let full_folders = plan.steps.iter().filter(|step| is_full_folder(step));
-        Self {
-            writes: writes.map(StoredPath),
-            deletes: folders(ActionClass::Delete).map(|folder| StoredPath(folder.into())).collect(),
-            full_folders: full_folders.map(|step| step.action.class()).collect(),
-            permanent: plan.loses_data() && !is_kept,
+        let mut grant = Self::default();
+        for step in &plan.steps {
+            for folder in step.action.paths().map(parent) {
+                if step.action.class() == ActionClass::Write {
+                    let so_far = grant.writes.as_ref().map_or(folder, |so_far| &so_far.0);
+                    let common = so_far.ancestors().find(|above| folder.starts_with(above));
+                    grant.writes = common.map(|common| StoredPath(common.into()));
+                    grant.moves_full_folders |= is_full_folder(step);
+                    continue;
+                }
+                let folder = || StoredPath(folder.into());
+                grant.deletes.insert(folder());
+                grant.deletes_full_folders.extend(is_full_folder(step).then(folder));
+                grant.deletes_for_good.extend((!is_kept && loses_a_file(step)).then(folder));
+            }
         }
+        grant
     }
 
-    /// Whether it covers doing `class` to an entry that `step` has at `path`.
+    /// Whether it covers doing `class` to the entry that `step` has at `path`, or to one inside it.
     pub(super) fn covers(&self, class: ActionClass, step: &Step, path: &Path, is_kept: bool) -> bool {
-        let fits = class != step.action.class() || !is_full_folder(step) || self.full_folders.contains(&class);
-        fits && match class {
-            ActionClass::Write => self.writes_in(parent(path)),
-            ActionClass::Delete => (is_kept || self.permanent) && self.deletes_in(parent(path)),
+        let is_full = class == step.action.class() && is_full_folder(step);
+        if class == ActionClass::Write {
+            return self.writes_in(parent(path)) && (self.moves_full_folders || !is_full);
         }
+        // Where a full folder may be deleted, so may entries at any depth.
+        path.ancestors().skip(1).enumerate().any(|(level, folder)| {
+            let folder = StoredPath(folder.into());
+            let folders = if level == 0 && !is_full { &self.deletes } else { &self.deletes_full_folders };
+            folders.contains(&folder) && (is_kept || self.deletes_for_good.contains(&folder) || !loses_a_file(step))
+        })
     }
 
     pub(crate) fn includes(&self, other: &Self) -> bool {
         other.writes.iter().all(|folder| self.writes_in(&folder.0))
-            && other.deletes.iter().all(|folder| self.deletes_in(&folder.0))
-            && other.full_folders.is_subset(&self.full_folders)
-            && other.permanent <= self.permanent
+            && other.moves_full_folders <= self.moves_full_folders
+            && other.deletes.is_subset(&self.deletes)
+            && other.deletes_full_folders.is_subset(&self.deletes_full_folders)
+            && other.deletes_for_good.is_subset(&self.deletes_for_good)
     }
 
     fn writes_in(&self, folder: &Path) -> bool {
         self.writes.as_ref().is_some_and(|top| folder.starts_with(&top.0))
-    }
-
-    /// If full folders may be deleted, so may entries at any depth inside them.
-    fn deletes_in(&self, folder: &Path) -> bool {
-        let levels = if self.full_folders.contains(&ActionClass::Delete) { usize::MAX } else { 1 };
-        folder.ancestors().take(levels).any(|folder| self.deletes.contains(&StoredPath(folder.into())))
     }
 }
 
@@ -74,19 +79,39 @@ fn is_full_folder(step: &Step) -> bool {
     step.extent().0 > 1
 }
 
+/// A yes to the loss of a link or an empty folder has risked no data. A full folder counts whatever it holds.
+fn loses_a_file(step: &Step) -> bool {
+    step.loss().is_some_and(|(_, lost)| lost.kind == Kind::File || is_full_folder(step))
+}
+
 impl fmt::Display for Grant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reach = |class, narrow| if self.full_folders.contains(&class) { "full folders included" } else { narrow };
         let writes = self.writes.as_ref().map(|StoredPath(folder)| {
-            format!("{} in {}, {}", ActionClass::Write, shown(folder), reach(ActionClass::Write, "but no full folder"))
+            let reach = if self.moves_full_folders { "full folders included" } else { "but no full folder" };
+            format!("{} in {}, {reach}", ActionClass::Write, shown(folder))
         });
         let deletes = self.deletes.first().map(|StoredPath(folder)| {
             let others = match self.deletes.len() as u64 - 1 {
                 0 => String::new(),
                 more => format!(" and {} of this request", counted(more, "other folder", "other folders")),
             };
-            let reach = reach(ActionClass::Delete, "but no full folder and nothing in a subfolder");
-            let keeping = if self.permanent { "for good" } else { "as long as the data is kept" };
+            let words = |folders: &BTreeSet<_>, none, some, all| match folders.len() {
+                0 => none,
+                count if count < self.deletes.len() => some,
+                _ => all,
+            };
+            let reach = words(
+                &self.deletes_full_folders,
+                "but no full folder and nothing in a subfolder",
+                "full folders only where this request deletes one",
+                "full folders included",
+            );
+            let keeping = words(
+                &self.deletes_for_good,
+                "files only as long as the data is kept",
+                "for good only where this request loses a file for good",
+                "for good",
+            );
             format!("{} in {}{others}, {reach}, {keeping}", ActionClass::Delete, shown(folder))
         });
         f.write_str(&writes.into_iter().chain(deletes).collect::<Vec<_>>().join("; and "))

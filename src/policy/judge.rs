@@ -60,7 +60,7 @@ impl Judge {
     }
 
     pub(crate) fn verdict(&self, plan: &Plan, grants: &[Grant]) -> Verdict<'_> {
-        let mut verdict = Verdict { effect: Effect::Allow, basis: Basis::NoRule, subject: None };
+        let mut verdict = Verdict { effect: Effect::Allow, basis: Basis::NoRule, subject: None, concerns: Vec::new() };
         for step in &plan.steps {
             self.judge_entry(step, None, step.entry.as_ref(), grants, &mut verdict);
             for (folder, entry) in step.tree.iter().flat_map(|tree| tree.entries()) {
@@ -246,8 +246,11 @@ impl<'a> Verdict<'a> {
     /// Takes the finding if it is stricter, or explains the same effect better.
     fn weigh(&mut self, finding: Finding<'a>, index: usize, class: ActionClass, path: &Path) {
         if finding.rank() > (Finding { effect: self.effect, basis: self.basis }).rank() {
-            let subject = (finding.effect != Effect::Allow).then(|| (index, class, path.to_owned()));
-            *self = Self { effect: finding.effect, basis: finding.basis, subject };
+            self.subject = (finding.effect != Effect::Allow).then(|| (index, class, path.to_owned()));
+            (self.effect, self.basis) = (finding.effect, finding.basis);
+        }
+        if finding.effect == Effect::Ask && finding.basis != Basis::NoRule && !self.concerns.contains(&finding.basis) {
+            self.concerns.push(finding.basis);
         }
     }
 }

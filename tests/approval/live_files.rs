@@ -5,7 +5,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use crate::person::{asking, assert_holds, yes};
-use crate::support::{Era, World, batch, delete_file, move_file, step};
+use crate::support::{Era, World, batch, delete_file, move_file, rule, step};
 
 fn append(world: &World, path: &str) {
     // Long enough for the file system's clock to tell this from the write before.
@@ -86,4 +86,27 @@ fn a_file_that_was_not_shown_as_being_written_is_not_excused() {
     append(&world, "notes");
     assert_ne!(world.leave_pending(&delete_file("notes")), id);
     assert_holds(&world.listing(), &["notes", "being written now"]);
+}
+
+#[test]
+fn a_file_that_is_being_written_is_named_even_if_it_is_too_small_for_the_preview() {
+    let world = asking(&["notes"]);
+    let mut steps = vec![step::delete("notes")];
+    for name in (0..12).map(|number| format!("large-{number}")) {
+        world.write(&name, [0; 1000]);
+        steps.push(step::delete(&name));
+    }
+    append(&world, "notes");
+    world.leave_pending(&batch(&steps));
+    assert_holds(&world.listing(), &["and 3 more", &format!("{} is being written now", world.abs("notes"))]);
+}
+
+#[test]
+fn a_yes_does_not_cover_a_second_rule_that_comes_to_match() {
+    let world = asking(&["tmp/x.log"]);
+    world.policy(&format!("keep = \"7d\"\n{}{}", rule("ask", "", &["*.log"]), rule("ask", "", &["*.pem"])));
+    let mut client = world.serve_with_forms(Era::Handshake);
+    let form = client.form_for(&batch(&[step::delete_tree("tmp")]));
+    world.files(&["tmp/z.pem"]);
+    client.fill(&form, yes()).error("conflict").says("*.pem");
 }

@@ -140,3 +140,24 @@ fn it_settles_the_waiting_requests_that_it_covers() {
     assert_eq!(world.pending_ids(), [deeper.id(), foreign.id()]);
     client.call(&delete_file("app/b")).ok();
 }
+
+#[test]
+fn what_was_shown_in_one_folder_is_not_granted_in_another() {
+    let world = asking(&["stray.tmp", "more.tmp", "a/cache/x", "a/other/y", "src/deep/main.rs"]);
+    let mut client = world.serve_with_forms(Era::Stateless);
+    client.call_answering(&batch(&[step::delete("stray.tmp"), step::delete_tree("a/cache")]), always()).ok();
+    client.assert_asks(&batch(&[step::delete_tree("src")]));
+    client.assert_asks(&delete_file("src/deep/main.rs"));
+    client.call(&batch(&[step::delete("more.tmp"), step::delete_tree("a/other")])).ok();
+}
+
+#[test]
+fn a_yes_that_risked_no_data_lets_no_file_go_for_good() {
+    let world = asking(&["thesis"]);
+    world.mkdir("empty");
+    world.symlink("link", "thesis");
+    let mut client = world.serve_with_forms(Era::Stateless);
+    client.call_answering(&delete_file("empty"), always()).ok();
+    client.call(&delete_file("link")).ok();
+    client.assert_asks(&delete_file("thesis"));
+}

@@ -96,6 +96,19 @@ fn a_journal_that_lost_its_end_is_reported() {
 }
 
 #[test]
+fn the_log_finds_the_files_of_a_journal_that_lost_everything() {
+    let edits: [fn(&mut Vec<u8>); 4] =
+        [Vec::clear, |text| text.fill(0), |text| text.truncate(30), |text| text.truncate(64)];
+    for scenario in ["", "keep = \"1d\"\n"].map(scenario) {
+        for (number, edit) in edits.into_iter().enumerate() {
+            damage(&scenario, edit);
+            assert_reported_and_found(&scenario.world, &format!("edit {number}"));
+            assert_eq!(["a", "h"].map(|text| holder_of(&scenario.world, text)), ["a", "lib/h"]);
+        }
+    }
+}
+
+#[test]
 fn files_get_their_own_names_back_if_the_plan_is_sound() {
     for scenario in ["", "keep = \"1d\"\n"].map(scenario) {
         damage(&scenario, |text| text[0] = b'x');

@@ -173,6 +173,24 @@ fn an_edit_to_the_source_at_any_moment_of_a_move_survives() {
 }
 
 #[test]
+fn an_edit_after_the_copy_survives_though_it_keeps_size_and_time() {
+    for (step, edited) in [(rename("d", "disk/d"), "d"), (rename("tree", "disk/tree"), "tree/sub/g")] {
+        let scenario = Scenario::new(batch(&[step]), "", false);
+        let (world, [command, argument]) = (&scenario.world, scenario.reset());
+        let process = Strace::new(world).pause_after(scenario.point("rename", "-new"), &[&command, &argument]);
+        let file = std::fs::File::options().write(true).open(world.path(edited)).unwrap();
+        let modified = file.metadata().unwrap().modified().unwrap();
+        // Longer than a tick of the file system's clock.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        file.write_all_at(b"!", 0).unwrap();
+        file.set_modified(modified).unwrap();
+        process.resume().reply().error("conflict").says(edited);
+        assert_eq!(world.read(edited), "!");
+        world.assert_no_strays();
+    }
+}
+
+#[test]
 fn a_source_that_another_program_takes_after_the_copy_is_not_doubled() {
     let scenario = Scenario::move_across();
     let world = &scenario.world;

@@ -5,7 +5,10 @@ use std::{
     fs::File,
     io,
     path::Path,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
 };
 
 use super::{
@@ -34,6 +37,8 @@ pub(super) struct Paths<'a> {
     /// The paths that errors name.
     from_path: &'a Path,
     to_path: &'a Path,
+    /// The latest change time among the files read so far.
+    newest: Arc<AtomicI64>,
 }
 
 /// Returns the copy as it was made, by which it can be told from anything else later.
@@ -70,6 +75,7 @@ fn leaf(paths: &Paths<'_>, judged: &Stat, progress: &ProgressCounter<'_>) -> Res
     if !before.has_content_of(judged) {
         return Err(changed());
     }
+    paths.newest.fetch_max(before.changed, Relaxed);
     let copy = sys::copy::file(&source, &paths.to, |bytes| progress.advance(bytes).map_err(io::Error::other));
     if stat()? != before {
         return Err(changed());
@@ -151,6 +157,7 @@ impl TreeCopy<'_> {
                 to: DirEntry { dir: Arc::clone(&to), name },
                 from_path: &from_folder.join(name),
                 to_path: &to_folder.join(name),
+                newest: Arc::clone(&self.paths.newest),
             };
             let unflushed = leaf(&paths, stat, progress)?.filter(|_| self.flush_at_end.is_none());
             unflushed.map_or(Ok(()), sys::flush).map_err(|cause| paths.failure(cause.into()))
@@ -162,7 +169,19 @@ impl<'a> Paths<'a> {
     /// The copy is made at `working`, on its way to `to`.
     pub(super) fn open(disk: &mut Disk, from: &'a Path, working: &'a Path, to: &'a Path) -> Result<Self> {
         disk.touch(working);
-        Ok(Self { from: disk.entry(from)?, to: disk.entry(working)?, from_path: from, to_path: to })
+        Ok(Self {
+            from: disk.entry(from)?,
+            to: disk.entry(working)?,
+            from_path: from,
+            to_path: to,
+            newest: Arc::default(),
+        })
+    }
+
+    /// Whether a file has been touched since it was copied. This tells even of an edit that kept its size and time.
+    pub(super) fn is_changed_since(&self, file: &Stat) -> bool {
+        // The change time also moves when another of its names does.
+        file.kind == Kind::File && !file.has_other_names && file.changed > self.newest.load(Relaxed)
     }
 
     fn failure(&self, cause: io::Error) -> Error {

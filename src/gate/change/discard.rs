@@ -84,7 +84,7 @@ impl Cleanup<'_> {
         let is_made_again = disk.open(path).is_ok();
         let is_returned = disk.merge(working, path).is_ok();
         if is_returned && !is_made_again {
-            self.tx.notes.push(format!("{} stays, with only what was added after the call was judged", shown(path)));
+            self.tx.note_additions(path);
         }
         is_returned
     }

@@ -100,12 +100,33 @@ impl Forward<'_> {
             sys::copy::start_saving(&self.tx.disk.entry(from)?);
         }
         if !(may_rename && self.place(op, from, is_known.then_some(&source))?) {
-            self.copy_across(op, judged)?;
+            if !(op.is_keeping && judged.is_dir() && self.keep_piecemeal(op, &source)?) {
+                self.copy_across(op, judged)?;
+            }
         } else if op.is_keeping {
             // All that it holds by now is kept with it, so only another entry in its place would be wrong.
             self.expect(to, from, judged, Writes::Allowed)?;
         }
         old.map_or(Ok(()), |old| self.expect(&self.tx.working(&op.to, WorkingName::Old), to, &old, writes).map(drop))
+    }
+
+    /// An overlay cannot rename a folder of its lower layer, but can rename each file in it. Unlike a copy, that
+    /// takes along whatever a program writes meanwhile. False if the store is on another file system.
+    fn keep_piecemeal(&mut self, op: &Move, source: &Stat) -> Result<bool> {
+        let bucket = self.tx.disk.open(op.to.staging_dir())?;
+        if !(bucket.is_on_overlay() && bucket.own_stat().is_ok_and(|bucket| bucket.shares_volume(source))) {
+            return Ok(false);
+        }
+        self.take_apart(&op.from.path, &op.to.path).map(|()| true)
+    }
+
+    /// Moves a folder entry by entry. What a program adds meanwhile stays, as if it had been written just after.
+    fn take_apart(&mut self, folder: &Path, to: &Path) -> Result<()> {
+        self.tx.journal.record(Event::TakenApart(self.tx.number))?;
+        if !self.tx.disk.merge_present(folder, to)? {
+            self.tx.note_additions(folder);
+        }
+        Ok(())
     }
 
     fn expects_copy(&self, op: &Move) -> bool {
@@ -162,7 +183,8 @@ impl Forward<'_> {
             self.tx.journal.make_durable()?;
         }
         let new = self.tx.working(&op.to, WorkingName::New);
-        let copy = copy::entry(&copy::Paths::open(&mut self.tx.disk, from, &new, to)?, judged, tree, self.progress)?;
+        let paths = copy::Paths::open(&mut self.tx.disk, from, &new, to)?;
+        let copy = copy::entry(&paths, judged, tree, self.progress)?;
         let (made, source) = (copy.entry, Subtree::new(**judged, tree));
         self.tx.journal.record(Event::Copied(self.tx.number, Box::new(Copied { source, copy })))?;
 
@@ -170,18 +192,18 @@ impl Forward<'_> {
             return Err(move_failure(from, to, if made.is_dir() { os::NO_ACCESS } else { os::OTHER_FILE_SYSTEM }));
         }
         self.tx.flush()?;
+        if self.tx.disk.find(from)?.is_some_and(|source| paths.is_changed_since(&source)) {
+            return Err(Error::changed(from));
+        }
         self.set_aside(&op.from, judged, Writes::Refused)?;
-        self.expect_whole(&self.tx.working(&op.from, WorkingName::Gone), from, judged)
+        self.expect_whole(&self.tx.working(&op.from, WorkingName::Gone), from, judged, &paths)
     }
 
     fn set_aside(&mut self, at: &Location, judged: &Stat, writes: Writes) -> Result<()> {
         let (path, gone) = (&at.path, self.tx.working(at, WorkingName::Gone));
         let entry = &self.expect(path, path, judged, writes)?;
         match self.tx.disk.rename(path, &gone, entry) {
-            Err(cause) if entry.is_dir() && is_unrenamable(entry, cause) => {
-                self.tx.journal.record(Event::TakenApart(self.tx.number))?;
-                self.tx.disk.merge(path, &gone)
-            }
+            Err(cause) if entry.is_dir() && is_unrenamable(entry, cause) => self.take_apart(path, &gone),
             renamed => renamed.map_err(|cause| failure("remove", path, cause)),
         }
     }
@@ -196,16 +218,19 @@ impl Forward<'_> {
     }
 
     /// Like [`Forward::expect`], for all that the entry holds too.
-    fn expect_whole(&mut self, path: &Path, name: &Path, judged: &Stat) -> Result<()> {
+    fn expect_whole(&mut self, path: &Path, name: &Path, judged: &Stat, copied: &copy::Paths<'_>) -> Result<()> {
         if !self.expect(path, name, judged, Writes::Refused)?.is_dir() {
             return Ok(());
         }
         let now = Tree::scan(&*self.tx.disk.open(path)?, name, self.progress.monitor)?;
         let before = self.step.tree.iter().flat_map(|tree| tree.entries());
         let before: HashMap<_, _> = before.map(|(folder, entry)| ((folder, &entry.name), &entry.stat)).collect();
+        let was_renamed_whole = !self.tx.journal.taken_apart.contains(&self.tx.number);
         for (folder, entry) in now.entries() {
             let judged = before.get(&(folder, &entry.name));
-            if !judged.is_some_and(|judged| is_as_judged(&entry.stat, judged, self.tx.journal.has_renumbered())) {
+            if !judged.is_some_and(|judged| is_as_judged(&entry.stat, judged, self.tx.journal.has_renumbered()))
+                || (was_renamed_whole && copied.is_changed_since(&entry.stat))
+            {
                 return Err(Error::changed(&within(name, folder).join(&entry.name)));
             }
         }

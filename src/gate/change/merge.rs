@@ -11,12 +11,18 @@ use crate::{
 impl Disk {
     /// Moves all that the folder `from` holds into `to`, replacing nothing, and removes what it emptied.
     pub(super) fn merge(&mut self, from: &Path, to: &Path) -> Result<()> {
+        self.merge_present(from, to)?.then_some(()).ok_or_else(|| Error::changed(from))
+    }
+
+    /// Like [`Disk::merge`], but what a program adds meanwhile stays where it is. False if anything does.
+    pub(super) fn merge_present(&mut self, from: &Path, to: &Path) -> Result<bool> {
         let mut pending = vec![(from.to_owned(), to.to_owned())];
         let mut opened = Vec::new();
         while let Some((from, to)) = pending.pop() {
             let Some(stat) = self.find(&from)? else { continue };
             let is_made = match self.rename(&from, &to, &stat) {
                 Ok(()) => continue,
+                Err(os::NOT_FOUND) if self.find(&from)?.is_none() => continue,
                 Err(os::EXISTS) if self.are_twin_links(&from, &to)? => {
                     self.remove(&from, &stat).map_err(|cause| failure("remove", &from, cause))?;
                     continue;
@@ -32,13 +38,17 @@ impl Disk {
             pending.extend(names.iter().map(|name| (from.join(name), to.join(name))));
             opened.push((from, to, stat, is_made));
         }
+        let mut is_emptied = true;
         for (from, to, stat, is_made) in opened.iter().rev() {
             if *is_made {
                 let (source, copy) = (self.open(from)?, self.open(to)?);
                 sys::copy::folder_attributes(&source, &copy, stat).map_err(|cause| Error::fs("move", from, cause))?;
             }
-            self.remove(from, stat).map_err(|cause| failure("remove", from, cause))?;
+            match self.remove(from, stat) {
+                Err(os::NOT_EMPTY | os::EXISTS) => is_emptied = false,
+                removed => removed.map_err(|cause| failure("remove", from, cause))?,
+            }
         }
-        Ok(())
+        Ok(is_emptied)
     }
 }

@@ -99,6 +99,8 @@ fn change_files(plan: &Plan, context: &Context<'_>, mut disk: Disk) -> Result<Ve
 
 /// Rolls back, and adds to the error what has become of the files.
 fn abandon(mut tx: Transaction, ops: &[Op], begun: usize, error: Error) -> Error {
+    // What was noted on the way forward is no longer true.
+    tx.notes.clear();
     let rolled_back = Rollback::new(&mut tx, ops).run(begun);
     let notes = tx.notes.join("; ");
     match rolled_back.map(|()| tx.close()) {

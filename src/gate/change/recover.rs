@@ -8,6 +8,7 @@ use super::{
     pending, salvage,
 };
 use crate::{
+    audit::LoggedStep,
     error::{Code, Error, Result},
     state::{State, names_in},
     sys::Dirs,
@@ -39,13 +40,20 @@ impl fmt::Display for Recovery {
     }
 }
 
+/// Looks a call's steps up in the log.
+type LoggedSteps<'a> = &'a dyn Fn(&str) -> Vec<LoggedStep>;
+
 /// `record` is told of each recovery while its journal is still there.
-pub(in crate::gate) fn recover_all(state: &State, record: &dyn Fn(&Recovery) -> Result<()>) -> Result<Vec<Recovery>> {
+pub(in crate::gate) fn recover_all(
+    state: &State,
+    logged: LoggedSteps<'_>,
+    record: &dyn Fn(&Recovery) -> Result<()>,
+) -> Result<Vec<Recovery>> {
     let handed_over = pending::hand_over(state);
     let mut recoveries = Vec::new();
     for id in names_in(&journal::folder(state))? {
         let mut recovery = Recovery { id, completed: false, notes: Vec::new(), stuck: None };
-        match recover(state, &mut recovery, record) {
+        match recover(state, &mut recovery, logged, record) {
             Ok(false) => continue,
             Ok(true) => {}
             Err(error) => recovery.stuck = Some(error),
@@ -57,14 +65,19 @@ pub(in crate::gate) fn recover_all(state: &State, record: &dyn Fn(&Recovery) -> 
 }
 
 /// False if there was nothing to do.
-fn recover(state: &State, recovery: &mut Recovery, record: &dyn Fn(&Recovery) -> Result<()>) -> Result<bool> {
+fn recover(
+    state: &State,
+    recovery: &mut Recovery,
+    logged: LoggedSteps<'_>,
+    record: &dyn Fn(&Recovery) -> Result<()>,
+) -> Result<bool> {
     let Some(Adopted { journal, text, intent }) = Journal::adopt(state, &recovery.id)? else { return Ok(false) };
     let flaw = intent.as_ref().err().copied();
     let Intent { required_folders, ops, .. } = &intent.unwrap_or_default();
     let mut tx = Transaction::new(journal, Disk::new(Dirs::default()), ops);
     let is_visibly_damaged = flaw.is_some_and(|flaw| flaw != Flaw::Unfinished);
     if let Some(flaw) = flaw.or(lacks_an_event(&mut tx, ops)?.then_some(Flaw::DamagedProgress)) {
-        let salvaged = salvage::run(&mut tx, &text, flaw);
+        let salvaged = salvage::run(&mut tx, &text, &logged(&recovery.id), flaw);
         recovery.notes = std::mem::take(&mut tx.notes);
         salvaged?;
         if flaw == Flaw::Unfinished && recovery.notes.is_empty() {

@@ -53,6 +53,9 @@ impl<'a> Rollback<'a> {
                 Op::MakeDir { at } => self.undo_make_dir(&at.path)?,
                 Op::Delete { at, .. } => drop(self.tx.put_back_working(at, Gone)?),
                 Op::Move(op) if self.tx.journal.copies.contains_key(&number) => self.undo_copy(op, was_done)?,
+                Op::Move(op) if self.tx.journal.taken_apart.contains(&number) => {
+                    self.tx.merge_back(&op.to.path, &op.from)?;
+                }
                 Op::Move(op) => self.undo_rename(op, was_done)?,
             }
         }

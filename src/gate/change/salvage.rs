@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
 use super::{
     Disk, Transaction,
@@ -15,31 +15,41 @@ use super::{
     keep,
 };
 use crate::{
+    audit::LoggedStep,
     error::Result,
     path::{WORKING_PREFIX, parent},
     sys::{Snapshot, Stat},
-    text::{lossless, shown},
+    text::{StoredPath, shown},
 };
 
-#[derive(Deserialize)]
-struct StoredPath(#[serde(with = "lossless")] PathBuf);
-
-/// Where the ops that are still readable found their entries.
+/// Where the change found its entries, by the log or else by the ops that are still readable.
 #[derive(Default)]
 struct Origins<'a> {
     /// By inode number and birth time.
-    locations: HashMap<(u64, i64), &'a Location>,
+    locations: HashMap<(u64, i64), Origin>,
     /// What was sent to each of fsgate's own names, where it may have arrived as a copy.
     sent: HashMap<&'a Path, &'a Snapshot>,
 }
 
+struct Origin {
+    at: Location,
+    /// Whether a checksum vouches for the path.
+    is_sure: bool,
+}
+
 impl<'a> Origins<'a> {
-    fn new(ops: &'a [Op]) -> Self {
+    fn new(logged: &[LoggedStep], ops: &'a [Op], are_ops_sure: bool) -> Self {
         let mut origins = Self::default();
+        let mut add = |entry: &Snapshot, at: Location, is_sure| {
+            origins.locations.entry((entry.inode, entry.born)).or_insert(Origin { at, is_sure });
+        };
+        for step in logged.iter().filter(|_| !are_ops_sure) {
+            let taken =
+                step.entry.zip(step.action.source()).into_iter().chain(step.replaces.zip(step.action.destination()));
+            taken.for_each(|(entry, path)| add(&entry.into(), Location::new(path.into()), true));
+        }
         for op in ops {
-            for (entry, at) in op.taken() {
-                origins.locations.entry((entry.inode, entry.born)).or_insert(at);
-            }
+            op.taken().for_each(|(entry, at)| add(entry, at.clone(), are_ops_sure));
             if let Op::Move(op) = op {
                 origins.sent.insert(&op.to.path, &op.entry);
             }
@@ -47,9 +57,9 @@ impl<'a> Origins<'a> {
         origins
     }
 
-    fn of(&self, hidden: &Path, found: &Snapshot) -> Option<&'a Location> {
+    fn of(&self, hidden: &Path, found: &Snapshot) -> Option<&Origin> {
         let entry = self.sent.get(hidden).map_or(found, |sent| sent);
-        self.locations.get(&(entry.inode, entry.born)).copied()
+        self.locations.get(&(entry.inode, entry.born))
     }
 }
 
@@ -71,16 +81,16 @@ fn readable_ops(text: &[u8]) -> Vec<Op> {
 }
 
 /// Leaves a note if it finds anything.
-pub(super) fn run(tx: &mut Transaction, text: &[u8], flaw: Flaw) -> Result<()> {
+pub(super) fn run(tx: &mut Transaction, text: &[u8], logged: &[LoggedStep], flaw: Flaw) -> Result<()> {
     const PATH: &str = r#""path":"#;
-    // A folder that holds working names is named once as a required folder and again in each op, so one flaw hides none.
-    let paths: BTreeSet<PathBuf> = readable(text, PATH, PATH.len()).map(|(_, StoredPath(path))| path).collect();
+    let mut paths: BTreeSet<PathBuf> = readable(text, PATH, PATH.len()).map(|(_, StoredPath(path))| path).collect();
+    paths.extend(logged.iter().flat_map(|step| step.action.paths()).map(|path| parent(path).into()));
     let buckets = keep::buckets(&tx.journal.state, |_| true)?;
     let folders = paths.iter().filter(|path| path.is_absolute()).flat_map(|path| path.ancestors());
     let folders: BTreeSet<&Path> = folders.filter(|path| !buckets.iter().any(|bucket| bucket == path)).collect();
 
     let ops = readable_ops(text);
-    let origins = Origins::new(&ops);
+    let origins = Origins::new(logged, &ops, flaw == Flaw::DamagedProgress);
     let id = tx.journal.id.clone();
     let working = entries_starting(&mut tx.disk, folders, &format!("{WORKING_PREFIX}{id}-"));
     let kept = entries_starting(&mut tx.disk, buckets.iter().map(PathBuf::as_path), &format!("{id}-"));
@@ -88,10 +98,11 @@ pub(super) fn run(tx: &mut Transaction, text: &[u8], flaw: Flaw) -> Result<()> {
     for (number, (hidden, stat)) in working.iter().chain(&kept).enumerate() {
         tx.number = number;
         let origin = origins.of(hidden, stat);
-        if flaw == Flaw::DamagedProgress && origin.is_some_and(|at| tx.disk.rename(hidden, &at.path, stat).is_ok()) {
+        if origin.is_some_and(|origin| origin.is_sure && tx.disk.rename(hidden, &origin.at.path, stat).is_ok()) {
             back += 1;
             continue;
         }
+        let origin = origin.map(|origin| &origin.at);
         let folder = match origin.map(Location::staging_dir) {
             _ if number < working.len() => parent(hidden).to_owned(),
             Some(folder) if paths.contains(folder) && tx.disk.open(folder).is_ok() => folder.to_owned(),

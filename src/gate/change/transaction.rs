@@ -52,6 +52,10 @@ impl Transaction {
         self.journal.remove()
     }
 
+    pub(super) fn note_additions(&mut self, folder: &Path) {
+        self.notes.push(format!("{} stays, with only what was added after the call was judged", shown(folder)));
+    }
+
     /// One of this op's working names for a location.
     pub(super) fn working(&self, at: &Location, name: WorkingName) -> PathBuf {
         name.path(at, &self.journal.id, self.number)
@@ -75,9 +79,14 @@ impl Transaction {
         if !(name == WorkingName::Gone && self.journal.taken_apart.contains(&self.number)) {
             return self.put_back(&working, at);
         }
-        let is_there = self.disk.find(&working)?.is_some();
-        match self.disk.merge(&working, &at.path) {
-            Err(error) if error.code == Code::Conflict => self.reveal(&working, at)?,
+        self.merge_back(&working, at)
+    }
+
+    /// [`Transaction::put_back`] for a folder that was moved entry by entry, and may be in both places.
+    pub(super) fn merge_back(&mut self, hidden: &Path, at: &Location) -> Result<bool> {
+        let is_there = self.disk.find(hidden)?.is_some();
+        match self.disk.merge(hidden, &at.path) {
+            Err(error) if error.code == Code::Conflict => self.reveal(hidden, at)?,
             merged => merged?,
         }
         Ok(is_there)
