@@ -66,7 +66,9 @@ pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &ResolvedPath) -
 
 pub(super) fn empty(view: &mut View, folder: NodeId, path: &Path) -> Result<()> {
     const NAMED: usize = 3;
-    let mut names = view.names(folder, NAMED + 1).or_cannot("read", path)?;
+    let mut names = view.names(folder, NAMED + 1).or_cannot("read", path).map_err(|error| {
+        error.hint("fsgate cannot tell whether it is empty. Ask the user to make it readable, or to use `rmdir`.")
+    })?;
     if names.is_empty() {
         return Ok(());
     }

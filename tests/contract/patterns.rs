@@ -12,6 +12,11 @@ const MEANT: &[(&str, &[&str], &str)] = &[
     ("{id}/*.pem", &["{id}/a.pem"], "{id}/a.txt"),
     ("*.{pem, key}", &["a.key"], "key"),
     ("/secrets", &["secrets/a"], "sub/secrets/a"),
+    (".pem", &["keys/a.pem"], "a.pem.txt"),
+    (".*.pem", &["keys/a.pem"], "apem"),
+    ("db/.{SQL,db}", &["db/a.sql", "db/a.db"], "a.sql"),
+    ("root/secrets", &["secrets/a"], "sub/secrets/a"),
+    ("Root/*.{pem,key}", &["a.key"], "sub/a.key"),
     ("/tmp/*.db", &["tmp/a.db"], "a.db"),
     ("Bob\u{2019}s\u{a0}keys", &["Bob's keys"], "keys"),
     ("Ann's keys - old", &["Ann\u{2019}s\u{a0}keys \u{2013} old"], "keys"),
@@ -75,6 +80,9 @@ fn an_ordinary_deny_pattern_gains_no_wider_reading() {
         ("Tax Returns/*.pdf", "Tax Returns/a.pdf", "Returns/a.pdf"),
         ("* copy.*", "a copy.txt", "a.txt"),
         ("*,v", "a,v", "a"),
+        (".cache", ".cache/a", "a.cache"),
+        ("./root/a", "root/a", "a"),
+        ("*/a", "b/a", "a"),
         (".*rc", ".bashrc", "src/a"),
         ("./.*", ".a", "a"),
         ("secret.*", "secret.txt", "secretary"),
@@ -133,6 +141,9 @@ fn a_guard_in_another_syntax_is_refused_and_an_allow_pattern_is_remarked_on() {
 fn check_remarks_on_doubtful_patterns_alone() {
     let check = |effect, patterns: &[&str]| World::with_policy(&rule(effect, "", patterns)).run(&["policy", "check"]);
     check("allow", &["app/[id]"]).exits(0).says("[[]id]");
+    check("allow", &[".log"]).exits(0).says("*.log");
+    check("deny", &[".*.xyz"]).exits(0).says("*.xyz");
+    world_with(&rule("allow", "", &["root/tmp"]), |world| drop(world.run(&["policy", "check"]).says("./tmp")));
     check("deny", &["secrets keys"]).exits(0).says("one name");
     for effect in ["allow", "deny"] {
         let run = check(effect, &["*.{pem,key}", "./db/**", "b[0-9]*.[ch]", "/tmp/x", "~/My Files", ".env.*"]).exits(0);

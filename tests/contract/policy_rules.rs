@@ -179,6 +179,34 @@ fn putting_a_file_where_hosts_run_it_asks() {
 }
 
 #[test]
+fn the_settings_of_tools_that_run_commands_ask_and_ordinary_project_files_do_not() {
+    let world = World::allowing();
+    let put = |path: &str| {
+        world.files(&["script"]);
+        world.mkdir(std::path::Path::new(path).parent().unwrap().to_str().unwrap());
+        world.move_file("script", path)
+    };
+    let guarded = ".husky/pre-commit .devcontainer/devcontainer.json .devcontainer.json .windsurf/hooks.json \
+                   opencode.json app/OpenCode.jsonc .opencode/plugins/a.ts .clinerules/hooks/PreToolUse \
+                   .kiro/settings/mcp.json .roo/mcp.json lefthook.yml .lefthook-local.yml .pre-commit-config.yaml";
+    guarded.split_whitespace().for_each(|path| drop(put(path).error(ASK)));
+    for path in [".envrc", ".github/workflows/ci.yml", "my-opencode.json", "opencode/a.json", "package.json"] {
+        put(path).ok();
+    }
+}
+
+#[test]
+fn an_unreadable_folder_is_not_taken_for_empty_and_the_hint_says_what_to_do() {
+    let mut world = World::allowing();
+    world.files(&["closed/a"]);
+    world.drop_privileges();
+    world.chmod("closed", 0);
+    world.delete_file("closed").error("fs-error").says("rmdir");
+    world.chmod("closed", 0o700);
+    assert!(world.exists("closed/a"));
+}
+
+#[test]
 fn moving_a_folder_that_cannot_all_be_read_asks_and_says_so() {
     let mut world = World::allowing();
     world.files(&["project/src/a", "project/db/data"]);

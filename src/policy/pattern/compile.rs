@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Anchor, Pattern, foreign::foreign_syntax, is_glob};
+use super::{
+    Anchor, Pattern,
+    foreign::{as_extension, foreign_syntax},
+    is_glob,
+};
 use crate::{path::View, text::folded};
 
 /// Braces multiply, so a short pattern could otherwise stand for millions.
@@ -33,6 +37,7 @@ impl Compiler<'_> {
             readings.extend(expand_braces(text, str::trim).into_iter().flatten());
             // A folder may really be named `{id}`.
             readings.insert(text.to_owned());
+            readings.extend(readings.iter().filter_map(|one| as_extension(one)).collect::<Vec<_>>());
             // In a `.gitignore`, a leading slash stands for the project.
             let from_root = readings.iter().filter(|one| one.starts_with('/')).map(|one| format!(".{one}"));
             readings.extend(from_root.collect::<Vec<_>>());
@@ -59,7 +64,11 @@ impl Compiler<'_> {
         let names: Vec<&str> = rest.split('/').filter(|name| !["", "."].contains(name)).collect();
         let Some(start) = start else {
             let is_bare = !rest.trim_end_matches('/').contains('/');
-            let anchor = if is_bare { Anchor::AnyDepth } else { Anchor::Root };
+            let anchor = match names[..] {
+                _ if is_bare => Anchor::AnyDepth,
+                [first, _, ..] if loose && !is_glob(first) && !rest.starts_with("./") => Anchor::RootOrItsName,
+                _ => Anchor::Root,
+            };
             patterns.push(Pattern::new(text, anchor, Path::new(""), &names, loose)?);
             return Ok(patterns);
         };

@@ -42,6 +42,18 @@ pub(super) fn foreign_syntax(text: &str) -> Option<&'static str> {
     )
 }
 
+/// Endings that mark a kind of file, and are not the name of a hidden one, as `.env` and `.cache` are.
+const EXTENSIONS: &str = "7z bak cer crt csv db der doc docx dump gpg gz jks jpeg jpg json kdbx key keystore log md \
+                          mov mp3 mp4 p12 pdf pem pfx png ppk pub sql sqlite sqlite3 tar tfstate tfvars toml txt xls \
+                          xlsx yaml yml zip";
+
+/// `*.pem` for `.pem`, and for the regular expression `.*.pem`.
+pub(super) fn as_extension(text: &str) -> Option<String> {
+    let (folder, name) = text.split_at(text.rfind('/').map_or(0, |slash| slash + 1));
+    let ending = name.strip_prefix(".*.").or(name.strip_prefix('.'))?;
+    EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)).then(|| format!("{folder}*.{ending}"))
+}
+
 /// The text with what its groups hold left out, and what each holds.
 fn split_groups(text: &str, open: char, close: char) -> (String, Vec<String>) {
     let (mut rest, mut outside, mut groups) = (text, String::new(), Vec::new());

@@ -27,6 +27,8 @@ pub(super) struct Pattern {
 enum Anchor {
     Absolute,
     Root,
+    /// The first name may also be the root's own, as in `shop/secrets` for the root `~/shop`.
+    RootOrItsName,
     AnyDepth,
 }
 
@@ -81,7 +83,10 @@ impl Pattern {
         match self.anchor {
             Anchor::Absolute => self.matches_start(&path, false),
             anchor => parts.any(|part| {
-                self.matches_start(&self.comparable(part.as_ref()), rootless || anchor == Anchor::AnyDepth)
+                let part = self.comparable(part.as_ref());
+                self.matches_start(&part, rootless || anchor == Anchor::AnyDepth)
+                    || (anchor == Anchor::RootOrItsName
+                        && with_root_name(&path, &part).is_some_and(|longer| self.matches_start(longer, false)))
             }),
         }
     }
@@ -155,6 +160,12 @@ fn plain_outside_brackets(text: &str) -> String {
         out.extend(["[", inside, &plain(after)]);
     }
     out
+}
+
+/// The end of `path` that is `part` and the name before it.
+fn with_root_name<'a>(path: &'a str, part: &str) -> Option<&'a str> {
+    let root = path.strip_suffix(part)?.trim_end_matches('/');
+    Some(&path[root.rfind('/')?..])
 }
 
 fn is_glob(name: &str) -> bool {
