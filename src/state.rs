@@ -7,18 +7,22 @@ use std::{
 };
 
 use crate::{
-    error::{OrCannot, Result},
-    sys::files,
+    error::{Error, OrCannot, Result},
+    sys::{Stat, files},
 };
 
 const RESERVE_BYTES: usize = 256 << 10;
 const RESERVE_SLICE: u64 = 32 << 10;
+/// A file of this size pays for the log's lines about its delete.
+pub(crate) const WORTH_FREEING: u64 = 16 << 10;
 
-/// How much of the reserve a write may use. The last of it is saved for logging a delete that frees the disk.
-#[derive(Clone, Copy)]
+/// How much of the reserve a write may use. The last of it is saved for a delete or a purge that frees the disk.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Priority {
     Large,
     Small,
+    /// Asks about a call that frees space, or tells how a call ended.
+    MayFreeSpace,
     FreesSpace,
 }
 
@@ -31,7 +35,8 @@ impl Priority {
     fn floor(self) -> u64 {
         match self {
             Self::Large => 3 * RESERVE_SLICE,
-            Self::Small => RESERVE_SLICE,
+            Self::Small => 2 * RESERVE_SLICE,
+            Self::MayFreeSpace => RESERVE_SLICE,
             Self::FreesSpace => 0,
         }
     }
@@ -69,20 +74,29 @@ impl State {
         }
     }
 
+    /// The priority of writes that lead to deleting `path` for good, if that gives back more than they take.
+    pub(crate) fn priority_of_deleting(&self, path: &Path) -> Option<Priority> {
+        let freed = files::space_freed_by_deleting(path).filter(|&bytes| bytes >= WORTH_FREEING);
+        let device = |path| Stat::of_path(path).ok().map(|stat| stat.device);
+        // Subvolumes and overlays share space across device numbers.
+        freed.map(|_| if device(path) == device(&self.dir) { Priority::FreesSpace } else { Priority::MayFreeSpace })
+    }
+
     /// Writes a file that no reader sees half written. Writers must hold a common lock.
-    pub(crate) fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
+    pub(crate) fn write(&self, path: &Path, content: &[u8], priority: Option<Priority>) -> Result<()> {
         let draft = path.with_extension("draft");
         let write = || {
             let mut file = self.open(&draft, OpenOptions::new().truncate(true))?;
             let written = file.write_all(content).and_then(|()| fs::rename(&draft, path));
             written.inspect_err(|_| drop(fs::remove_file(&draft)))
         };
-        self.with_reserve(Priority::of_size(content.len() as u64), write).or_cannot("write", path)
+        let priority = priority.unwrap_or(Priority::of_size(content.len() as u64));
+        self.with_reserve(priority, write).map_err(|cause| write_failure("write", path, cause))
     }
 
     pub(crate) fn lock_file(&self, name: &str) -> Result<File> {
         let path = self.path(name);
-        self.open(&path, &mut OpenOptions::new()).or_cannot("open", &path)
+        self.open(&path, &mut OpenOptions::new()).map_err(|cause| write_failure("open", &path, cause))
     }
 
     /// Repeats `write` while the disk is full and the reserve has space left to give. If that does not help, the
@@ -92,6 +106,7 @@ impl State {
         priority: Priority,
         mut write: impl FnMut() -> io::Result<T>,
     ) -> io::Result<T> {
+        let mut has_released = false;
         loop {
             match write() {
                 Err(error) if is_full(&error) => {
@@ -99,8 +114,15 @@ impl State {
                         self.refill_reserve();
                         return Err(error);
                     }
+                    has_released = true;
                 }
-                other => return other,
+                other => {
+                    // Otherwise writes of a lower priority would use up the rest of the slice.
+                    if has_released && priority > Priority::Small {
+                        self.refill_reserve();
+                    }
+                    return other;
+                }
             }
         }
     }
@@ -128,6 +150,17 @@ impl State {
             let _ = reserve.and_then(|mut reserve| reserve.write_all(&filling));
         }
     }
+}
+
+/// A failed write in the state folder, with the way out if the disk is full.
+pub(crate) fn write_failure(verb: &str, path: &Path, cause: io::Error) -> Error {
+    if !is_full(&cause) {
+        return Error::fs(verb, path, cause);
+    }
+    Error::fs(verb, path, cause).hint(
+        "The disk that holds fsgate's state is full. If deleted data is kept, ask the user to run `fsgate purge`. \
+         If not, delete one large file on that disk, in a call of its own.",
+    )
 }
 
 fn is_full(error: &io::Error) -> bool {

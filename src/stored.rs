@@ -42,9 +42,14 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &[u8], known: u32, path: &Path) -
 
 /// False if the object has a checksum that does not match. Objects without one are taken as they are.
 pub(crate) fn checksum_holds(object: &[u8]) -> bool {
+    checksum_matches(object).unwrap_or(true)
+}
+
+/// `None` if the object has no checksum.
+pub(crate) fn checksum_matches(object: &[u8]) -> Option<bool> {
     let object = object.trim_ascii();
     let (content, field) = object.split_at(object.len().saturating_sub(FIELD_BYTES));
-    field.strip_prefix(KEY).is_none_or(|sum| sum == format!("{:08x}\"}}", crc32fast::hash(content)).as_bytes())
+    field.strip_prefix(KEY).map(|sum| sum == format!("{:08x}\"}}", crc32fast::hash(content)).as_bytes())
 }
 
 #[cfg(test)]

@@ -63,8 +63,10 @@ pub enum Delivery {
     Delivered,
     /// The answer is stored until the agent repeats the call.
     Stored,
-    /// The request was answered already, has expired, or gave way to a newer one.
+    /// The request was answered already, has expired, is damaged, or gave way to a newer one.
     TooLate,
+    /// The reply was [`Reply::Defer`] or [`Reply::Pending`], so the request still needs an answer.
+    StillOpen,
 }
 
 /// What to tell the reviewer.
@@ -74,6 +76,7 @@ impl fmt::Display for Delivery {
             Self::Delivered => "The agent has its answer.",
             Self::Stored => "The call is no longer waiting: tell the agent to go on.",
             Self::TooLate => "This request was already settled, or has expired.",
+            Self::StillOpen => "The request still needs an answer.",
         })
     }
 }

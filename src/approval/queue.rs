@@ -1,7 +1,8 @@
 //! Submits, answers and expires requests, in a queue that all of a user's fsgate processes share.
 
 use std::{
-    sync::Arc,
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -9,13 +10,13 @@ use super::{
     Answer, Binding, Delivery, Limits, Line, Offer, Proposal, Request, Stakes,
     binding::{is_id, is_same_call},
     format::{QueueFile, RequestFile, StepsFile},
-    store::Lock,
+    store::{Lock, Stamps},
 };
 use crate::{
     Change, Channel, Code, Error, OperationKind, Outcome,
     audit::{Log, Record},
     error::Result,
-    state::{State, if_present},
+    state::{Priority, State, if_present},
     text::StoredPath,
     time::since,
 };
@@ -31,6 +32,8 @@ const ABANDONED_TTL: Duration = Duration::from_secs(60);
 pub(crate) struct Queue {
     pub(super) state: State,
     log: Arc<Log>,
+    /// The requests whose details the last listing found sound, so that the next need not read them again.
+    found_sound: Arc<Mutex<HashMap<String, Stamps>>>,
 }
 
 pub(crate) struct Submission<'a> {
@@ -65,7 +68,11 @@ pub struct Pending {
 
 impl Queue {
     pub(crate) fn new(state: State, log: Arc<Log>) -> Self {
-        Self { state, log }
+        Self { state, log, found_sound: Arc::default() }
+    }
+
+    fn found_sound(&self) -> MutexGuard<'_, HashMap<String, Stamps>> {
+        self.found_sound.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Adds the request, in place of any for the same call whose answer would not cover it.
@@ -84,18 +91,19 @@ impl Queue {
         self.make_room(&others, &mut lock)?;
         for (name, content) in details {
             // On a full disk, a person must still be able to approve the delete that frees it.
-            let _ = self.state.write(&self.file(id, name), &content);
+            let _ = self.state.write(&self.file(id, name), &content, None);
         }
         let sources = new.proposal.plan.sources().map(|path| StoredPath(path.into())).collect();
         let Submission { binding, limits, is_for_program, offer, request, .. } = new;
         let request = request.without_changes();
-        self.write(id, &RequestFile { binding, ttl: limits.ttl, request, is_for_program, offer, sources })?;
+        let stored = RequestFile { binding, ttl: limits.ttl, request, is_for_program, offer, sources };
+        self.write(id, &stored, self.priority(&stored, false))?;
         self.advance_revision(&lock)
     }
 
     /// Reuses the request `id` for the submission, if an answer to that request would cover it.
     fn reuse(&self, id: &str, new: &mut Submission<'_>) -> Result<bool> {
-        let Some((stored, answer)) = self.unexpired(id)? else { return Ok(false) };
+        let Some((stored, answer)) = self.usable(id)? else { return Ok(false) };
         let stakes = self.read::<Stakes>(id)?;
         let is_covered = |stakes: &Stakes| stakes.difference(new.proposal).is_none();
         let is_good = stored.is_for_program == new.is_for_program
@@ -136,44 +144,61 @@ impl Queue {
     pub(crate) fn answer(&self, id: &str, answer: Answer) -> Result<Delivery> {
         let lock = self.lock()?;
         let takes_this_channel = |stored: &RequestFile| stored.is_for_program == (answer.channel == Channel::Program);
-        let Some((stored, None)) = self.unexpired(id)?.filter(|(stored, _)| takes_this_channel(stored)) else {
+        let Some((stored, None)) = self.usable(id)?.filter(|(stored, _)| takes_this_channel(stored)) else {
             return Ok(Delivery::TooLate);
         };
         let delivery = if self.is_waiting(id) { Delivery::Delivered } else { Delivery::Stored };
         let answer = Answer { remember: answer.remember && stored.request.remember.is_some(), ..answer };
-        self.store_answer(id, &stored.request, &answer)?;
+        self.store_answer(id, &stored, &answer)?;
         for other in if answer.remember { self.ids()? } else { Vec::new() } {
             if let Ok(Some((covered, None))) = self.unexpired(&other)
                 && stored.would_cover(&covered)
+                && matches!(self.damage_to_details(&other), Ok(None))
             {
                 let remembered = Answer { channel: Channel::Remembered, ..answer.clone() };
-                self.store_answer(&other, &covered.request, &remembered)?;
+                self.store_answer(&other, &covered, &remembered)?;
             }
         }
         self.advance_revision(&lock).map(|()| delivery)
     }
 
-    fn store_answer(&self, id: &str, request: &Request, answer: &Answer) -> Result<()> {
+    fn store_answer(&self, id: &str, stored: &RequestFile, answer: &Answer) -> Result<()> {
+        let (request, priority) = (&stored.request, self.priority(stored, answer.approved));
         let reason = answer.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
-        self.log.record(&Record {
+        let record = Record {
             request: Some(id.into()),
             decided_by: answer.decider(),
             channel: Some(answer.channel),
             outcome: Some(if answer.approved { Outcome::Approved } else { Outcome::Failed(Code::Denied) }),
             message: Some(request.gist() + &reason),
             ..Record::new(Some(OperationKind::Answer), &request.requester)
-        })?;
-        self.write(id, answer)
+        };
+        self.log.record_with(&record, priority)?;
+        self.write(id, answer, priority)
+    }
+
+    /// What a request and its answer may use of the reserve, if the call would free space.
+    fn priority(&self, stored: &RequestFile, is_approved: bool) -> Option<Priority> {
+        let RequestFile { request, sources, .. } = stored;
+        match &sources[..] {
+            _ if request.tool == OperationKind::Purge => Some(Priority::FreesSpace),
+            [StoredPath(path)] if !request.reversible && request.moves.lines.is_empty() => {
+                // An agent can ask about any number of files, and must not take the room for the yes.
+                let most = if is_approved { Priority::FreesSpace } else { Priority::MayFreeSpace };
+                self.state.priority_of_deleting(path).map(|priority| priority.min(most))
+            }
+            _ => None,
+        }
     }
 
     /// Takes the answer to a request. A yes is used up, so that of calls that race for it, one acts.
     pub(crate) fn claim(&self, id: &str, limits: Limits) -> Result<Claim> {
         let _lock = self.lock()?;
-        match self.unexpired(id)? {
+        match self.usable(id)? {
             Some((_, None)) => Ok(Claim::Unanswered),
             Some((_, Some(answer))) if applies(&answer, limits) => {
                 let used = Answer { used: true, ..answer.clone() };
-                if answer.approved || self.write(id, &used).is_err() {
+                if answer.approved || self.write(id, &used, None).is_err() {
                     self.remove(id)?;
                 }
                 Ok(Claim::Answered(answer))
@@ -190,15 +215,21 @@ impl Queue {
 
     pub(crate) fn pending(&self) -> Result<Pending> {
         let (_lock, mut pending) = (self.lock()?, Pending::default());
+        let found_sound = std::mem::take(&mut *self.found_sound());
         for id in self.ids()? {
-            match self.unexpired(&id) {
-                Ok(Some((stored, None))) if !stored.is_for_program && !stored.has_lost_a_source() => {
-                    pending.requests.push(stored.request);
+            let stamps = self.stamps_of_details(&id);
+            let damage = if found_sound.get(&id) == Some(&stamps) { Ok(None) } else { self.damage_to_details(&id) };
+            match self.unexpired(&id).and_then(|found| Ok((found, damage?))) {
+                Ok((Some((stored, answer)), None)) => {
+                    if answer.is_none() && !stored.is_for_program && !stored.has_lost_a_source() {
+                        pending.requests.push(stored.request);
+                    }
+                    self.found_sound().insert(id, stamps);
                 }
-                Ok(Some(_)) => {}
-                Ok(None) => {
+                Ok((_, damage)) => {
                     pending.unreadable.extend(self.read_undamaged::<RequestFile>(&id).err());
                     pending.unreadable.extend(self.read_undamaged::<Answer>(&id).err());
+                    pending.unreadable.extend(damage);
                     self.remove(&id)?;
                 }
                 Err(error) => pending.unreadable.push(error),
@@ -224,6 +255,16 @@ impl Queue {
     /// Whether the request is there and unanswered.
     pub(crate) fn is_open(&self, id: &str) -> bool {
         is_id(id) && !self.file(id, Answer::NAME).exists() && self.file(id, RequestFile::NAME).exists()
+    }
+
+    /// Like [`Queue::unexpired`], but the steps and stakes must be undamaged too.
+    fn usable(&self, id: &str) -> Result<Option<(RequestFile, Option<Answer>)>> {
+        let found = self.unexpired(id)?;
+        if found.is_some() && self.damage_to_details(id)?.is_some() {
+            self.found_sound().remove(id);
+            return Ok(None);
+        }
+        Ok(found)
     }
 
     /// A request and its answer, unless they have expired or are damaged.

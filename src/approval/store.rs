@@ -2,21 +2,25 @@
 
 use std::{
     fs::{self, File},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
-    time::Instant,
+    time::{Instant, SystemTime},
 };
 
 use super::{
     Queue,
     binding::is_id,
-    format::{QueueFile, RequestFile},
+    format::{QueueFile, RequestFile, Stakes, StepsFile},
 };
 use crate::{
-    error::{Code, OrCannot, Result},
-    state::{if_present, names_in},
+    error::{Code, Error, OrCannot, Result},
+    state::{Priority, if_present, names_in},
+    stored,
     text::shown,
 };
+
+/// The sizes and times of a request's steps and stakes.
+pub(super) type Stamps = [Option<(u64, SystemTime)>; 2];
 
 pub(super) struct Lock {
     file: File,
@@ -37,8 +41,8 @@ impl Queue {
         }
     }
 
-    pub(super) fn write<T: QueueFile>(&self, id: &str, content: &T) -> Result<()> {
-        self.state.write(&self.file(id, T::NAME), &content.encode())
+    pub(super) fn write<T: QueueFile>(&self, id: &str, content: &T, priority: Option<Priority>) -> Result<()> {
+        self.state.write(&self.file(id, T::NAME), &content.encode(), priority)
     }
 
     /// `None` if the file is missing or damaged.
@@ -53,12 +57,27 @@ impl Queue {
     /// Like [`Queue::read`], but damage is an error.
     pub(super) fn read_undamaged<T: QueueFile>(&self, id: &str) -> Result<Option<T>> {
         match self.read(id)? {
-            None if is_id(id) && self.file(id, T::NAME).exists() => {
-                let error = Code::FsError.error(format!("{} is damaged", shown(self.file(id, T::NAME))));
-                Err(error.hint("Nothing was done for that request. The call has to be made again, with all its steps."))
-            }
+            None if is_id(id) && self.file(id, T::NAME).exists() => Err(damaged(&self.file(id, T::NAME))),
             read => Ok(read),
         }
+    }
+
+    /// The damage to a request's steps or stakes. A full disk may have left them out, which is none.
+    pub(super) fn damage_to_details(&self, id: &str) -> Result<Option<Error>> {
+        Ok(self.damage_to::<StepsFile<'_>>(id)?.or(self.damage_to::<Stakes>(id)?))
+    }
+
+    /// A file that has a checksum is not parsed.
+    fn damage_to<T: QueueFile>(&self, id: &str) -> Result<Option<Error>> {
+        let path = self.file(id, T::NAME);
+        let Some(json) = if_present(fs::read(&path)).or_cannot("read", &path)? else { return Ok(None) };
+        let is_sound = stored::checksum_matches(&json) == Some(true) || T::decode(&json, &path)?.is_some();
+        Ok((!is_sound).then(|| damaged(&path)))
+    }
+
+    pub(super) fn stamps_of_details(&self, id: &str) -> Stamps {
+        let stamp = |name| fs::metadata(self.file(id, name)).and_then(|file| Ok((file.len(), file.modified()?))).ok();
+        [StepsFile::NAME, Stakes::NAME].map(stamp)
     }
 
     pub(super) fn ids(&self) -> Result<Vec<String>> {
@@ -87,4 +106,9 @@ impl Queue {
     pub(super) fn advance_revision(&self, lock: &Lock) -> Result<()> {
         lock.file.set_len((self.revision() + 1) % (1 << 20)).or_cannot("write", &self.state.path("queue/lock"))
     }
+}
+
+fn damaged(path: &Path) -> Error {
+    let error = Code::FsError.error(format!("{} is damaged", shown(path)));
+    error.hint("Nothing was done for that request. The call has to be made again, with all its steps.")
 }

@@ -16,8 +16,8 @@ use super::{
     read::months,
 };
 use crate::{
-    error::{Error, Result},
-    state::{Priority, State},
+    error::Result,
+    state::{Priority, State, WORTH_FREEING, write_failure},
     stored,
     sys::{
         self, Identity, Stat,
@@ -61,29 +61,52 @@ impl Log {
     }
 
     pub(crate) fn record(&self, record: &Record) -> Result<()> {
-        let is_one_delete = record.changes.len() == 1 && record.action_class == Some(ActionClass::Delete);
-        let frees_space = record.outcome.is_none() && (is_one_delete || record.tool == Some(OperationKind::Purge));
-        self.append(record, frees_space, |open| Stat::of_path(&open.path))
+        self.record_with(record, self.priority(record)).map_err(|error| match record.kept_until {
+            // Only a full disk has a hint.
+            Some(_) if error.hint.is_some() && record.action_class == Some(ActionClass::Delete) => {
+                error.and("a delete that is kept frees no space")
+            }
+            _ => error,
+        })
+    }
+
+    /// Without a `priority`, the line's size decides how much of the reserve it may use.
+    pub(crate) fn record_with(&self, record: &Record, priority: Option<Priority>) -> Result<()> {
+        self.append(record, priority, |open| Stat::of_path(&open.path))
+    }
+
+    /// Only a purge and the delete of one file need no journal, so only they are sure to free space once logged.
+    fn priority(&self, record: &Record) -> Option<Priority> {
+        let (acts, is_purge) = (record.outcome.is_none(), record.tool == Some(OperationKind::Purge));
+        match &record.changes[..] {
+            [_, ..] if is_purge && acts => Some(Priority::FreesSpace),
+            _ if is_purge => Some(Priority::MayFreeSpace),
+            [step] if acts && record.kept_until.is_none() && step.replaces.is_none() => {
+                let (path, _) = step.loss().filter(|(_, entry)| entry.size >= WORTH_FREEING)?;
+                self.state.priority_of_deleting(path)
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn outcome(&self, id: &str, outcome: Outcome, message: Option<&str>) -> Result<()> {
         // It belongs with its decision, wherever that file has gone.
         let outcome = OutcomeLine { version: VERSION, id, outcome, ended: Timestamp::now(), message };
-        self.append(&outcome, false, |open| Stat::of(&open.file))
+        self.append(&outcome, Some(Priority::MayFreeSpace), |open| Stat::of(&open.file))
     }
 
-    fn append(&self, value: &impl Serialize, frees_space: bool, look: Look) -> Result<()> {
+    fn append(&self, value: &impl Serialize, priority: Option<Priority>, look: Look) -> Result<()> {
         let mut line = stored::encode(value);
         // The first newline is written only to end a torn line.
         line.insert(0, b'\n');
         line.push(b'\n');
-        let priority = if frees_space { Priority::FreesSpace } else { Priority::of_size(line.len() as u64) };
+        let priority = priority.unwrap_or(Priority::of_size(line.len() as u64));
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         let written = self.state.with_reserve(priority, || {
             let (month, length) = self.current(&mut open, look)?;
             month.append(&line, length)
         });
-        written.map_err(|cause| Error::fs("write to the audit log in", &self.state.path("log"), cause))
+        written.map_err(|cause| write_failure("write to the audit log in", &self.state.path("log"), cause))
     }
 
     /// This month's file and its length. It is opened again if it was moved or deleted.

@@ -1,6 +1,6 @@
 //! The requests that wait for an answer, as reviewers and embedders see and answer them.
 
-use std::fs::File;
+use std::{fmt, fs::File};
 
 use super::Gate;
 use crate::{
@@ -10,9 +10,16 @@ use crate::{
 };
 
 /// While one of these lives, calls wait for an answer, and do not return `approval-pending` at once.
+#[derive(Debug)]
 #[must_use]
 pub struct Reviewer {
     _lock: File,
+}
+
+impl fmt::Debug for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gate").field("state", &self.state).field("requester", &self.requester).finish_non_exhaustive()
+    }
 }
 
 impl Gate {
@@ -32,7 +39,11 @@ impl Gate {
     }
 
     pub(crate) fn answer_via(&self, channel: Channel, request: &str, reply: Reply) -> Result<Delivery> {
-        Answer::new(reply, channel).map_or(Ok(Delivery::TooLate), |answer| self.queue.answer(request, answer))
+        match Answer::new(reply, channel) {
+            Some(answer) => self.queue.answer(request, answer),
+            None if self.is_open(request) => Ok(Delivery::StillOpen),
+            None => Ok(Delivery::TooLate),
+        }
     }
 
     /// Whether the request is there and unanswered.

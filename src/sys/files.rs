@@ -34,3 +34,9 @@ pub(crate) fn has_name(file: &File) -> io::Result<bool> {
 pub(crate) fn wait_for_write(file: &File) {
     let _ = file.set_permissions(Permissions::from_mode(0o600));
 }
+
+/// The space that a regular file takes, unless another link would hold on to it.
+pub(crate) fn space_freed_by_deleting(path: &Path) -> Option<u64> {
+    use std::os::unix::fs::MetadataExt;
+    path.symlink_metadata().ok().filter(|file| file.is_file() && file.nlink() == 1).map(|file| file.blocks() * 512)
+}

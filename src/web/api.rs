@@ -86,7 +86,7 @@ async fn answer(State(page): Shared, Path(id): Path<String>, body: Bytes) -> Res
         Ok(match delivery {
             Delivery::Delivered if is_own_undo => (StatusCode::OK, "The history shows what comes of the undo.".into()),
             Delivery::Delivered => (StatusCode::OK, delivery.to_string()),
-            Delivery::Stored => (StatusCode::ACCEPTED, delivery.to_string()),
+            Delivery::Stored | Delivery::StillOpen => (StatusCode::ACCEPTED, delivery.to_string()),
             Delivery::TooLate => (StatusCode::GONE, delivery.to_string()),
         })
     })

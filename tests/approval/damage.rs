@@ -22,16 +22,18 @@ fn with_each_damage(world: &World, id: &str, name: &str, check: impl Fn()) {
 fn a_damaged_request_is_reported_and_asked_anew() {
     let world = asking(&["a", "b"]);
     let [id, other] = ["a", "b"].map(|name| world.leave_pending(&delete_file(name)));
-    with_each_damage(&world, &id, "request.json", || {
-        let listing = world.run(&["review", "--list"]).exits(1).says(&other).says("request.json is damaged");
-        assert!(!listing.stdout.contains(&id));
-        assert_eq!(world.leave_pending(&delete_file("a")), id);
-    });
+    for name in ["request.json", "steps.json", "stakes.json"] {
+        with_each_damage(&world, &id, name, || {
+            let listing = world.run(&["review", "--list"]).exits(1).says(&other).says(&format!("{name} is damaged"));
+            assert!(!listing.stdout.contains(&id));
+            assert_eq!(world.leave_pending(&delete_file("a")), id);
+        });
+    }
 }
 
 #[test]
-fn a_damaged_answer_or_request_is_no_yes() {
-    for name in ["answer.json", "request.json"] {
+fn a_yes_does_not_outlast_damage_to_any_file() {
+    for name in ["answer.json", "request.json", "steps.json", "stakes.json"] {
         let world = asking(&["a"]);
         let id = world.approve(&delete_file("a"));
         with_each_damage(&world, &id, name, || drop(world.leave_pending(&delete_file("a"))));
@@ -49,7 +51,7 @@ fn damaged_steps_are_neither_resumed_nor_shown() {
 }
 
 #[test]
-fn with_damaged_stakes_a_yes_holds_only_for_the_files_exactly_as_they_were() {
+fn with_damaged_stakes_changed_files_get_a_new_request() {
     let world = asking(&["a"]);
     let call = batch(&[step::rename("a", "b")]);
     let id = world.approve(&call);

@@ -108,3 +108,54 @@ fn batches_that_do_not_fit_on_a_full_disk_leave_room_for_a_delete_and_a_purge() 
         world.assert_no_strays();
     }
 }
+
+/// Deletes empty files until the log has no room for such calls, and returns the last refusal.
+fn use_up_the_room(world: &World) -> crate::support::Reply {
+    let replies = (0..1500).map(|number| {
+        let name = format!("{number:0>200}");
+        world.write(&name, "");
+        world.delete_file(&name)
+    });
+    replies.filter(|reply| reply.outcome() != "ok").nth(20).expect("the disk never ran out")
+}
+
+#[test]
+fn deletes_that_free_nothing_leave_room_for_one_that_does() {
+    let (world, _disk) = full_disk(ALLOW_ALL);
+    use_up_the_room(&world).error("fs-error").says("one large file");
+    // A large file frees nothing while it has another name. The first few lines may fit in the log's last block.
+    let is_refused = |_| {
+        std::fs::hard_link(world.path("filler"), world.path("link")).unwrap();
+        world.delete_file("link").outcome() == "fs-error"
+    };
+    assert!((0..20).any(is_refused));
+    std::fs::remove_file(world.path("link")).unwrap();
+    world.delete_file("filler").ok();
+}
+
+#[test]
+fn deletes_that_free_nothing_leave_room_to_approve_one_that_does() {
+    let (world, _disk) = full_disk(ALLOW_ALL);
+    std::fs::rename(world.path("filler"), world.path(".env")).unwrap();
+    use_up_the_room(&world);
+    let mut terminal = world.terminal(&["delete", &world.abs(".env")]);
+    terminal.expect("[y");
+    terminal.send("y\n");
+    terminal.exits(0);
+    assert!(!world.exists(".env"));
+}
+
+#[test]
+fn kept_deletes_that_free_nothing_leave_room_for_a_purge_of_thousands() {
+    let (world, _disk) = full_disk(&format!("keep = \"1d\"\n{ALLOW_ALL}"));
+    let kept = |number| world.state.join(format!("kept/v1/4102444800/earlier-{number}"));
+    (0..3000).for_each(|number| world.write(kept(number), ""));
+    use_up_the_room(&world);
+    world.delete_file("filler").error("fs-error").says("frees no space").says("fsgate purge");
+    let mut terminal = world.terminal(&["purge"]);
+    terminal.expect("[y");
+    terminal.send("y\n");
+    terminal.exits(0);
+    assert!(!world.exists(kept(0)));
+    assert!(world.log().iter().any(|call| call["tool"] == "purge" && call["outcome"] == "ok"));
+}

@@ -124,3 +124,37 @@ fn a_call_waits_only_while_a_reviewer_is_attached() {
     });
     assert_eq!(world.names(), ["b"]);
 }
+
+#[test]
+fn a_request_that_is_damaged_after_it_was_listed_takes_no_answer_and_is_reported() {
+    let world = World::new();
+    world.files(&["a"]);
+    let (agent, reviewer) = two_gates(&world);
+    let id = ask(&agent, &delete("a"));
+    assert_eq!(reviewer.pending().unwrap().requests.len(), 1);
+    world.write(world.state.join(format!("queue/{id}/steps.json")), "nonsense");
+    assert_eq!(reviewer.answer(&id, Reply::Approve).unwrap(), Delivery::TooLate);
+    let pending = reviewer.pending().unwrap();
+    assert!(pending.requests.is_empty() && pending.unreadable[0].message.ends_with("steps.json is damaged"));
+}
+
+#[test]
+fn a_reply_that_is_no_answer_leaves_the_request_open() {
+    let world = World::new();
+    world.files(&["a"]);
+    let (agent, reviewer) = two_gates(&world);
+    let id = ask(&agent, &delete("a"));
+    for reply in [Reply::Defer, Reply::Pending] {
+        assert_eq!(reviewer.answer(&id, reply).unwrap(), Delivery::StillOpen);
+    }
+    assert_eq!(reviewer.answer(&id, Reply::Approve).unwrap(), Delivery::Stored);
+    assert_eq!(reviewer.answer(&id, Reply::Defer).unwrap(), Delivery::TooLate);
+}
+
+#[test]
+fn a_gate_and_a_reviewer_can_be_debugged() {
+    let world = World::new();
+    let (agent, _) = two_gates(&world);
+    let text = format!("{agent:?} {:?}", agent.attach_reviewer().unwrap());
+    assert!(text.contains("The agent") && text.contains("Reviewer"), "{text}");
+}

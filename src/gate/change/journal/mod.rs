@@ -21,7 +21,7 @@ use serde::Serialize;
 use crate::{
     error::{OrCannot, Result},
     path::parent,
-    state::{Priority, State, if_present, try_lock},
+    state::{Priority, State, if_present, try_lock, write_failure},
     stored, sys,
     sys::files::{ReadWriteAt, has_name},
     text::json,
@@ -199,7 +199,7 @@ impl Journal {
         let written = write();
         // Dropping the writer whole would try a failed write again.
         drop(writer.into_parts());
-        self.sum = written.or_cannot("write", &self.path).inspect_err(|_| {
+        self.sum = written.map_err(|cause| write_failure("write", &self.path, cause)).inspect_err(|_| {
             let _ = self.file.set_len(length);
             self.state.refill_reserve();
         })?;
