@@ -1,10 +1,14 @@
 //! The one error type, whose codes are part of the tools' contract.
 
-use std::{fmt, io, path::Path};
+use std::{fmt, io, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{hint::Hint, text::shown};
+use crate::{
+    hint::Hint,
+    obstacle::{Obstacle, ObstacleKind},
+    text::shown,
+};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -53,7 +57,15 @@ impl Code {
     }
 
     pub(crate) fn error(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into(), hint: None, id: None, step: None, cause: Cause::Other }
+        Error {
+            code: self,
+            message: message.into(),
+            hint: None,
+            id: None,
+            step: None,
+            obstacles: None,
+            cause: Cause::Other,
+        }
     }
 }
 
@@ -79,6 +91,8 @@ pub struct Error {
     /// The step of a batch that failed, counted from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) obstacles: Option<Arc<Vec<Obstacle>>>,
     #[serde(skip)]
     pub(crate) cause: Cause,
 }
@@ -88,6 +102,7 @@ pub struct Error {
 pub(crate) enum Cause {
     Os(i32),
     Cancelled,
+    Obstacle(ObstacleKind),
     Other,
 }
 
@@ -102,6 +117,11 @@ impl Error {
     /// The operating system's error, if a system call failed.
     pub fn os_error(&self) -> Option<io::Error> {
         if let Cause::Os(number) = self.cause { Some(io::Error::from_raw_os_error(number)) } else { None }
+    }
+
+    /// All that stopped an undo. The message names only the first few.
+    pub fn obstacles(&self) -> &[Obstacle] {
+        self.obstacles.as_deref().map_or(&[], Vec::as_slice)
     }
 
     pub(crate) fn changed(path: &Path) -> Self {

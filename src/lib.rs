@@ -92,6 +92,7 @@ mod hint;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod monitor;
+mod obstacle;
 mod path;
 mod plan;
 mod policy;
@@ -110,9 +111,12 @@ pub use audit::{Channel, Decider, Outcome};
 #[doc(hidden)]
 pub use cli::main;
 pub use error::{Code, Error};
-pub use gate::{Gate, GateBuilder, History, LeadingStep, LoggedCall, Receipt, Recovery, Reversibility, Reviewer, Undo};
+pub use gate::{
+    Gate, GateBuilder, History, LeadingStep, LoggedCall, Receipt, Recovery, Reversibility, Reviewer, Undo, UndoOptions,
+};
 pub use hint::Hint;
 pub use jiff::Timestamp;
 pub use monitor::Monitor;
+pub use obstacle::{Obstacle, ObstacleKind};
 pub use plan::{Action, Verb};
 pub use tool::{Applied, Batch, Call, Change, Effect, OperationKind, Output, Risk, Summary};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     error::Code,
     plan::{self, Action, Step},
-    sys::{Kind, Snapshot},
+    sys::{Kind, Snapshot, Stat},
     text::lossless,
     tool::{ActionClass, OperationKind, Risk},
 };
@@ -43,6 +43,12 @@ pub(crate) struct Record {
     pub(crate) dry_run: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) undoes: Vec<String>,
+    /// The calls of which an undo reversed only some parts. They are not in `undoes`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) undoes_in_part: Vec<PartialUndo>,
+    /// How many steps the call had, where `changes` may not list them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) step_count: Option<usize>,
     /// Until when what the call deleted or replaced is kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) kept_until: Option<Timestamp>,
@@ -53,6 +59,16 @@ pub(crate) struct Record {
     pub(crate) folder_times: Vec<FolderTime>,
     /// All the steps of a call that acted, and the first few of any other.
     pub(crate) changes: Vec<LoggedStep>,
+}
+
+/// What one undo reversed of a call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PartialUndo {
+    pub(crate) call: String,
+    /// Part `2n` is what step `n` put in place, and part `2n + 1` is what it deleted or replaced.
+    pub(crate) parts: Vec<usize>,
+    /// How many parts the call has.
+    pub(crate) of: usize,
 }
 
 #[derive(Serialize)]
@@ -144,6 +160,8 @@ pub(crate) struct Entry {
     born: i64,
     size: u64,
     modified: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) device: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,9 +191,9 @@ impl From<&Step> for LoggedStep {
         let origin = |origin: &plan::Origin| Origin { path: origin.path.clone(), is_inside: origin.is_inside };
         Self {
             action: step.action.clone(),
-            entry: step.entry.map(|stat| (*stat).into()),
+            entry: step.entry.map(Into::into),
             holds: step.holds.map(|plan::Contents { entries, bytes }| Contents { entries, bytes }),
-            replaces: step.replaces.map(|stat| (*stat).into()),
+            replaces: step.replaces.map(Into::into),
             idle: step.idle,
             origins: step.origins.iter().map(origin).collect(),
         }
@@ -187,16 +205,24 @@ impl LoggedStep {
     pub(crate) fn loss(&self) -> Option<(&Path, Snapshot)> {
         self.action.loss(self.entry, self.replaces).map(|(path, entry)| (path, entry.into()))
     }
+
+    /// Whether the step names the path or something below it, or takes or brings a folder above it.
+    pub(crate) fn touches(&self, path: &Path) -> bool {
+        let is_folder = self.entry.is_some_and(|entry| entry.kind == Kind::Directory);
+        let mut named = self.action.paths().chain(self.origins.iter().map(|origin| &*origin.path));
+        named.any(|named| named.starts_with(path) || (is_folder && path.starts_with(named)))
+    }
 }
 
-impl From<Snapshot> for Entry {
-    fn from(Snapshot { kind, inode, born, size, modified }: Snapshot) -> Self {
-        Self { kind, inode, born, size, modified }
+impl From<Stat> for Entry {
+    fn from(stat: Stat) -> Self {
+        let Snapshot { kind, inode, born, size, modified } = *stat;
+        Self { kind, inode, born, size, modified, device: Some(stat.device) }
     }
 }
 
 impl From<Entry> for Snapshot {
-    fn from(Entry { kind, inode, born, size, modified }: Entry) -> Self {
+    fn from(Entry { kind, inode, born, size, modified, .. }: Entry) -> Self {
         Self { kind, inode, born, size, modified }
     }
 }

@@ -3,12 +3,13 @@
 mod format;
 mod lines;
 mod read;
+mod sieve;
 mod write;
 
 use std::hash::{BuildHasher, RandomState};
 
 pub use format::{Channel, Decider, Outcome};
-pub(crate) use format::{LoggedStep, Record};
+pub(crate) use format::{LoggedStep, PartialUndo, Record};
 use jiff::Timestamp;
 pub(crate) use read::{Bookmark, LogEntry, LogReader};
 pub(crate) use write::Log;
@@ -23,6 +24,7 @@ crate::text::display_as_word!(Channel, Decider, Outcome);
 
 /// The characters of ids. Look-alikes are left out, since people type ids.
 pub(crate) const ID_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const ID_LENGTH: usize = 12;
 
 impl Record {
     /// A record that says what can be known before any path is looked at.
@@ -49,6 +51,7 @@ impl Record {
 
     pub(crate) fn list_first_steps(&mut self, plan: &Plan) {
         self.changes = plan.steps.iter().take(STEPS_SHOWN).map(Into::into).collect();
+        self.step_count = Some(plan.steps.len().max(plan.requested)).filter(|&count| count > 1);
     }
 
     /// Adds all that an undo needs.
@@ -59,6 +62,7 @@ impl Record {
         Self {
             time: Timestamp::now(),
             kept_until,
+            step_count: Some(plan.steps.len()).filter(|&count| count > listed),
             folder_times: folders
                 .map(|folder| format::FolderTime { path: folder.path.clone(), modified: folder.modified })
                 .collect(),
@@ -83,8 +87,13 @@ impl Record {
     }
 }
 
+/// Whether a text has the form of a call's id.
+pub(crate) fn is_id(text: &str) -> bool {
+    text.len() == ID_LENGTH && text.bytes().all(|byte| ID_ALPHABET.contains(&byte))
+}
+
 /// Sixty bits. `RandomState` is seeded by the system, so processes that start together still differ.
 fn new_id() -> String {
     let bits = RandomState::new().hash_one(());
-    (0..12).map(|place| char::from(ID_ALPHABET[(bits >> (5 * place)) as usize % 32])).collect()
+    (0..ID_LENGTH).map(|place| char::from(ID_ALPHABET[(bits >> (5 * place)) as usize % 32])).collect()
 }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Outcome, Record, format::VERSION, lines::BackwardLines};
+use super::{Outcome, PartialUndo, Record, format::VERSION, lines::BackwardLines, sieve::PathSieve};
 use crate::{
     error::{Code, OrCannot, Result},
     state::names_in,
@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Quotes are escaped inside strings, so this can only start a line's object.
-const LINE_START: &[u8] = br#"{"version":"#;
+pub(super) const LINE_START: &[u8] = br#"{"version":"#;
 const DAMAGED_LINES_NAMED: usize = 3;
 
 /// Walks the calls, newest first.
@@ -35,10 +35,11 @@ pub(crate) struct LogReader {
     lines: Option<BackwardLines>,
     /// If there are any, only lines that hold one of these texts are looked at.
     filters: Vec<Finder<'static>>,
+    sieve: Option<PathSieve>,
     /// The outcomes that were read, by the id of their call, which is further back.
     outcomes: HashMap<String, Head>,
-    /// The ids of calls further back that were undone, each with the id of the undo.
-    undone: HashMap<String, String>,
+    /// What undos have reversed of the calls further back, by their ids.
+    undone: HashMap<String, Undone>,
     /// Requests whose answer a call has used. That call shows the answer, so the answer's own line is skipped.
     answered: HashSet<String>,
     /// The month and the offset of each line that was not as it was written.
@@ -51,21 +52,40 @@ pub(crate) struct LogReader {
 #[derive(Clone, Debug)]
 pub(crate) struct LogEntry {
     pub(crate) record: Record,
-    /// The undo that has reversed the call, and has not been reversed in its turn.
-    pub(crate) undone_by: Option<String>,
+    /// What undos have reversed of it, without being reversed in their turn.
+    pub(crate) undone: Option<Undone>,
     /// Whether the line is not as it was written, so that nothing in it can be relied on.
     pub(crate) is_damaged: bool,
 }
 
+/// How far a call is undone.
+#[derive(Clone, Debug)]
+pub(crate) struct Undone {
+    /// The latest undo.
+    pub(crate) by: String,
+    pub(crate) is_whole: bool,
+    /// The parts that partial undos have reversed.
+    pub(crate) parts: BTreeSet<usize>,
+}
+
+impl LogEntry {
+    /// The undo that has left nothing of the call.
+    pub(crate) fn undone_by(&self) -> Option<&str> {
+        self.undone.as_ref().filter(|undone| undone.is_whole).map(|undone| &*undone.by)
+    }
+}
+
 /// Where a call is in the log, and what the later lines say of it. It is small, so many fit in memory.
+#[derive(Clone)]
 pub(crate) struct Bookmark {
     line: LinePosition,
     outcome: Option<Outcome>,
     ended: Option<Timestamp>,
     message: Option<String>,
-    undone_by: Option<String>,
+    undone: Option<Undone>,
 }
 
+#[derive(Clone, Copy)]
 struct LinePosition {
     month: usize,
     offset: u64,
@@ -84,6 +104,8 @@ struct Head {
     channel: Option<IgnoredAny>,
     #[serde(default)]
     undoes: Vec<String>,
+    #[serde(default)]
+    undoes_in_part: Vec<PartialUndo>,
     outcome: Option<Outcome>,
     ended: Option<Timestamp>,
     message: Option<String>,
@@ -101,6 +123,11 @@ impl LogReader {
         Self { month: self.months.len(), months: self.months.clone(), filters, ..Self::default() }
     }
 
+    /// From here on, passes over most of the calls that did not touch this real path.
+    pub(crate) fn narrow_to(&mut self, path: &Path) {
+        self.sieve = Some(PathSieve::new(path));
+    }
+
     /// The call with this id. Only the lines of that call, of its undos, of theirs and so on are parsed.
     pub(crate) fn find(&self, id: &str) -> Result<Option<LogEntry>> {
         let mut related = vec![id.to_owned()];
@@ -109,11 +136,12 @@ impl LogReader {
             let known = related.len();
             while let Some(entry) = reader.previous()? {
                 let call = &entry.record;
+                let mut undoes = call.undoes.iter().chain(call.undoes_in_part.iter().map(|partial| &partial.call));
                 if call.id == id && related.len() == known && !entry.is_damaged {
                     return Ok(Some(entry));
                 } else if call.id == id {
                     break;
-                } else if !related.contains(&call.id) && call.undoes.iter().any(|undone| related.contains(undone)) {
+                } else if !related.contains(&call.id) && undoes.any(|undone| related.contains(undone)) {
                     related.push(entry.record.id);
                 }
             }
@@ -148,15 +176,28 @@ impl LogReader {
             } else if request.is_some_and(|request| self.answered.remove(&request)) {
                 continue;
             }
-            let (undone_by, undoes) = (self.undone.remove(&head.id), std::mem::take(&mut head.undoes));
-            let Head { id, outcome, ended, message, .. } = self.outcomes.remove(&head.id).unwrap_or(head);
+            let (whole, partial) = (std::mem::take(&mut head.undoes), std::mem::take(&mut head.undoes_in_part));
+            let undone = self.undone.remove(&head.id);
+            let Head { id, outcome, ended, message, .. } = self.take_outcome(&head.id).unwrap_or(head);
             // An undo counts if it succeeded, and was not undone in its turn.
-            if outcome == Some(Outcome::Ok) && undone_by.is_none() {
-                self.undone.extend(undoes.into_iter().map(|call| (call, id.clone())));
+            if outcome == Some(Outcome::Ok) && !undone.as_ref().is_some_and(|undone| undone.is_whole) {
+                let whole = whole.into_iter().map(|call| PartialUndo { call, parts: Vec::new(), of: 0 });
+                whole.chain(partial).for_each(|reversed| self.note_undo(&id, reversed));
             }
-            return Ok(Some(Bookmark { line, outcome, ended, message, undone_by }));
+            return Ok(Some(Bookmark { line, outcome, ended, message, undone }));
         }
         Ok(None)
+    }
+
+    fn take_outcome(&mut self, id: &str) -> Option<Head> {
+        self.outcomes.remove(id).or_else(|| serde_json::from_slice(&self.sieve.as_mut()?.take_outcome(id)?).ok())
+    }
+
+    fn note_undo(&mut self, id: &str, PartialUndo { call, parts, of }: PartialUndo) {
+        let first = || Undone { by: id.into(), is_whole: false, parts: BTreeSet::new() };
+        let undone = self.undone.entry(call).or_insert_with(first);
+        undone.parts.extend(parts);
+        undone.is_whole |= undone.parts.len() >= of;
     }
 
     fn previous_line(&mut self) -> Result<Option<(Head, LinePosition)>> {
@@ -173,7 +214,10 @@ impl LogReader {
                 continue;
             };
             let is_wanted = self.filters.is_empty() || self.filters.iter().any(|filter| filter.find(line).is_some());
-            if !is_wanted || line.trim_ascii().is_empty() {
+            if !is_wanted
+                || line.trim_ascii().is_empty()
+                || self.sieve.as_mut().is_some_and(|sieve| !sieve.passes(line))
+            {
                 continue;
             }
             // A line that a crash cut short has no newline, so a whole line can follow it directly.
@@ -195,7 +239,7 @@ impl LogReader {
 
     /// `None` if too little of the line is left.
     pub(crate) fn load(&mut self, bookmark: Bookmark) -> Result<Option<LogEntry>> {
-        let Bookmark { line, outcome, ended, message, undone_by } = bookmark;
+        let Bookmark { line, outcome, ended, message, undone } = bookmark;
         let LinePosition { month, offset, length, is_damaged } = line;
         let path = &self.months[month];
         let file = match self.loaded.take().filter(|(loaded, _)| *loaded == month) {
@@ -210,7 +254,7 @@ impl LogReader {
             return Ok(None);
         };
         let record = Record { outcome: outcome.or(Some(Outcome::Interrupted)), ended, message, ..record };
-        Ok(Some(LogEntry { record, undone_by, is_damaged }))
+        Ok(Some(LogEntry { record, undone, is_damaged }))
     }
 
     /// Names the damaged lines that were met so far, if there were any.

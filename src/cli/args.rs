@@ -71,10 +71,10 @@ pub(super) enum Command {
     #[command(after_help = examples(["fsgate review", "fsgate review --web", "fsgate review --list"]))]
     Review(Review),
     /// Show the latest calls, oldest first
-    #[command(after_help = examples(["fsgate log -n 5", "fsgate log --all --json"]))]
+    #[command(after_help = examples(["fsgate log -n 5", "fsgate log src/main.rs --since 1d", "fsgate log --all --json"]))]
     Log(Log),
     /// Reverse a change or a batch
-    #[command(after_help = examples(["fsgate undo", "fsgate undo --since 10m"]))]
+    #[command(after_help = examples(["fsgate undo", "fsgate undo --since 10m --dry-run"]))]
     Undo(Undo),
     /// Show all kept data, and drop it for good if you agree
     Purge(ChangeOptions),
@@ -192,6 +192,12 @@ pub(super) struct Undo {
     /// Reverse all changes below the current directory that are this recent, such as 10m
     #[arg(long, value_name = "DURATION", conflicts_with = "id", value_parser = crate::time::duration)]
     pub(super) since: Option<Duration>,
+    /// Only show the steps and the verdict, or every obstacle
+    #[arg(long)]
+    pub(super) dry_run: bool,
+    /// Leave out the steps that cannot be undone, and do the rest
+    #[arg(long)]
+    pub(super) skip_conflicts: bool,
     #[command(flatten)]
     pub(super) options: ChangeOptions,
 }
@@ -214,6 +220,12 @@ pub(super) struct Review {
 
 #[derive(Args)]
 pub(super) struct Log {
+    /// Show the calls that touched this path, or every step of the call with this id
+    #[arg(value_name = "PATH|ID")]
+    pub(super) subject: Option<PathBuf>,
+    /// Show only calls that are this recent, such as 10m
+    #[arg(long, value_name = "DURATION", value_parser = crate::time::duration)]
+    pub(super) since: Option<Duration>,
     /// How many calls to show
     #[arg(short = 'n', value_name = "N", default_value_t = 20)]
     pub(super) count: usize,

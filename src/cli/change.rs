@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, IsTerminal, Read},
+    io::{self, IsTerminal, Read, Write},
 };
 
 use super::{
@@ -14,9 +14,10 @@ use super::{
     terminal::{Prompt, TerminalMonitor},
 };
 use crate::{
-    Applied, Batch, Call, Change, Channel, Gate, Output, Receipt, Undo,
+    Applied, Batch, Call, Change, Channel, Gate, Output, Receipt, Undo, UndoOptions,
     error::Result,
     gate::Caller,
+    obstacle::OBSTACLES_NAMED,
     text::{counted, shown, size},
     tool::MAX_MESSAGE_BYTES,
 };
@@ -54,6 +55,7 @@ pub(super) fn apply(args: args::Apply) -> CommandResult {
 }
 
 pub(super) fn undo(args: args::Undo) -> CommandResult {
+    let options = UndoOptions::default().dry_run(args.dry_run).skip_conflicts(args.skip_conflicts);
     run(&args.options, in_words, |gate, caller| {
         let below = current_dir()?;
         let what = match (args.id, args.since) {
@@ -61,7 +63,16 @@ pub(super) fn undo(args: args::Undo) -> CommandResult {
             (None, Some(age)) => Undo::Since { below, age },
             (None, None) => Undo::Latest { below },
         };
-        Ok(gate.undo_as(&what, caller))
+        let receipt = gate.undo_as(&what, options, caller);
+        // The error's message names only the first few.
+        if let Err(error) = &receipt.result
+            && args.dry_run
+            && !args.options.json
+        {
+            let lines: String = error.obstacles().iter().map(|obstacle| format!("  cannot: {obstacle}\n")).collect();
+            let _ = anstream::stdout().write_all(lines.as_bytes());
+        }
+        Ok(receipt)
     })
 }
 
@@ -106,13 +117,28 @@ fn in_words(output: &Output) -> String {
     match output {
         Output::Moved { from, to } => format!("Moved {} to {}", shown(from), shown(to)),
         Output::Deleted { path } => format!("Deleted {}", shown(path)),
-        Output::Applied(Applied { summary, verdict: Some(verdict), changes, .. }) => {
-            let steps: String = changes.iter().flatten().map(|change| format!("  {change}\n")).collect();
-            format!("{steps}Dry run: this would {summary}. The policy's verdict is {verdict}.")
+        Output::Applied(Applied { summary, verdict: Some(verdict), changes, actions, skipped, .. }) => {
+            let steps = (changes.iter().flatten().map(|change| format!("  {change}\n")))
+                .chain(actions.iter().map(|action| format!("  {action}\n")))
+                .chain(skipped.iter().map(|obstacle| format!("  skip: {obstacle}\n")));
+            let (steps, leftovers) = (steps.collect::<String>(), leftovers(&summary.leftovers));
+            format!("{steps}Dry run: this would {summary}. The policy's verdict is {verdict}.{leftovers}")
         }
-        Output::Applied(Applied { id, summary, .. }) => {
-            let leftovers: String = summary.leftovers.iter().map(|leftover| format!("\nBut {leftover}")).collect();
-            format!("Done: {summary}. Its id in the log is {id}.{leftovers}")
+        Output::Applied(Applied { id, summary, skipped, .. }) => {
+            let mut text = format!("Done: {summary}. Its id in the log is {id}.{}", leftovers(&summary.leftovers));
+            if !skipped.is_empty() {
+                let count = counted(skipped.len() as u64, "step", "steps");
+                text += &format!("\nSkipped {count}, which a later undo can take up:");
+                text.extend(skipped.iter().take(OBSTACLES_NAMED).map(|obstacle| format!("\n  {obstacle}")));
+            }
+            if skipped.len() > OBSTACLES_NAMED {
+                text += &format!("\n  and {} more, which `--dry-run` lists", skipped.len() - OBSTACLES_NAMED);
+            }
+            text
         }
     }
+}
+
+fn leftovers(leftovers: &[String]) -> String {
+    leftovers.iter().map(|leftover| format!("\nBut {leftover}")).collect()
 }

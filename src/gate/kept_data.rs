@@ -24,7 +24,7 @@ impl<'a> KeptData<'a> {
     pub(super) fn of(gate: &'a Gate, calls: &[Record]) -> Result<Self> {
         let mut data = Self { state: &gate.state, kept_again: HashMap::new() };
         if let Some(oldest) = calls.iter().rfind(|call| call.kept_until.is_some() && !data.has_all_of(call)) {
-            let mut reader = gate.log.reader()?.mentioning(&["undoes", &oldest.id]);
+            let mut reader = gate.log.reader()?.mentioning(&["undo", &oldest.id]);
             while let Some(undo) = reader.previous()?.map(|entry| entry.record).filter(|call| call.id != oldest.id) {
                 for (position, step) in undo.changes.iter().enumerate() {
                     if let Some((path, _)) = step.loss()

@@ -34,7 +34,7 @@ pub(crate) use question::Question;
 pub use review::Reviewer;
 pub(crate) use rules::Rules;
 pub(crate) use start::Start;
-pub use undo::Undo;
+pub use undo::{Undo, UndoOptions};
 
 use crate::{
     approval::{Approver, Queue},
@@ -108,6 +108,7 @@ impl Gate {
             return Err(self.refuse(record, error));
         }
         let (id, kept_until) = (record.id.clone(), permit.keep().map(change::keep::expiry));
+        let record = operation.noted_in(record, permit.plan());
         self.log
             .record(&record.acting_on(permit.plan(), kept_until))
             .map_err(|error| error.and("nothing was changed"))?;

@@ -2,13 +2,14 @@
 
 use std::{borrow::Cow, path::Path};
 
-use super::Rules;
+use super::{Rules, undo::Undoing};
 use crate::{
     approval::Queue,
+    audit::Record,
     error::{Code, Error, Result},
     hint::Hint,
     monitor::Monitor,
-    plan::{Action, EarlierTimes, Plan, Planner, Purged, Reversal},
+    plan::{Action, Plan, Planner, Purged},
     policy::{Basis, Grant, Verdict},
     sys::Dirs,
     text::{one_line, shown},
@@ -20,7 +21,7 @@ pub(super) enum Operation<'a> {
     Move { from: &'a Path, to: &'a Path },
     Delete { path: &'a Path },
     Batch { changes: Cow<'a, [Change]>, dry_run: bool },
-    Undo { reversals: Vec<Reversal>, earlier: Vec<EarlierTimes>, is_named: bool, gaps: Vec<String> },
+    Undo(Undoing),
     Purge { items: Vec<Purged> },
 }
 
@@ -43,13 +44,13 @@ impl<'a> Operation<'a> {
             Self::Move { .. } => OperationKind::MoveFile,
             Self::Delete { .. } => OperationKind::DeleteFile,
             Self::Batch { .. } => OperationKind::ApplyChanges,
-            Self::Undo { .. } => OperationKind::Undo,
+            Self::Undo(_) => OperationKind::Undo,
             Self::Purge { .. } => OperationKind::Purge,
         }
     }
 
     pub(super) fn needs_batch_lock(&self) -> bool {
-        !matches!(self, Self::Move { .. } | Self::Delete { .. } | Self::Batch { dry_run: true, .. })
+        !matches!(self, Self::Move { .. } | Self::Delete { .. }) && !self.is_dry_run()
     }
 
     pub(super) fn into_dry_run(self) -> Self {
@@ -57,7 +58,11 @@ impl<'a> Operation<'a> {
     }
 
     pub(super) fn is_dry_run(&self) -> bool {
-        matches!(self, Self::Batch { dry_run: true, .. })
+        match self {
+            Self::Batch { dry_run, .. } => *dry_run,
+            Self::Undo(undo) => undo.options.dry_run,
+            _ => false,
+        }
     }
 
     pub(super) fn plan(&self, rules: &Rules, monitor: &dyn Monitor) -> (Plan, Dirs) {
@@ -66,7 +71,7 @@ impl<'a> Operation<'a> {
             Self::Move { from, to } => planner.move_file(from, to),
             Self::Delete { path } => planner.delete_file(path),
             Self::Batch { changes, .. } => planner.batch(changes),
-            Self::Undo { reversals, earlier, .. } => planner.undo(reversals, earlier),
+            Self::Undo(undo) => planner.undo(&undo.steps, &undo.earlier, undo.options.skip_conflicts),
             Self::Purge { items } => planner.purge(items),
         };
         plan.failure = plan.failure.map(|error| self.located(error));
@@ -79,7 +84,7 @@ impl<'a> Operation<'a> {
             return Verdict::ask(Basis::Purge);
         }
         let verdict = rules.judge.verdict(plan, grants);
-        if verdict.effect == Effect::Allow && matches!(self, Self::Undo { is_named: false, .. }) {
+        if verdict.effect == Effect::Allow && matches!(self, Self::Undo(Undoing { is_named: false, .. })) {
             return Verdict::ask(Basis::Unnamed);
         }
         verdict
@@ -98,7 +103,12 @@ impl<'a> Operation<'a> {
 
     /// What an undo could not take into account.
     fn gaps(&self) -> &[String] {
-        if let Self::Undo { gaps, .. } = self { gaps } else { &[] }
+        if let Self::Undo(undo) = self { &undo.gaps } else { &[] }
+    }
+
+    /// Adds to the record of a call that is about to act what only the operation knows.
+    pub(super) fn noted_in(&self, record: Record, plan: &Plan) -> Record {
+        if let Self::Undo(undo) = self { undo.noted_in(record, plan) } else { record }
     }
 
     pub(super) fn denial(&self, verdict: &Verdict<'_>) -> Error {
@@ -124,14 +134,23 @@ impl<'a> Operation<'a> {
 
     /// The result of a dry run. Its changes are the caller's own, with real paths.
     pub(super) fn forecast(&self, id: String, plan: &Plan, verdict: Effect) -> Output {
-        let given: &[Change] = if let Self::Batch { changes, .. } = self { changes } else { &[] };
+        let applied = Applied { applied: false, verdict: Some(verdict), ..self.applied(id, plan, &[]) };
+        let Self::Batch { changes: given, .. } = self else {
+            let actions = plan.steps.iter().map(|step| step.action.clone()).collect();
+            return Output::Applied(Applied { actions, ..applied });
+        };
         let planned = plan.steps.chunk_by(|one, next| one.index == next.index).filter_map(<[_]>::last);
         let mut changes: Vec<Change> = given.iter().take(STEPS_SHOWN).cloned().collect();
         for (change, step) in changes.iter_mut().zip(planned) {
             change.paths_mut().zip(step.action.paths()).for_each(|(path, real)| *path = real.into());
         }
-        let summary = plan.summary();
-        Output::Applied(Applied { id, applied: false, summary, verdict: Some(verdict), changes: Some(changes) })
+        Output::Applied(Applied { changes: Some(changes), ..applied })
+    }
+
+    fn applied(&self, id: String, plan: &Plan, leftovers: &[String]) -> Applied {
+        let summary = Summary { leftovers: [leftovers, self.gaps()].concat(), ..plan.summary() };
+        let skipped = plan.skipped.iter().map(|(_, obstacle)| obstacle.clone()).collect();
+        Applied { id, applied: true, summary, verdict: None, changes: None, actions: Vec::new(), skipped }
     }
 
     pub(super) fn output(&self, id: &str, plan: &Plan, leftovers: Vec<String>) -> Result<Output> {
@@ -142,16 +161,7 @@ impl<'a> Operation<'a> {
             (Self::Delete { .. }, Some(action @ Action::Delete { path })) => {
                 (Output::Deleted { path: path.clone() }, action)
             }
-            _ => {
-                let summary = Summary { leftovers: [&leftovers, self.gaps()].concat(), ..plan.summary() };
-                return Ok(Output::Applied(Applied {
-                    id: id.into(),
-                    applied: true,
-                    summary,
-                    verdict: None,
-                    changes: None,
-                }));
-            }
+            _ => return Ok(Output::Applied(self.applied(id.into(), plan, &leftovers))),
         };
         if leftovers.is_empty() {
             return Ok(output);

@@ -1,16 +1,17 @@
 //! Reads from the log what to reverse. The reversal then passes the gate like any other call.
 
 use std::{
+    collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use super::{Caller, Gate, Operation, Receipt, kept_data::KeptData};
 use crate::{
-    audit::{LogEntry, Record},
+    audit::{LogEntry, LoggedStep, PartialUndo, Record},
     error::{Code, Error, OrCannot, Result},
     monitor::Monitor,
-    plan::{Action, Contents, EarlierTimes, Recorded, Reversal},
+    plan::{Action, Contents, EarlierTimes, Plan, Recorded, Reversal, UndoStep},
     text::{one_line, shown},
     time,
     tool::{OperationKind, Output},
@@ -36,6 +37,59 @@ pub enum Undo {
     },
 }
 
+/// How to undo. By default, an undo acts, and any obstacle stops it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct UndoOptions {
+    pub(super) dry_run: bool,
+    pub(super) skip_conflicts: bool,
+}
+
+impl UndoOptions {
+    /// Only judges the undo: nothing changes, and nobody is asked.
+    #[must_use]
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    /// Leaves out the steps that meet an [`Obstacle`](crate::Obstacle). A later undo of the call takes them up.
+    #[must_use]
+    pub fn skip_conflicts(self, skip_conflicts: bool) -> Self {
+        Self { skip_conflicts, ..self }
+    }
+}
+
+/// An undo on its way through the gate.
+pub(super) struct Undoing {
+    pub(super) steps: Vec<UndoStep>,
+    pub(super) earlier: Vec<EarlierTimes>,
+    pub(super) options: UndoOptions,
+    pub(super) is_named: bool,
+    /// A note on each call that may be missing.
+    pub(super) gaps: Vec<String>,
+    /// How many parts each call has, those that are undone already included.
+    part_counts: HashMap<String, usize>,
+}
+
+impl Undoing {
+    /// Takes the calls that the plan does not reverse whole out of `undoes`, and notes the parts that it does.
+    pub(super) fn noted_in(&self, mut record: Record, plan: &Plan) -> Record {
+        let skipped: HashSet<usize> = plan.skipped.iter().map(|(index, _)| *index).collect();
+        let mut reversed: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (_, step) in self.steps.iter().enumerate().filter(|(index, _)| !skipped.contains(index)) {
+            reversed.entry(&step.call).or_default().push(part(step));
+        }
+        for call in std::mem::take(&mut record.undoes) {
+            let (parts, of) = (reversed.remove(&*call).unwrap_or_default(), self.part_counts[&call]);
+            if parts.len() == of {
+                record.undoes.push(call);
+            } else if !parts.is_empty() {
+                record.undoes_in_part.push(PartialUndo { call, parts, of });
+            }
+        }
+        record
+    }
+}
+
 impl Gate {
     /// Reverses a change or a batch, all or nothing.
     ///
@@ -46,57 +100,77 @@ impl Gate {
 
     /// Like [`Gate::undo`], and also tells the undo's own id, whatever came of it.
     pub fn undo_with_receipt(&self, what: &Undo, monitor: &dyn Monitor) -> Receipt {
-        self.undo_as(what, self.own_caller(monitor))
+        self.undo_with(what, UndoOptions::default(), monitor)
     }
 
-    pub(crate) fn undo_as(&self, what: &Undo, caller: Caller<'_>) -> Receipt {
-        self.do_upkeep(caller.monitor);
+    /// Like [`Gate::undo_with_receipt`], as a dry run or past obstacles.
+    pub fn undo_with(&self, what: &Undo, options: UndoOptions, monitor: &dyn Monitor) -> Receipt {
+        self.undo_as(what, options, self.own_caller(monitor))
+    }
+
+    pub(crate) fn undo_as(&self, what: &Undo, options: UndoOptions, caller: Caller<'_>) -> Receipt {
+        if !options.dry_run {
+            self.do_upkeep(caller.monitor);
+        }
         let mut record = Record::new(Some(OperationKind::Undo), caller.requester);
-        let selected = match what {
-            Undo::Id(id) => self.named(id).map(|call| (vec![call], Vec::new())),
-            Undo::Latest { below } => self.recent(below, None),
-            Undo::Since { below, age } => self.recent(below, Some(*age)),
-        };
-        let operation = selected.and_then(|(calls, gaps)| {
-            record.undoes = calls.iter().map(|call| call.id.clone()).collect();
-            let (reversals, earlier) = (self.reversals(&calls)?, calls.iter().filter_map(earlier_times).collect());
-            Ok(Operation::Undo { reversals, earlier, is_named: matches!(what, Undo::Id(_)), gaps })
-        });
-        self.run(operation, caller, record)
+        let operation = self.undoing(what, options, &mut record);
+        self.run(operation.map(Operation::Undo), caller, record)
     }
 
-    fn named(&self, id: &str) -> Result<Record> {
-        match self.log.reader()?.find(id)? {
-            None => {
-                let unknown = Code::NotFound.error(format!("the log has no call `{}`", one_line(id)));
-                Err(unknown.hint("`fsgate log` shows the ids."))
-            }
-            Some(LogEntry { undone_by: Some(undo), .. }) => {
-                Err(Code::Conflict.error(format!("call {id} was undone already, by {undo}")))
-            }
+    fn undoing(&self, what: &Undo, options: UndoOptions, record: &mut Record) -> Result<Undoing> {
+        let (entries, gaps) = match what {
+            Undo::Id(id) => (vec![self.named(id)?], Vec::new()),
+            Undo::Latest { below } => self.recent(below, None)?,
+            Undo::Since { below, age } => self.recent(below, Some(*age))?,
+        };
+        let (calls, done): (Vec<Record>, Vec<BTreeSet<usize>>) = (entries.into_iter())
+            .map(|entry| (entry.record, entry.undone.map(|undone| undone.parts).unwrap_or_default()))
+            .unzip();
+        // A dry run is logged as a success, which with `undoes` would mark the calls as undone.
+        if !options.dry_run {
+            record.undoes = calls.iter().map(|call| call.id.clone()).collect();
+        }
+        let (kept, mut steps, mut part_counts) = (KeptData::of(self, &calls)?, Vec::new(), HashMap::new());
+        for (call, done) in calls.iter().zip(done) {
+            let all = undo_steps(call, &kept)?;
+            part_counts.insert(call.id.clone(), all.len());
+            steps.extend(all.into_iter().filter(|step| !done.contains(&part(step))));
+        }
+        let earlier = calls.iter().filter_map(earlier_times).collect();
+        Ok(Undoing { steps, earlier, options, is_named: matches!(what, Undo::Id(_)), gaps, part_counts })
+    }
+
+    fn named(&self, id: &str) -> Result<LogEntry> {
+        let Some(entry) = self.log.reader()?.find(id)? else {
+            let unknown = Code::NotFound.error(format!("the log has no call `{}`", one_line(id)));
+            return Err(unknown.hint("`fsgate log` shows the ids."));
+        };
+        match entry.undone_by() {
+            Some(undo) => Err(Code::Conflict.error(format!("call {id} was undone already, by {undo}"))),
             // An interrupted call may have happened, and the files will tell.
-            Some(LogEntry { record, .. }) if record.has_acted() || record.has_unknown_end() => Ok(record),
-            Some(_) => Err(Code::Conflict.error(format!("call {id} changed nothing, so there is nothing to undo"))),
+            None if entry.record.has_acted() || entry.record.has_unknown_end() => Ok(entry),
+            None => Err(Code::Conflict.error(format!("call {id} changed nothing, so there is nothing to undo"))),
         }
     }
 
     /// The calls to reverse, newest first, and a note on each that may be missing among them.
-    fn recent(&self, folder: &Path, age: Option<Duration>) -> Result<(Vec<Record>, Vec<String>)> {
+    fn recent(&self, folder: &Path, age: Option<Duration>) -> Result<(Vec<LogEntry>, Vec<String>)> {
         let folder = folder.canonicalize().or_cannot("reach", folder)?;
         let (mut reader, mut calls, mut gaps) = (self.log.reader()?, Vec::new(), Vec::new());
         let is_young =
             |entry: &LogEntry| entry.is_damaged || age.is_none_or(|age| time::since(entry.record.time) <= age);
-        while let Some(LogEntry { record: call, undone_by, is_damaged }) = reader.previous()?.filter(is_young) {
+        while let Some(entry) = reader.previous()?.filter(is_young) {
+            let call = &entry.record;
             let is_below =
                 call.changes.iter().flat_map(|step| step.action.paths()).any(|path| path.starts_with(&folder));
             let is_tool_call = !matches!(call.tool, Some(OperationKind::Undo | OperationKind::Purge));
-            if !is_below || !is_tool_call || is_damaged || undone_by.is_some() {
+            if !is_below || !is_tool_call || entry.is_damaged || entry.undone_by().is_some() {
                 continue;
             }
             if call.has_unknown_end() {
                 gaps.push(format!("call {} is left out, as the log does not say how it ended", call.id));
             } else if call.has_acted() {
-                calls.push(call);
+                calls.push(entry);
                 if age.is_none() {
                     break;
                 }
@@ -109,43 +183,48 @@ impl Gate {
         }
         Ok((calls, gaps))
     }
+}
 
-    fn reversals(&self, calls: &[Record]) -> Result<Vec<Reversal>> {
-        let (kept, mut reversals) = (KeptData::of(self, calls)?, Vec::new());
-        for call in calls {
-            for (position, step) in call.changes.iter().enumerate().rev().filter(|(_, step)| !step.idle) {
-                let holds = step.holds.map(|holds| Contents { entries: holds.entries, bytes: holds.bytes });
-                reversals.extend(
-                    match (&step.action, step.entry.map(|entry| Recorded { entry: entry.into(), holds })) {
-                        (Action::MakeDir { path }, _) => Some(Reversal::Unmake { path: path.clone() }),
-                        (Action::Move { from, to }, Some(recorded)) => {
-                            Some(Reversal::MoveBack { from: to.clone(), to: from.clone(), recorded })
-                        }
-                        (Action::Restore { to, .. }, Some(recorded)) => {
-                            Some(Reversal::Delete { path: to.clone(), recorded })
-                        }
-                        (Action::Delete { .. }, Some(_)) => None,
-                        (_, None) => {
-                            return Err(Code::FsError.error(format!("the log's line for call {} is damaged", call.id)));
-                        }
-                    },
-                );
-                if let Some((path, _)) = step.loss() {
-                    let kept = kept.path_of(call, position).ok_or_else(|| permanent(&call.id, path))?;
-                    reversals.push(Reversal::Restore { kept, to: path.into() });
-                }
+/// All that reverses a call, from its last step to its first.
+fn undo_steps(call: &Record, kept: &KeptData<'_>) -> Result<Vec<UndoStep>> {
+    let mut steps = Vec::new();
+    for (position, step) in call.changes.iter().enumerate().rev().filter(|(_, step)| !step.idle) {
+        let (entry, replaced) = recorded(step);
+        let reversal = match (&step.action, entry) {
+            (Action::MakeDir { path }, _) => Some(Reversal::Unmake { path: path.clone() }),
+            (Action::Move { from, to }, Some(recorded)) => {
+                Some(Reversal::MoveBack { from: to.clone(), to: from.clone(), recorded })
             }
-        }
-        Ok(reversals)
+            (Action::Restore { to, .. }, Some(recorded)) => Some(Reversal::Delete { path: to.clone(), recorded }),
+            (Action::Delete { .. }, Some(_)) => None,
+            (_, None) => return Err(Code::FsError.error(format!("the log's line for call {} is damaged", call.id))),
+        };
+        let restore = (step.action.loss(entry, replaced)).map(|(path, recorded)| Reversal::Restore {
+            kept: kept.path_of(call, position),
+            to: path.into(),
+            recorded,
+        });
+        let reversals = reversal.into_iter().chain(restore);
+        steps.extend(reversals.map(|reversal| UndoStep { call: call.id.clone(), position, reversal }));
     }
+    Ok(steps)
+}
+
+/// The entry that a step took, and the one that it replaced.
+fn recorded(step: &LoggedStep) -> (Option<Recorded>, Option<Recorded>) {
+    let holds = step.holds.map(|holds| Contents { entries: holds.entries, bytes: holds.bytes });
+    (
+        step.entry.map(|entry| Recorded { entry: entry.into(), holds, device: entry.device }),
+        step.replaces.map(|entry| Recorded { entry: entry.into(), holds: None, device: entry.device }),
+    )
+}
+
+/// The step's number in [`PartialUndo::parts`].
+fn part(step: &UndoStep) -> usize {
+    2 * step.position + usize::from(matches!(step.reversal, Reversal::Restore { .. }))
 }
 
 fn earlier_times(call: &Record) -> Option<EarlierTimes> {
     let before = call.folder_times.iter().map(|folder| (folder.path.clone(), folder.modified)).collect();
     Some(EarlierTimes { ended: call.ended?, before })
-}
-
-fn permanent(id: &str, path: &Path) -> Error {
-    let message = format!("call {id} cannot be undone: the loss of {} was permanent, as nothing was kept", shown(path));
-    Code::Conflict.error(message).hint("Set `keep = \"7d\"` in the policy to make later deletions undoable.")
 }

@@ -15,11 +15,12 @@ use std::{
 
 pub use action::{Action, Verb};
 pub(crate) use folder_times::{EarlierTimes, FolderTime};
-pub(crate) use planner::{Planner, Purged, Recorded, Reversal};
+pub(crate) use planner::{Planner, Purged, Recorded, Reversal, UndoStep};
 pub(crate) use tree::{Entry, Folder, Tree, within};
 
 use crate::{
     error::Error,
+    obstacle::Obstacle,
     sys::Stat,
     tool::{ActionClass, Risk, Summary},
 };
@@ -36,6 +37,8 @@ pub(crate) struct Plan {
     pub(crate) folder_times: Vec<FolderTime>,
     /// For an undo: the folders that get an earlier modification time back.
     pub(crate) times_to_restore: Vec<(PathBuf, i64)>,
+    /// For an undo: the index of each of its steps that is left out, in order, with the reason.
+    pub(crate) skipped: Vec<(usize, Obstacle)>,
     /// Whether it drops kept data, which is lost for good whatever the policy keeps.
     pub(crate) is_purge: bool,
     /// Where the first few entries that it takes are on disk now.
@@ -56,7 +59,7 @@ pub(crate) struct Step {
     pub(crate) idle: bool,
     /// Where the lost entry, or things inside it, were before earlier steps moved them.
     pub(crate) origins: Vec<Origin>,
-    /// An undo moves back a file that is not as the call left it.
+    /// An undo moves back a file or folder that is not as the call left it.
     pub(crate) has_changed: bool,
     /// The caller's step that this one comes from.
     pub(crate) index: usize,

@@ -104,7 +104,7 @@ impl fmt::Display for Basis<'_> {
             Self::Unreadable => {
                 f.write_str("a folder cannot be read, so the rules could not be tried on what it holds")
             }
-            Self::Changed => f.write_str("a file was changed or replaced since it was moved"),
+            Self::Changed => f.write_str("a file or folder was changed or replaced since it was moved"),
             Self::Purge => f.write_str("a purge always asks"),
             Self::Unnamed => f.write_str("an undo without an id always asks"),
         }

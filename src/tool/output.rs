@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Change;
-use crate::text::{counted, json, lossless, size};
+use crate::{
+    obstacle::{self, Obstacle},
+    plan::Action,
+    text::{counted, json, lossless, size},
+};
 
 /// The result of a call. Every path in it is absolute and real.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -40,8 +44,10 @@ impl Output {
 
     /// What the call left undone, in words.
     pub(crate) fn leftovers(&self) -> Option<String> {
-        let Self::Applied(Applied { summary, .. }) = self else { return None };
-        (!summary.leftovers.is_empty()).then(|| summary.leftovers.join("; "))
+        let Self::Applied(Applied { summary, skipped, .. }) = self else { return None };
+        let mut notes = summary.leftovers.clone();
+        notes.extend((!skipped.is_empty()).then(|| format!("undone in part: {}", obstacle::in_short(skipped))));
+        (!notes.is_empty()).then(|| notes.join("; "))
     }
 }
 
@@ -62,6 +68,14 @@ pub struct Applied {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<serde_json::Map<String, serde_json::Value>>>")]
     pub changes: Option<Vec<Change>>,
+    /// Dry run of an undo only: all its steps, in place of `changes`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub actions: Vec<Action>,
+    /// What an undo leaves out, if it was told to skip conflicts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub skipped: Vec<Obstacle>,
 }
 
 /// What a call does, in numbers. A folder counts with every entry it holds.

@@ -67,7 +67,7 @@ pub(super) fn start(page: Arc<Page>, call: String) {
     std::thread::spawn(move || {
         let (approver, signals) = (PageApprover { undos: &page.undos, call: &call }, SignalGuard::hold());
         let caller = Caller { requester: REQUESTER, approver: Some((Channel::Web, &approver)), monitor: &signals };
-        let result = page.gate.undo_as(&Undo::Id(call.clone()), caller).result;
+        let result = page.gate.undo_as(&Undo::Id(call.clone()), Default::default(), caller).result;
         page.undos.set(&call, result.err().map(Stage::Failed));
     });
 }

@@ -13,6 +13,7 @@ mod params;
 mod refusals;
 mod steps;
 mod undo;
+mod undo_obstacles;
 
 use support::{Reply, World};
 

@@ -148,12 +148,12 @@ fn other_work_in_a_folder_that_the_batch_made_survives() {
 #[test]
 fn another_folder_under_the_same_name_is_not_moved_back() {
     let world = World::two_disks();
-    for to in ["new".into(), world.disk("new")] {
+    for (to, code) in [("new".into(), "conflict"), (world.disk("new"), "approval-pending")] {
         world.files(&["old/a"]);
         world.apply(&[rename("old", &to)]).ok();
         fs::remove_dir_all(world.path(&to)).unwrap();
         world.files(&[&format!("{to}/other-work")]);
-        world.unchanged_by(|| world.undo(&world.last_id())).error("conflict");
+        world.unchanged_by(|| world.undo(&world.last_id())).error(code);
     }
 }
 

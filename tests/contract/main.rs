@@ -8,6 +8,7 @@ mod commands;
 mod cross_device;
 mod delete_file;
 mod log;
+mod log_search;
 mod mcp;
 mod mcp_input;
 mod move_file;

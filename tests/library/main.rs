@@ -7,6 +7,7 @@ mod support;
 mod calls;
 mod history;
 mod review;
+mod undo;
 
 use fsgate::{Batch, Call, Change, Gate, GateBuilder, Reply, Request};
 use support::World;

@@ -2,6 +2,7 @@
 
 mod purge;
 mod reversal;
+mod undo;
 
 use std::{
     ffi::OsString,
@@ -10,6 +11,7 @@ use std::{
 
 pub(crate) use purge::Purged;
 pub(crate) use reversal::{Recorded, Reversal};
+pub(crate) use undo::UndoStep;
 
 use super::{
     Action, Contents, FolderTime, Origin, Plan, Route, Step,

@@ -1,13 +1,14 @@
-//! Plans an undo, once the files prove to be as the log recorded them.
+//! Plans one step of an undo, once the files prove to be as the log recorded them.
 
 use std::path::{Path, PathBuf};
 
 use super::{MoveMode, Planner};
 use crate::{
-    error::{Code, Error, Result},
+    error::{Cause, Code, Error, Result},
+    obstacle::ObstacleKind::{self, Changed, Inaccessible, Lost, Missing},
     path::{Found, ResolvedPath, parent},
-    plan::{Action, Contents, EarlierTimes, Plan, Step, checks},
-    sys::{Dirs, Snapshot, Stat, os},
+    plan::{Action, Contents, Route, Step, checks},
+    sys::{Snapshot, Stat, os},
     text::shown,
 };
 
@@ -20,8 +21,10 @@ pub(crate) enum Reversal {
         recorded: Recorded,
     },
     Restore {
-        kept: PathBuf,
+        /// `None` if the call kept nothing.
+        kept: Option<PathBuf>,
         to: PathBuf,
+        recorded: Recorded,
     },
     /// Reverses a restore.
     Delete {
@@ -34,40 +37,35 @@ pub(crate) enum Reversal {
     },
 }
 
-/// What a step left at its destination.
+impl Reversal {
+    /// The user's paths that it empties and fills, in that order.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        let (first, second) = match self {
+            Self::MoveBack { from, to, .. } => (from, Some(to)),
+            Self::Restore { to: path, .. } | Self::Delete { path, .. } | Self::Unmake { path } => (path, None),
+        };
+        std::iter::once(first).chain(second).map(PathBuf::as_path)
+    }
+}
+
+/// An entry as a step found it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Recorded {
     pub(crate) entry: Snapshot,
     pub(crate) holds: Option<Contents>,
+    /// The device that it was on, where the log tells.
+    pub(crate) device: Option<u64>,
 }
 
 impl Planner<'_> {
-    pub(crate) fn undo(mut self, reversals: &[Reversal], earlier: &[EarlierTimes]) -> (Plan, Dirs) {
-        self.is_confined = false;
-        let outcome = self.each(reversals, Self::reverse).map_err(advise);
-        // An undo removes only what the call itself had made or brought back, wherever that was in between.
-        self.steps.iter_mut().for_each(|step| step.origins.clear());
-        let (plan, dirs) = self.finish_batch(reversals.len(), outcome);
-        let times_to_restore = plan.folder_times.iter().filter_map(|folder| folder.after_undoing(earlier)).collect();
-        (Plan { times_to_restore, ..plan }, dirs)
-    }
-
-    fn reverse(&mut self, reversal: &Reversal) -> Result<()> {
+    /// After a failure, the view is to be trusted only away from the reversal's own paths.
+    pub(super) fn reverse(&mut self, reversal: &Reversal) -> Result<()> {
         match reversal {
-            Reversal::MoveBack { from, to, recorded } => {
-                let found = self.expect(from, recorded)?;
-                self.locate_recorded(to)?;
-                self.relocate(from, to, MoveMode::KeepExisting)?;
-                // A copy has another inode, so only its content can vouch for it.
-                if found.is_same_file(&recorded.entry) || self.is_unedited(&found, recorded) {
-                    return Ok(());
-                }
-                // Editors save by putting a new file in the old one's place, so a person has to tell.
-                let step = self.steps.last_mut().filter(|_| !found.is_dir()).ok_or_else(|| edited(from))?;
-                step.has_changed = true;
-                Ok(())
+            Reversal::MoveBack { from, to, recorded } => self.move_back(from, to, recorded),
+            Reversal::Restore { kept: Some(kept), to, recorded } => self.restore(kept, to, recorded),
+            Reversal::Restore { kept: None, to, .. } => {
+                Err(conflict(Lost, to, "was not kept, so its loss is permanent"))
             }
-            Reversal::Restore { kept, to } => self.restore(kept, to),
             Reversal::Delete { path, recorded } => {
                 let found = self.expect(path, recorded)?;
                 self.delete(path, true)?;
@@ -77,22 +75,68 @@ impl Planner<'_> {
         }
     }
 
-    fn restore(&mut self, kept: &Path, to: &Path) -> Result<()> {
-        let (source, target) = (self.view.resolve(kept, &[])?, self.locate_recorded(to)?);
-        let action = Action::Restore { from: source.real.clone(), to: target.real.clone() };
-        self.add(Step::new(self.index, action), |this, step| {
-            let (node, stat) = match source.found {
-                Found::Entry(node, stat) => (node, stat),
-                Found::Blocked { cause, .. } if cause != os::NOT_FOUND => return Err(Error::fs("reach", kept, cause)),
-                _ if matches!(target.found, Found::Entry(..)) => {
-                    return Err(conflict(to, "is there again, and no earlier version of it is kept"));
-                }
-                _ => return Err(conflict(to, "is no longer kept, so its loss is permanent")),
-            };
-            step.entry = Some(stat);
-            let name = this.vacate(step, &target, MoveMode::KeepExisting)?;
-            this.carry(step, node, &source.real, &target, name)
+    fn move_back(&mut self, from: &Path, to: &Path, recorded: &Recorded) -> Result<()> {
+        let found = self.expect(from, recorded)?;
+        self.with_parents(to, &found, recorded, |this, _| {
+            this.relocate(from, to, MoveMode::KeepExisting)?;
+            // A copy has another inode, so only its content can vouch for it.
+            if found.is_same_file(&recorded.entry) || this.is_unedited(&found, recorded) {
+                return Ok(());
+            }
+            // Editors save by putting a new file in the old one's place, so a person has to tell. So it is with a
+            // copied folder. A folder that was only renamed would still have its inode.
+            let step = this.steps.last_mut().filter(|step| !found.is_dir() || step.route == Route::Copy);
+            step.ok_or_else(|| edited(from))?.has_changed = true;
+            Ok(())
         })
+    }
+
+    fn restore(&mut self, kept: &Path, to: &Path, recorded: &Recorded) -> Result<()> {
+        let source = self.view.resolve(kept, &[])?;
+        let (node, stat) = match source.found {
+            Found::Entry(node, stat) => (node, stat),
+            Found::Blocked { cause, .. } if cause != os::NOT_FOUND => return Err(Error::fs("reach", kept, cause)),
+            _ if matches!(self.locate_recorded(to)?.found, Found::Entry(..)) => {
+                return Err(conflict(Lost, to, "is there again, and no earlier version of it is kept"));
+            }
+            _ => return Err(conflict(Lost, to, "is no longer kept, so its loss is permanent")),
+        };
+        self.with_parents(to, &stat, recorded, |this, target| {
+            let action = Action::Restore { from: source.real.clone(), to: target.real.clone() };
+            this.add(Step { entry: Some(stat), ..Step::new(this.index, action) }, |this, step| {
+                let name = this.vacate(step, target, MoveMode::KeepExisting)?;
+                this.carry(step, node, &source.real, target, name)
+            })
+        })
+    }
+
+    /// Plans the folders that are missing above `to`, and then the step that brings `entry` there.
+    fn with_parents(
+        &mut self,
+        to: &Path,
+        entry: &Stat,
+        recorded: &Recorded,
+        plan: impl FnOnce(&mut Self, &ResolvedPath) -> Result<()>,
+    ) -> Result<()> {
+        let target = self.locate_recorded(to)?;
+        let Found::Blocked { at, cause: os::NOT_FOUND } = &target.found else { return plan(self, &target) };
+        self.bounds.check_root_present(&target)?;
+        // Where a drive is unplugged, the nearest folder is on another file system than the entry was.
+        let nearest = self.stat(target.folder, at)?;
+        let never_left = entry.is_same_file(&recorded.entry) && entry.shares_volume(&nearest);
+        if !never_left && recorded.device != Some(nearest.device) {
+            let message = format!("{} is missing, and may be on a drive that is not connected", shown(parent(to)));
+            return Err(Error { cause: Cause::Obstacle(Inaccessible), ..Code::FsError.error(message) });
+        }
+        let outcome =
+            self.make_dir(parent(to)).and_then(|()| self.locate_recorded(to)).and_then(|target| plan(self, &target));
+        // The folders are dropped with the step, so the next step that needs them has to plan them anew.
+        if outcome.is_err()
+            && let Found::Entry(made, _) = self.resolve(at)?.found
+        {
+            self.view.remove(made);
+        }
+        outcome
     }
 
     fn unmake(&mut self, path: &Path) -> Result<()> {
@@ -108,7 +152,7 @@ impl Planner<'_> {
     fn locate_recorded(&mut self, path: &Path) -> Result<ResolvedPath> {
         let place = self.locate(path)?;
         if parent(&place.real) != parent(path) {
-            return Err(conflict(path, &format!("now leads to {}", shown(&place.real))));
+            return Err(conflict(Changed, path, &format!("now leads to {}", shown(&place.real))));
         }
         Ok(place)
     }
@@ -122,7 +166,7 @@ impl Planner<'_> {
             Found::Blocked { cause, .. } if ![os::NOT_FOUND, os::NOT_A_FOLDER].contains(&cause) => {
                 Err(Error::fs("reach", path, cause))
             }
-            _ => Err(conflict(path, "is no longer there")),
+            _ => Err(conflict(Missing, path, "is no longer there")),
         }
     }
 
@@ -134,18 +178,10 @@ impl Planner<'_> {
     }
 }
 
-/// The other hints are for a caller who can choose other paths.
-fn advise(error: Error) -> Error {
-    match error.code {
-        Code::Conflict => error.hint("An undo needs the files as the call left them, and their old names free."),
-        _ => Error { hint: None, ..error },
-    }
-}
-
 fn edited(path: &Path) -> Error {
-    conflict(path, "was changed or replaced since")
+    conflict(Changed, path, "was changed or replaced since")
 }
 
-fn conflict(path: &Path, what: &str) -> Error {
-    Code::Conflict.error(format!("{} {what}", shown(path)))
+fn conflict(kind: ObstacleKind, path: &Path, what: &str) -> Error {
+    Error { cause: Cause::Obstacle(kind), ..Code::Conflict.error(format!("{} {what}", shown(path))) }
 }
