@@ -100,7 +100,8 @@ pub struct Error {
 /// The cause of an error, where code has to tell it without reading the message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
-    Os(i32),
+    /// Every system's error numbers fit, and an [`Error`] is returned by value everywhere, so its size counts.
+    Os(u16),
     Cancelled,
     Obstacle(ObstacleKind),
     Other,
@@ -111,12 +112,15 @@ impl Error {
     pub(crate) fn fs(verb: &str, path: &Path, cause: impl Into<io::Error>) -> Self {
         let cause = cause.into();
         let error = Code::FsError.error(format!("cannot {verb} {}: {cause}", shown(path)));
-        Self { cause: cause.raw_os_error().map_or(Cause::Other, Cause::Os), ..error }
+        Self {
+            cause: cause.raw_os_error().and_then(|number| number.try_into().ok()).map_or(Cause::Other, Cause::Os),
+            ..error
+        }
     }
 
     /// The operating system's error, if a system call failed.
     pub fn os_error(&self) -> Option<io::Error> {
-        if let Cause::Os(number) = self.cause { Some(io::Error::from_raw_os_error(number)) } else { None }
+        if let Cause::Os(number) = self.cause { Some(io::Error::from_raw_os_error(number.into())) } else { None }
     }
 
     /// All that stopped an undo. The message names only the first few.
