@@ -94,3 +94,17 @@ fn a_killed_single_delete_waits_for_its_volume() {
     });
     world.assert_no_strays();
 }
+
+#[test]
+fn an_undo_makes_no_folder_where_a_drive_was() {
+    let world = World::allowing();
+    let disk = Mount::tmpfs(&world, "disk", "1m");
+    world.files(&["disk/sub/a"]);
+    world.move_file("disk/sub/a", "a").ok();
+    let id = world.log()[0]["id"].as_str().unwrap().to_owned();
+    drop(disk);
+    let undo = || world.unchanged_by(|| world.run(&["undo", &id])).exits(1).says("not connected");
+    undo();
+    fs::remove_dir(world.path("disk")).unwrap();
+    undo();
+}
