@@ -29,11 +29,11 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct Log {
     state: State,
-    open: Mutex<Option<Month>>,
+    open: Mutex<Option<MonthFile>>,
 }
 
 #[derive(Debug)]
-struct Month {
+struct MonthFile {
     month: (i16, i8),
     path: PathBuf,
     file: File,
@@ -42,8 +42,8 @@ struct Month {
     end: u64,
 }
 
-/// How to check on the open file before a line is added.
-type Look = fn(&Month) -> sys::Result<Stat>;
+/// Examines the open file, by its path or by its descriptor, before a line is added.
+type StatFile = fn(&MonthFile) -> sys::Result<Stat>;
 
 impl Log {
     pub(crate) fn new(state: State) -> Self {
@@ -95,7 +95,7 @@ impl Log {
         self.append(&outcome, Some(Priority::MayFreeSpace), |open| Stat::of(&open.file))
     }
 
-    fn append(&self, value: &impl Serialize, priority: Option<Priority>, look: Look) -> Result<()> {
+    fn append(&self, value: &impl Serialize, priority: Option<Priority>, stat_file: StatFile) -> Result<()> {
         let mut line = stored::encode(value);
         // The first newline is written only to end a torn line.
         line.insert(0, b'\n');
@@ -103,18 +103,22 @@ impl Log {
         let priority = priority.unwrap_or(Priority::of_size(line.len() as u64));
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         let written = self.state.with_reserve(priority, || {
-            let (month, length) = self.current(&mut open, look)?;
+            let (month, length) = self.current(&mut open, stat_file)?;
             month.append(&line, length)
         });
         written.map_err(|cause| write_failure("write to the audit log in", &self.state.path("log"), cause))
     }
 
     /// This month's file and its length. It is opened again if it was moved or deleted.
-    fn current<'a>(&self, open: &'a mut Option<Month>, look: Look) -> io::Result<(&'a mut Month, u64)> {
+    fn current<'a>(
+        &self,
+        open: &'a mut Option<MonthFile>,
+        stat_file: StatFile,
+    ) -> io::Result<(&'a mut MonthFile, u64)> {
         let today = Offset::UTC.to_datetime(Timestamp::now());
         let month = (today.year(), today.month());
         let still_there = open.take().filter(|open| open.month == month).and_then(|open| {
-            let stat = look(&open).ok().filter(|stat| stat.identity() == open.identity)?;
+            let stat = stat_file(&open).ok().filter(|stat| stat.identity() == open.identity)?;
             Some((open, stat.size))
         });
         let (file, length) = match still_there {
@@ -123,14 +127,14 @@ impl Log {
                 let path = self.state.path(&format!("log/{:04}-{:02}.jsonl", month.0, month.1));
                 let file = self.state.open(&path, OpenOptions::new().append(true))?;
                 let stat = Stat::of(&file)?;
-                (Month { month, path, file, identity: stat.identity(), end: 0 }, stat.size)
+                (MonthFile { month, path, file, identity: stat.identity(), end: 0 }, stat.size)
             }
         };
         Ok((open.insert(file), length))
     }
 }
 
-impl Month {
+impl MonthFile {
     fn append(&mut self, line: &[u8], length: u64) -> io::Result<()> {
         let line = if self.is_torn(length)? { line } else { &line[1..] };
         // The lock only keeps `take_back` from cutting this line off, so the line is written without it too.

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How long the links behind roots, protected paths and patterns are taken to stay as they were.
-const LINKS_TRUSTED: Duration = Duration::from_secs(1);
+const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
 pub(super) struct Config {
@@ -94,7 +94,7 @@ impl RulesLoader {
             && rules.is_reusable
             && rules.policy_stat == stat.ok()
         {
-            if checked.elapsed() < LINKS_TRUSTED {
+            if checked.elapsed() < RECHECK_INTERVAL {
                 return Ok(Arc::clone(rules));
             }
             if rules.bounds.still_hold() {

@@ -54,7 +54,8 @@ pub(super) enum Asked {
 }
 
 impl Forms {
-    /// Uses a `requestState` up. Returns `None` if it is unknown or came without the answer, so that the call asks again.
+    /// Uses a `requestState` up. Returns `None` if it is unknown or came without the answer, so that the call asks
+    /// again.
     pub(super) fn redeem(&mut self, state: &str, responses: Option<Value>) -> Option<Form> {
         let mut form = self.returned.remove(self.returned.iter().position(|form| form.id == state)?)?;
         form.answer(responses?.get(FORM_KEY)?);

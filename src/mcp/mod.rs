@@ -1,8 +1,8 @@
 //! The MCP server, on standard input and output, for every revision of the protocol.
 //!
 //! A line is read (`stdio`), parsed (`message`) and handled (`dispatch`). A tool call (`call`) then waits among the
-//! calls in flight (`in_flight`) for those that it overlaps (`order`), and goes to the gate (`execution`). A few threads
-//! (`threads`) take turns at all of this, as `schedule` tells them.
+//! calls in flight (`in_flight`) for those that it overlaps (`order`), and goes to the gate (`execution`). A few
+//! threads (`threads`) take turns at all of this, as `schedule` tells them.
 
 mod call;
 mod client;

@@ -70,8 +70,8 @@ impl Schedule {
         }
     }
 
-    /// With nothing else running, the thread that read a call goes on to run it, since a hand-over would cost as much as
-    /// a rename does. Otherwise reading comes first, so that a cancellation is seen at once.
+    /// With nothing else running, the thread that read a call goes on to run it, since a hand-over would cost as much
+    /// as a rename does. Otherwise reading comes first, so that a cancellation is seen at once.
     pub(super) fn next_task(&mut self) -> Option<Task> {
         let reads_first = self.reading == Reading::HasLine || self.running > 0 || self.ticks_unread > 1;
         if self.can_read() && !self.can_write() && (reads_first || !self.has_work()) {
@@ -95,7 +95,8 @@ impl Schedule {
             (self.is_poll_due, self.is_polling) = (false, true);
             return Some(Task::Poll(mem::take(&mut self.calls.asking)));
         }
-        // Calls that run one after another need no walk. Once they run side by side, a new one should soon have its turn.
+        // Calls that run one after another need no walk. Once they run side by side, a new one should soon have its
+        // turn.
         if let Some(number) = self.next_to_walk().filter(|_| self.running > 0 || !self.can_advance()) {
             self.running += 1;
             self.calls.order.begin_walk(number);

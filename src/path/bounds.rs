@@ -79,10 +79,12 @@ impl Bounds {
         Self { roots, home, own, protection: OnceLock::new(), mounts: MountWatcher::default(), lookups: lookups.into() }
     }
 
-    /// Whether the roots, the patterns and the protected paths, the policy among them, are known to lead where they did.
+    /// Whether the roots, the patterns and the protected paths, the policy among them, are known to lead where they
+    /// did.
     pub(crate) fn still_hold(&self) -> bool {
         let Some(Protection { paths, mounts, .. }) = self.protection.get() else { return false };
-        // Mounting over a tree changes no folder, so the trees are looked at unless the mounts are known to be the same.
+        // Mounting over a tree changes no folder, so the trees are looked at unless the mounts are known to be the
+        // same.
         let has_same_mounts =
             mounts.as_ref().zip(self.mounts.current().ok()).is_some_and(|(then, now)| Arc::ptr_eq(then, &now));
         let is_same = |tree: &Protected| Stat::of_path(&tree.real).ok().map(|now| now.identity()) == tree.identity;

@@ -31,7 +31,7 @@ enum Entry {
 impl Lookups {
     /// Takes the lookups of a view that was [recording](View::recording).
     pub(super) fn add(&mut self, mut view: View) {
-        self.is_unreliable |= view.met_passing_fault;
+        self.is_unreliable |= view.met_transient_error;
         for (node, name, found) in view.record.take().unwrap_or_default() {
             let (Some(path), Ok(stat)) = (view.origin(node), view.stat(node)) else {
                 self.is_unreliable = true;

@@ -101,7 +101,7 @@ impl View {
             Found::Entry(_, stat) => Some(stat),
             Found::Vacant(_) => None,
             Found::Blocked { cause, .. } => {
-                self.met_passing_fault |= ![os::NOT_FOUND, os::NOT_A_FOLDER, os::NO_ACCESS].contains(&cause);
+                self.met_transient_error |= ![os::NOT_FOUND, os::NOT_A_FOLDER, os::NO_ACCESS].contains(&cause);
                 None
             }
         };

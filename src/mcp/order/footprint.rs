@@ -9,25 +9,20 @@ use std::{
 };
 
 use super::{
-    CallNumber,
+    CallNumber, Targets,
     claims::{Access, Claim, Holders, Key, TOP},
 };
 use crate::{
-    gate::Gate,
     path::MAX_LINKS,
     sys::{
         Stat,
         paths::{self, names_of},
     },
     text::{folded, with_raw_bytes},
-    tool::{Batch, Call, Change},
 };
 
 /// Bounds the memory that very deep paths can take.
 pub(super) const MAX_CLAIMS: usize = 500_000;
-
-/// A call's paths, absolute and in the order of its steps, with what it does to the last name of each.
-pub(in crate::mcp) struct Targets(Vec<(PathBuf, Access)>);
 
 /// The folder entries that a call uses.
 #[derive(Default)]
@@ -57,7 +52,7 @@ enum Found {
 
 /// An entry on a path. `exact` tells apart the spellings that `key` folds together.
 #[derive(Clone, Copy, Default)]
-struct Position {
+struct Entry {
     key: Key,
     exact: u64,
 }
@@ -71,48 +66,12 @@ struct Walk<'a> {
     footprint: Footprint,
 }
 
-/// The paths in a call as they were given, with what it does to the last name of each.
-pub(in crate::mcp) fn named_paths(call: &Call) -> Vec<(&Path, Access)> {
-    match call {
-        Call::MoveFile { from, to } => vec![(from, Access::Remove), (to, Access::Remove)],
-        Call::DeleteFile { path } => vec![(path, Access::Remove)],
-        Call::ApplyChanges { batch: Batch::Changes(changes), .. } => paths_of_steps(changes),
-        Call::ApplyChanges { batch: Batch::Resume(_), .. } => Vec::new(),
-    }
-}
-
-fn paths_of_steps(changes: &[Change]) -> Vec<(&Path, Access)> {
-    let paths = changes.iter().flat_map(|change| match change {
-        Change::MakeDir { path } => vec![(path.as_path(), Access::Make)],
-        Change::Move { from, to, .. } => vec![(from.as_path(), Access::Remove), (to.as_path(), Access::Replace)],
-        Change::Delete { path, .. } => vec![(path.as_path(), Access::Remove)],
-    });
-    paths.collect()
-}
-
 impl Targets {
-    /// Returns `None` if they cannot be known.
-    pub(in crate::mcp) fn of(call: &Call, gate: &Gate) -> Option<Self> {
-        let rules = gate.rules().ok()?;
-        // A path that cannot be made absolute fails the call, whatever the files are.
-        let absolute = |(path, access)| Some((rules.bases.absolute(path).ok()?, access));
-        let stored;
-        let paths = match call {
-            Call::ApplyChanges { batch: Batch::Resume(id), .. } => {
-                stored = gate.changes_of_batch(id).ok()??;
-                paths_of_steps(&stored)
-            }
-            Call::ApplyChanges { .. } => named_paths(call),
-            // A single call may be under way already. Its paths come twice, so that each meets what the call removes.
-            _ => named_paths(call).repeat(2),
-        };
-        Some(Self(paths.into_iter().filter_map(absolute).collect()))
-    }
-
+    /// `holders` tells which earlier calls use an entry. Without `reads_disk`, paths are followed by spelling alone.
     pub(in crate::mcp) fn footprint(&self, holders: &dyn Fn(Key) -> Holders, reads_disk: bool) -> Footprint {
         let mut walk =
             Walk { holders, reads_disk, entries: HashMap::new(), last_folder: None, footprint: Footprint::default() };
-        walk.pass(Position::default(), Path::new(paths::TOP));
+        walk.pass(Entry::default(), Path::new(paths::TOP));
         for (path, access) in &self.0 {
             if walk.footprint.doubt == Some(Doubt::Always) || walk.entries.len() > MAX_CLAIMS {
                 return Footprint::unknown();
@@ -141,8 +100,7 @@ impl Footprint {
 impl Walk<'_> {
     /// Walks as the kernel would, but goes on by spelling past a missing folder, which an earlier call may yet make.
     fn follow(&mut self, path: &Path, access: Access) {
-        let (mut real, mut way, mut ahead) =
-            (PathBuf::from(paths::TOP), Vec::<Position>::new(), names_last_first(path));
+        let (mut real, mut way, mut ahead) = (PathBuf::from(paths::TOP), Vec::<Entry>::new(), names_last_first(path));
         let (mut links, mut removal) = (0, None);
         while let Some(name) = ahead.pop() {
             if name == "." || name == ".." {
@@ -151,15 +109,16 @@ impl Walk<'_> {
                 }
                 continue;
             }
-            let position = way.last().copied().unwrap_or_default().below(&name);
+            let entry = way.last().copied().unwrap_or_default().below(&name);
             if ahead.is_empty() {
                 self.note_mount(&real, way.last());
-                let access = if access == Access::Make { self.making(position, &real.join(name)) } else { access };
-                return self.footprint.claim((position.key, access));
+                let access =
+                    if access == Access::Make { self.access_of_make_dir(entry, &real.join(name)) } else { access };
+                return self.footprint.claim((entry.key, access));
             }
             real.push(name);
-            let found = self.pass(position, &real);
-            removal = removal.max(self.changer(position, Access::Remove));
+            let found = self.pass(entry, &real);
+            removal = removal.max(self.doubt_about(entry, Access::Remove));
             // What is being removed may be hidden for now and come back in a rollback, or be made anew by this path.
             if found == Found::DeadEnd || access == Access::Make {
                 self.footprint.add_doubt(removal);
@@ -177,28 +136,29 @@ impl Walk<'_> {
                 continue;
             }
             if access == Access::Make {
-                let access = self.making(position, &real);
-                self.footprint.claim((position.key, access));
+                let access = self.access_of_make_dir(entry, &real);
+                self.footprint.claim((entry.key, access));
             }
-            way.push(position);
+            way.push(entry);
         }
         // The path ends in `.` or `..`, and so names the folder that was reached.
         self.note_mount(&real, way.last());
         self.footprint.claim((way.last().map_or(TOP, |folder| folder.key), access));
     }
 
-    fn pass(&mut self, position: Position, real: &Path) -> Found {
-        let found = self.look_up(position, real);
-        let doubt = if found == Found::Unknown { Some(Doubt::Always) } else { self.changer(position, Access::Replace) };
+    fn pass(&mut self, entry: Entry, real: &Path) -> Found {
+        let found = self.look_up(entry, real);
+        let doubt =
+            if found == Found::Unknown { Some(Doubt::Always) } else { self.doubt_about(entry, Access::Replace) };
         self.footprint.add_doubt(doubt);
-        self.footprint.claim((position.key, Access::Pass));
+        self.footprint.claim((entry.key, Access::Pass));
         found
     }
 
     /// What `make_dir` does to an entry. A folder that is there to stay is only passed.
-    fn making(&mut self, position: Position, real: &Path) -> Access {
-        let is_folder = self.look_up(position, real) == Found::Folder;
-        let is_changed = |access| self.changer(position, access).is_some();
+    fn access_of_make_dir(&mut self, entry: Entry, real: &Path) -> Access {
+        let is_folder = self.look_up(entry, real) == Found::Folder;
+        let is_changed = |access| self.doubt_about(entry, access).is_some();
         if is_changed(Access::Remove) {
             Access::Replace
         } else if is_folder && !is_changed(Access::Make) && !is_changed(Access::Replace) {
@@ -208,22 +168,22 @@ impl Walk<'_> {
         }
     }
 
-    /// Who changes an entry that was looked up in that way: an earlier step of this call, or else an earlier call.
-    fn changer(&self, position: Position, access: Access) -> Option<Doubt> {
-        if self.footprint.claims.get(&position.key) == Some(&access) {
+    /// There is doubt if an earlier step of this call, or else an earlier call, has that access to the entry.
+    fn doubt_about(&self, entry: Entry, access: Access) -> Option<Doubt> {
+        if self.footprint.claims.get(&entry.key) == Some(&access) {
             return Some(Doubt::Always);
         }
-        self.entries.get(&position.exact)?.0[access as usize].map(Doubt::Until)
+        self.entries.get(&entry.exact)?.0[access as usize].map(Doubt::Until)
     }
 
     /// The claims are read before the disk. A call that ended in between would otherwise be missed in both.
-    fn look_up(&mut self, position: Position, real: &Path) -> Found {
-        let look = || ((self.holders)(position.key), if self.reads_disk { read(real) } else { Found::Folder });
-        self.entries.entry(position.exact).or_insert_with(look).1.clone()
+    fn look_up(&mut self, entry: Entry, real: &Path) -> Found {
+        let look = || ((self.holders)(entry.key), if self.reads_disk { read(real) } else { Found::Folder });
+        self.entries.entry(entry.exact).or_insert_with(look).1.clone()
     }
 
-    fn note_mount(&mut self, folder: &Path, position: Option<&Position>) {
-        let exact = position.map(|position| position.exact);
+    fn note_mount(&mut self, folder: &Path, entry: Option<&Entry>) {
+        let exact = entry.map(|entry| entry.exact);
         if self.reads_disk
             && std::mem::replace(&mut self.last_folder, exact) != exact
             && let Some(stat) = folder.ancestors().find_map(|folder| Stat::of_path(folder).ok())
@@ -234,7 +194,7 @@ impl Walk<'_> {
     }
 }
 
-impl Position {
+impl Entry {
     fn below(self, name: &OsStr) -> Self {
         let meant = with_raw_bytes(name);
         Self { key: hash((self.key, folded(meant.as_deref().unwrap_or(name)))), exact: hash((self.exact, name)) }

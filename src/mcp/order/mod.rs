@@ -6,6 +6,7 @@
 
 mod claims;
 mod footprint;
+mod targets;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,8 +15,9 @@ use std::{
 };
 
 use claims::{Access, Claim, Claims, Holders, Key, TOP};
+pub(super) use footprint::Footprint;
 use footprint::{Doubt, MAX_CLAIMS};
-pub(super) use footprint::{Footprint, Targets, named_paths};
+pub(super) use targets::{Targets, named_paths};
 
 /// Counts the calls in the order in which they were read.
 pub(super) type CallNumber = u64;

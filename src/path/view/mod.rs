@@ -60,7 +60,7 @@ pub(crate) struct View {
     new_names: NewNames,
     mounts: OnceLock<Result<Arc<Mounts>>>,
     /// A path could not be followed, for a reason that may be gone at the next try.
-    pub(super) met_passing_fault: bool,
+    pub(super) met_transient_error: bool,
     pub(super) record: Option<Vec<Lookup>>,
 }
 
@@ -79,7 +79,7 @@ impl View {
             spellings: None,
             new_names: NewNames::default(),
             mounts: OnceLock::new(),
-            met_passing_fault: false,
+            met_transient_error: false,
             record: None,
         };
         view.push(NodeId::TOP, OsString::new(), Origin::InPlace, None);
