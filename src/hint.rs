@@ -32,6 +32,8 @@ pub enum Hint {
     MakeFolders(Vec<PathBuf>),
     /// Wildcards do not expand, so each file has to be named.
     NameEachFile,
+    /// The path to restore to is taken.
+    RestoreElsewhere,
 }
 
 impl Hint {
@@ -46,7 +48,9 @@ impl Hint {
                 paths[1].parent().map(make).into_iter().chain([relocate(paths)]).collect()
             }
             Self::MakeFolders(folders) => folders.iter().map(|folder| make(folder)).collect(),
-            Self::Text(_) | Self::Review(_) | Self::LeaveFiles | Self::NameEachFile => Vec::new(),
+            Self::Text(_) | Self::Review(_) | Self::LeaveFiles | Self::NameEachFile | Self::RestoreElsewhere => {
+                Vec::new()
+            }
         }
     }
 
@@ -82,6 +86,7 @@ impl fmt::Display for Hint {
                 "If the folders are meant to be made, send all your steps again, and add each of these before the \
                  first step that needs it: {steps}"
             ),
+            Self::RestoreElsewhere => f.write_str("Give a free path as `to`. restore_file never overwrites."),
             Self::NameEachFile => {
                 f.write_str("Wildcards do not expand. List the files, and give apply_changes one step for each.")
             }

@@ -102,6 +102,7 @@ mod sys;
 mod text;
 mod time;
 mod tool;
+mod trash;
 #[cfg(feature = "web")]
 mod web;
 
@@ -112,11 +113,14 @@ pub use audit::{Channel, Decider, Outcome};
 pub use cli::main;
 pub use error::{Code, Error};
 pub use gate::{
-    Gate, GateBuilder, History, LeadingStep, LoggedCall, Receipt, Recovery, Reversibility, Reviewer, Undo, UndoOptions,
+    Gate, GateBuilder, History, LeadingStep, LoggedCall, Purge, Receipt, Recovery, Restore, Reversibility, Reviewer,
+    Undo, UndoOptions,
 };
 pub use hint::Hint;
 pub use jiff::Timestamp;
 pub use monitor::Monitor;
 pub use obstacle::{Obstacle, ObstacleKind};
 pub use plan::{Action, Verb};
+pub use sys::Kind as EntryKind;
 pub use tool::{Applied, Batch, Call, Change, Effect, OperationKind, Output, Risk, Summary};
+pub use trash::{TrashItem, TrashListing, TrashQuery};

@@ -5,6 +5,8 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
+use jiff::Timestamp;
+
 use crate::error::{Error, Result};
 
 /// Watches one call. Its methods are called often, from any thread, and must be quick.
@@ -27,6 +29,11 @@ pub trait Monitor: Sync {
     /// Reports what the user should know apart from the call's result, such as a recovered batch.
     fn notice(&self, text: &str) {
         let _ = text;
+    }
+
+    /// Reports that the call has put data in the trash, to stay until this time.
+    fn kept(&self, until: Timestamp) {
+        let _ = until;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::Path};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Code, Result},
@@ -24,7 +24,7 @@ pub(crate) fn encode(object: &impl Serialize) -> Vec<u8> {
 }
 
 /// `None` if the JSON is no such object. It is an error if its version is later than `known`.
-pub(crate) fn parse<T: DeserializeOwned>(json: &[u8], known: u32, path: &Path) -> Result<Option<T>> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8], known: u32, path: &Path) -> Result<Option<T>> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,

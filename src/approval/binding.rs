@@ -27,7 +27,7 @@ pub(crate) struct Proposal<'a> {
     pub(crate) requester: &'a str,
     pub(crate) tool: OperationKind,
     pub(crate) plan: &'a Plan,
-    /// How long what the call loses is kept. `None` if it is lost for good.
+    /// How long the losses that are kept stay. `None` if there are none.
     pub(crate) keep: Option<Duration>,
     /// The rules and checks that make the policy ask. There are none if it asks only because no rule allows the call.
     pub(crate) concerns: &'a [String],
@@ -47,6 +47,7 @@ impl Binding {
         for step in &proposal.plan.steps {
             call.update(json(&step.action));
             files.update(presence_flags(step));
+            files.update(if proposal.keep.is_some() && step.loses_for_good() { "for good" } else { "" });
             step.entry.iter().chain(&step.replaces).for_each(|stat| add_state(&mut files, "".as_ref(), stat));
             for folder in step.tree.iter().flat_map(|tree| &tree.folders) {
                 add_state(&mut files, folder.path.as_os_str(), &folder.stat);
@@ -69,8 +70,9 @@ impl Stakes {
         let lost = || plan.steps.iter().flat_map(Step::lost_entries).map(|(_, stat)| stat);
         let written =
             |stat: &Stat| WrittenFile { identity: stat.identity(), changed: stat.changed, modified: stat.modified };
+        let lost_for_good = plan.steps.iter().filter(|step| step.loses_for_good()).flat_map(Step::lost_entries);
         let mut being_written: Vec<_> =
-            lost().filter(|stat| keep.is_none() && stat.is_being_written()).map(written).collect();
+            lost_for_good.map(|(_, stat)| stat).filter(|stat| stat.is_being_written()).map(written).collect();
         being_written.sort_unstable();
         let newest = lost().map(|stat| stat.changed).max().unwrap_or(0);
         let mut stakes = Self { keep, concern: Some(concerns.join("\n")), steps: Vec::new(), being_written, newest };
@@ -90,10 +92,10 @@ impl Stakes {
         let steps = &proposal.plan.steps;
         let differs = |(position, step): &(usize, &Step)| self.steps.get(*position) != Some(&self.hash(step));
         let changed = steps.iter().enumerate().find(differs).map(|(_, step)| step);
-        if let Some(step) = changed.or(steps.last().filter(|_| steps.len() != self.steps.len())) {
-            Some(Difference::File(self.changed_file(step)))
-        } else if proposal.keep != self.keep {
+        if proposal.keep != self.keep {
             Some(Difference::Keep)
+        } else if let Some(step) = changed.or(steps.last().filter(|_| steps.len() != self.steps.len())) {
+            Some(Difference::File(self.changed_file(step)))
         } else {
             let is_new = |now: &&String| !self.concern.iter().flat_map(|then| then.lines()).any(|then| then == *now);
             proposal.concerns.iter().find(is_new).cloned().map(Difference::Concern)
@@ -104,7 +106,7 @@ impl Stakes {
     fn hash(&self, step: &Step) -> u64 {
         let mut hash = Sha256::new_with_prefix(json(&step.action)).chain_update(presence_flags(step));
         step.entry.iter().chain(&step.replaces).for_each(|stat| add_identity(&mut hash, "".as_ref(), stat));
-        for ((folder, name), stat) in step.lost_entries().filter(|_| self.keep.is_none()) {
+        for ((folder, name), stat) in step.lost_entries().filter(|_| step.loses_for_good()) {
             hash.update(folder.as_os_str().as_encoded_bytes());
             // A folder's times move when a temporary file comes and goes, and its entries are hashed anyway.
             let add = if stat.is_dir() || self.is_only_being_written(stat) { add_identity } else { add_state };
@@ -116,7 +118,7 @@ impl Stakes {
     /// The hashes tell which step differs, and the change times tell which of its entries.
     fn changed_file(&self, step: &Step) -> PathBuf {
         let is_new = |stat: &Stat| stat.changed > self.newest && !self.is_only_being_written(stat);
-        let counted = step.lost_entries().take(if self.keep.is_none() { usize::MAX } else { 1 });
+        let counted = step.lost_entries().take(if step.loses_for_good() { usize::MAX } else { 1 });
         let changed = counted.filter(|(_, stat)| is_new(stat));
         match (changed.min_by_key(|(_, stat)| (stat.is_dir(), std::cmp::Reverse(stat.changed))), step.loss()) {
             (Some(((folder, name), _)), Some((top, _))) => top.join(folder).join(name).components().collect(),

@@ -23,16 +23,22 @@ const FOLDERS_SHOWN: usize = 3;
 impl Request {
     pub(crate) fn new(id: String, proposal: Proposal<'_>, stakes: &Stakes, why: String) -> Self {
         let Proposal { requester, tool, plan, keep, .. } = proposal;
-        let undo = match keep {
+        let mut undo = match keep.map(roughly) {
             _ if !plan.loses_data() => "Can be undone with `fsgate undo`.".into(),
-            Some(keep) => {
-                format!("Can be undone for {}. The data is kept until then, so no space is freed.", roughly(keep))
+            Some(keep) if plan.loses_for_good() => {
+                format!(
+                    "Permanent in part: what is marked \"for good\" cannot be brought back. The rest is kept for {keep}."
+                )
             }
-            None if plan.is_purge => {
-                "Permanent: this is all that is kept, from every folder. No undo can bring it back.".into()
-            }
+            Some(keep) => format!("Can be undone for {keep}. The data is kept until then, so no space is freed."),
+            None if plan.is_purge => "Permanent: this is dropped from the trash. No undo can bring it back.".into(),
             None => "Permanent: what is deleted or overwritten cannot be brought back.".into(),
         };
+        let copied =
+            plan.steps.iter().filter(|step| step.is_copied(true)).map(Step::lost_bytes).reduce(u64::saturating_add);
+        undo.extend(copied.map(|bytes| {
+            format!(" {} is copied to the state folder, as its own disk has no place for a trash.", size(bytes))
+        }));
         let preview = Preview { plan, stakes };
         let losses = preview.losses_in_order();
         Self {
@@ -43,7 +49,7 @@ impl Request {
             requester: requester.into(),
             risk: plan.risk(),
             why,
-            reversible: keep.is_some() || !plan.loses_data(),
+            reversible: !plan.loses_for_good(),
             undo: undo + &preview.writing_beyond(&losses),
             remember: None,
             summary: plan.summary(),
@@ -64,7 +70,7 @@ struct Preview<'a> {
 }
 
 impl Preview<'_> {
-    /// An entry that was moved before it is lost comes first, since the step that loses it hides its old name.
+    /// Permanent losses come first, and then an entry that was moved before it is lost, since the step that loses it hides its old name.
     fn losses_in_order(&self) -> Vec<Loss<'_>> {
         let mut losses = Vec::new();
         for step in self.plan.steps.iter().filter(|step| step.loss().is_some()) {
@@ -73,7 +79,11 @@ impl Preview<'_> {
         }
         losses.sort_by_key(|(step, inner)| {
             let was_moved = !self.plan.is_purge && (inner.is_some() || step.origin().is_some());
-            Reverse((was_moved, inner.map_or_else(|| step.lost_bytes(), |inner| inner.entry.bytes())))
+            Reverse((
+                step.loses_for_good(),
+                was_moved,
+                inner.map_or_else(|| step.lost_bytes(), |inner| inner.entry.bytes()),
+            ))
         });
         losses
     }
@@ -90,6 +100,7 @@ impl Preview<'_> {
             None if step.replaces.is_some() => (Verb::Overwrite, lost, describe(lost, None) + &self.writing(step)),
             None => (Verb::Delete, lost, describe(lost, Some(step.extent())) + &self.writing(step)),
         };
+        let what = what + if self.plan.keep.is_some() && step.loses_for_good() { "; for good" } else { "" };
         let (named, detail) = match inner.or(step.origin()) {
             // A purged entry is named by its old path, since its path in the state folder means nothing to the person.
             Some(origin) if self.plan.is_purge => (&*origin.path, what),

@@ -75,7 +75,8 @@ pub struct Line {
 impl Request {
     /// "The command line asks to delete 1 item (2.0 KiB)".
     pub fn title(&self) -> String {
-        format!("{} asks to {}", self.requester, self.summary)
+        let place = if self.tool == OperationKind::Purge { " from the trash" } else { "" };
+        format!("{} asks to {}{place}", self.requester, self.summary)
     }
 
     /// What is asked, in one line that names the first file.

@@ -9,8 +9,9 @@ use crate::{
     error::Code,
     plan::{self, Action, Step},
     sys::{Kind, Snapshot, Stat},
-    text::lossless,
+    text::{StoredPath, lossless},
     tool::{ActionClass, OperationKind, Risk},
+    trash::TrashItem,
 };
 
 pub(super) const VERSION: u32 = 1;
@@ -151,6 +152,12 @@ pub(crate) struct LoggedStep {
     pub(crate) idle: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) origins: Vec<Origin>,
+    /// The store that its loss went to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) kept_in: Option<StoredPath>,
+    /// Its loss was not kept.
+    #[serde(default, rename = "permanent", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_permanent: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -196,6 +203,31 @@ impl From<&Step> for LoggedStep {
             replaces: step.replaces.map(Into::into),
             idle: step.idle,
             origins: step.origins.iter().map(origin).collect(),
+            kept_in: step.store().map(|store| StoredPath(store.to_path_buf())),
+            is_permanent: step.loses_for_good(),
+        }
+    }
+}
+
+impl From<&TrashItem> for LoggedStep {
+    fn from(item: &TrashItem) -> Self {
+        let origins = item.is_described().then(|| Origin { path: item.path.clone(), is_inside: false });
+        Self {
+            action: Action::Delete { path: item.data.clone() },
+            entry: Some(Entry {
+                kind: item.kind,
+                inode: 0,
+                born: 0,
+                size: if item.entries > 1 { 0 } else { item.bytes },
+                modified: 0,
+                device: None,
+            }),
+            holds: (item.entries > 1).then(|| Contents { entries: item.entries - 1, bytes: item.bytes }),
+            replaces: None,
+            idle: false,
+            origins: origins.into_iter().collect(),
+            kept_in: None,
+            is_permanent: true,
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::{
     error::Error,
     plan::Plan,
     tool::{ActionClass, OperationKind, Risk, STEPS_SHOWN},
+    trash::TrashItem,
 };
 
 crate::text::display_as_word!(Channel, Decider, Outcome);
@@ -39,6 +40,20 @@ impl Record {
             action_class,
             risk: action_class.map(|class| if class == ActionClass::Delete { Risk::High } else { Risk::Medium }),
             ..Self::default()
+        }
+    }
+
+    /// The whole record of kept items that were dropped without a call.
+    pub(crate) fn of_expiry(items: &[TrashItem], why: &str, stuck: &[Error]) -> Self {
+        let message =
+            stuck.iter().take(STEPS_SHOWN).fold(why.to_owned(), |message, error| format!("{message}; {error}"));
+        Self {
+            decided_by: Decider::Policy,
+            outcome: Some(stuck.first().map_or(Outcome::Ok, |error| Outcome::Failed(error.code))),
+            message: Some(message),
+            changes: items.iter().take(STEPS_SHOWN).map(Into::into).collect(),
+            step_count: Some(items.len()),
+            ..Self::new(Some(OperationKind::Expire), "fsgate")
         }
     }
 

@@ -11,6 +11,7 @@ Examples:
   fsgate review                     Answer its requests
   fsgate log                        See what it did
   fsgate undo                       Reverse the latest change
+  fsgate trash                      See what can be restored
 
 Exit status:
   0 done, 1 a call failed, 2 bad usage or policy, 3 approval pending
@@ -76,8 +77,22 @@ pub(super) enum Command {
     /// Reverse a change or a batch
     #[command(after_help = examples(["fsgate undo", "fsgate undo --since 10m --dry-run"]))]
     Undo(Undo),
-    /// Show all kept data, and drop it for good if you agree
-    Purge(ChangeOptions),
+    /// List what was deleted or overwritten below this folder, and is still kept
+    #[command(after_help = examples(["fsgate trash", "fsgate trash invoice", "fsgate trash --all --since 1d"]))]
+    Trash(Trash),
+    /// Bring files or folders back from the trash
+    #[command(after_help = examples([
+        "fsgate restore docs/plan.md",
+        "fsgate restore config.toml --to config.old.toml",
+        "fsgate restore config.toml --overwrite",
+    ]))]
+    Restore(Restore),
+    /// Drop kept data for good, once you have seen it and agreed
+    #[command(after_help = examples(["fsgate purge", "fsgate purge build", "fsgate purge --all"]))]
+    Purge(Purge),
+    /// Drop the kept data whose time has run out; other commands start this by themselves
+    #[command(hide = true)]
+    Expire,
     /// Finish or roll back changes whose process was killed
     Recover(PolicyFile),
     /// Write, check or question the policy
@@ -93,7 +108,7 @@ pub(super) enum Command {
         policy: PolicyFile,
     },
     /// Print the tools' manifests as JSON
-    Tools,
+    Tools(PolicyFile),
     /// Print what to paste to connect an MCP host
     #[cfg(feature = "mcp")]
     #[command(after_help = examples([
@@ -112,6 +127,8 @@ pub(super) enum Command {
         /// The folder in which the host looks for skills
         #[arg(value_name = "DIR")]
         folder: PathBuf,
+        #[command(flatten)]
+        policy: PolicyFile,
     },
     /// Print a shell's completion script
     #[command(after_help = examples([
@@ -198,6 +215,53 @@ pub(super) struct Undo {
     /// Leave out the steps that cannot be undone, and do the rest
     #[arg(long)]
     pub(super) skip_conflicts: bool,
+    #[command(flatten)]
+    pub(super) options: ChangeOptions,
+}
+
+#[derive(Args)]
+pub(super) struct Trash {
+    /// List only the paths that hold this text, inside kept folders too
+    pub(super) word: Option<String>,
+    /// List what came from any folder
+    #[arg(long)]
+    pub(super) all: bool,
+    /// List only what was lost this recently, such as 2h
+    #[arg(long, value_name = "DURATION", value_parser = crate::time::duration)]
+    pub(super) since: Option<Duration>,
+    /// Print one JSON object an item
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) policy: PolicyFile,
+}
+
+#[derive(Args)]
+pub(super) struct Restore {
+    /// The path that it had, also inside a folder that was deleted
+    #[arg(value_name = "PATH", required = true)]
+    pub(super) paths: Vec<OsString>,
+    /// Put it at this path, or inside this folder
+    #[arg(long, value_name = "DEST")]
+    pub(super) to: Option<OsString>,
+    /// Take the version that this call lost [default: the newest]
+    #[arg(long, value_name = "ID")]
+    pub(super) from: Option<String>,
+    /// If the name is taken, put what has it in the trash first
+    #[arg(long)]
+    pub(super) overwrite: bool,
+    #[command(flatten)]
+    pub(super) options: ChangeOptions,
+}
+
+#[derive(Args)]
+pub(super) struct Purge {
+    /// An old path, or the id of a call [default: all that came from below this folder]
+    #[arg(value_name = "PATH|ID")]
+    pub(super) names: Vec<PathBuf>,
+    /// Drop what came from any folder
+    #[arg(long, conflicts_with = "names")]
+    pub(super) all: bool,
     #[command(flatten)]
     pub(super) options: ChangeOptions,
 }

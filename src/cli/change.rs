@@ -14,7 +14,8 @@ use super::{
     terminal::{Prompt, TerminalMonitor},
 };
 use crate::{
-    Applied, Batch, Call, Change, Channel, Gate, Output, Receipt, Undo, UndoOptions,
+    Action, Applied, Batch, Call, Change, Channel, Error, Gate, Monitor, Output, Purge, Receipt, Restore, Undo,
+    UndoOptions,
     error::Result,
     gate::Caller,
     obstacle::OBSTACLES_NAMED,
@@ -85,14 +86,38 @@ pub(super) fn recover(policy: &PolicyFile) -> CommandResult {
     super::after_printing(status, recoveries.iter().try_for_each(|recovery| say(recovery).map(drop)))
 }
 
-pub(super) fn purge(options: &ChangeOptions) -> CommandResult {
+pub(super) fn restore(args: args::Restore) -> CommandResult {
+    let in_words = |output: &Output| {
+        let Output::Applied(Applied { actions, summary, .. }) = output else { return in_words(output) };
+        let restored = actions.iter().flat_map(Action::paths).map(|path| format!("Restored {}", shown(path)));
+        let replaced = if summary.deleted > 0 { "\nWhat had the name is in the trash." } else { "" };
+        restored.collect::<Vec<_>>().join("\n") + replaced + &leftovers(&summary.leftovers)
+    };
+    let what = Restore::paths(args.paths).overwrite(args.overwrite);
+    let what = args.from.into_iter().fold(args.to.into_iter().fold(what, Restore::to), Restore::from_call);
+    run(&args.options, in_words, |gate, caller| Ok(gate.restore_as(&what, caller)))
+}
+
+pub(super) fn expire() -> CommandResult {
+    let stuck = Environment::read(&PolicyFile::default())?.builder().build()?.expire()?;
+    stuck.into_iter().reduce(Error::and).map_or(Ok(Status::Done), |error| Err(error.into()))
+}
+
+pub(super) fn purge(args: args::Purge) -> CommandResult {
     let in_words = |output: &Output| match output {
         Output::Applied(Applied { summary, .. }) if summary.steps > 0 => {
             format!("Dropped {} ({}).", counted(summary.steps, "kept item", "kept items"), size(summary.bytes_deleted))
         }
-        _ => "Nothing is kept.".into(),
+        _ => "Nothing is kept from there. `fsgate trash --all` lists all that is.".into(),
     };
-    run(options, in_words, |gate, caller| Ok(gate.purge_as(caller)))
+    run(&args.options, in_words, |gate, caller| {
+        let what = match args.names {
+            _ if args.all => Purge::All,
+            names if names.is_empty() => Purge::Below(current_dir()?),
+            names => Purge::Named(names),
+        };
+        Ok(gate.purge_as(&what, caller))
+    })
 }
 
 fn run(
@@ -108,7 +133,14 @@ fn run(
     // An error is reported here, since after a signal dropping the monitor ends the process.
     match result {
         _ if options.json => call::print(&result),
-        Ok(output) => say(in_words(&output)),
+        Ok(output) => {
+            let said = say(in_words(&output));
+            // This goes to standard error, since the single commands' results are read by scripts.
+            if let (Output::Deleted { .. } | Output::Moved { .. }, Some(_)) = (output, monitor.kept_until.get()) {
+                monitor.notice("the old data is in the trash, so no space is freed; `fsgate restore` brings it back");
+            }
+            said
+        }
         Err(error) => Ok(super::report(&error.into())),
     }
 }
@@ -116,6 +148,7 @@ fn run(
 fn in_words(output: &Output) -> String {
     match output {
         Output::Moved { from, to } => format!("Moved {} to {}", shown(from), shown(to)),
+        Output::Restored { path } => format!("Restored {}", shown(path)),
         Output::Deleted { path } => format!("Deleted {}", shown(path)),
         Output::Applied(Applied { summary, verdict: Some(verdict), changes, actions, skipped, .. }) => {
             let steps = (changes.iter().flatten().map(|change| format!("  {change}\n")))
@@ -124,8 +157,9 @@ fn in_words(output: &Output) -> String {
             let (steps, leftovers) = (steps.collect::<String>(), leftovers(&summary.leftovers));
             format!("{steps}Dry run: this would {summary}. The policy's verdict is {verdict}.{leftovers}")
         }
-        Output::Applied(Applied { id, summary, skipped, .. }) => {
+        Output::Applied(Applied { id, summary, skipped, note, .. }) => {
             let mut text = format!("Done: {summary}. Its id in the log is {id}.{}", leftovers(&summary.leftovers));
+            text.extend(note.iter().map(|note| format!("\n{note}")));
             if !skipped.is_empty() {
                 let count = counted(skipped.len() as u64, "step", "steps");
                 text += &format!("\nSkipped {count}, which a later undo can take up:");

@@ -64,7 +64,8 @@ impl Environment {
         let builder = Gate::builder(&self.state).home(&self.home).protect(&self.config).requester(super::REQUESTER);
         // A link that the command was started through is protected too, since replacing it replaces the command.
         let started_as = env::args_os().next().map(PathBuf::from).filter(|path| path.is_absolute());
-        let builder = env::current_exe().into_iter().chain(started_as).fold(builder, GateBuilder::protect);
+        let program = env::current_exe().ok();
+        let builder = program.iter().chain(&started_as).fold(builder, GateBuilder::protect).expiring_by(program);
         if self.is_policy_named { builder.policy(&self.policy) } else { builder.optional_policy(self.policy.clone()) }
     }
 

@@ -108,6 +108,7 @@ fn write_steps(screen: &mut impl Write, call: &LoggedCall) -> io::Result<()> {
         let link = if step.overwrites { "over" } else { "to" };
         let what = match (&*paths, step.lost_from.map(near)) {
             (_, Some(lost)) if call.kind() == Some(OperationKind::Purge) => format!("purge    {lost}"),
+            (_, Some(lost)) if call.kind() == Some(OperationKind::Expire) => format!("expire   {lost}"),
             (paths, lost) => {
                 let lost = lost.map_or(String::new(), |lost| format!("  (loses {lost})"));
                 match paths {

@@ -18,6 +18,7 @@ mod skills;
 mod stream;
 mod style;
 mod terminal;
+mod trash;
 
 use std::{
     io::{self, Write},
@@ -28,7 +29,7 @@ use args::Command;
 use clap::Parser;
 use environment::Environment;
 
-use crate::{Code, Error, Hint, tool::Tool};
+use crate::{Code, Error, Hint};
 
 /// How requests and the log name every command, so that `call` and the commands for people share approvals.
 const REQUESTER: &str = "The command line";
@@ -76,14 +77,17 @@ fn run(command: Command) -> CommandResult {
         Command::Apply(args) => change::apply(args),
         Command::Undo(args) => change::undo(args),
         Command::Recover(policy) => change::recover(&policy),
-        Command::Purge(policy) => change::purge(&policy),
+        Command::Trash(args) => trash::run(&args),
+        Command::Restore(args) => change::restore(args),
+        Command::Purge(args) => change::purge(args),
+        Command::Expire => change::expire(),
         Command::Review(args) => review::run(&args),
         Command::Log(args) => log::run(&args),
         Command::Policy { action, policy } => policy::run(action, &policy),
-        Command::Tools => say(serde_json::to_string_pretty(&Tool::ALL.map(Tool::manifest)).map_err(io::Error::from)?),
+        Command::Tools(policy) => skills::print_manifests(&policy),
         #[cfg(feature = "mcp")]
         Command::Setup { host, server } => setup::run(host, &server),
-        Command::Skills { folder } => skills::run(&folder),
+        Command::Skills { folder, policy } => skills::run(&folder, &policy),
         Command::Completions { shell } => reference::completions(shell),
         Command::Man => reference::man(),
     }
@@ -134,6 +138,9 @@ fn hint_for_people(hint: &Hint) -> Option<String> {
         Hint::MoveInBatch(..) => format!("To move it anyway, give `fsgate apply` this: {steps}"),
         Hint::MakeFolderAndMove(..) => format!("If it is meant to be made, give `fsgate apply` this: {steps}"),
         Hint::MakeFolders(_) => format!("If the folders are meant to be made, add these steps to the batch: {steps}"),
+        Hint::RestoreElsewhere => {
+            "`--to PATH` restores it beside that, and `--overwrite` puts that in the trash first.".into()
+        }
         Hint::NameEachFile => "Wildcards do not expand here. Name each file.".into(),
     })
 }

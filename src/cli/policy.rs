@@ -73,7 +73,13 @@ fn check(environment: &Environment) -> CommandResult {
         None => say(format!("An approval holds for {}.", roughly(settings.approval_ttl))),
     }?;
     say(settings.keep.map_or("Nothing is kept: deleting is permanent.".into(), |keep| {
-        format!("Deleted data is kept for {}.", roughly(keep))
+        let unless = rules.judge.policy.retention().is_some_and(|retention| retention.has_exceptions);
+        let unless = if unless { ", except where a rule says `keep = false`" } else { "" };
+        format!(
+            "Deleted data is kept for {}{unless}.\nThe trash holds up to {} on each file system.",
+            roughly(keep),
+            crate::text::size(settings.keep_max)
+        )
     }))
 }
 

@@ -188,7 +188,7 @@ impl Session<'_> {
         let verdict = if is_denial { paint(BAD, "Denied.") } else { paint(GOOD, "Approved.") };
         let delivery = self.gate.answer_via(Channel::Review, &request.id, reply)?;
         // No agent has these as tools. Any other call from the command line may be the person's or an agent's.
-        let is_own = matches!(request.tool, OperationKind::Purge | OperationKind::Undo);
+        let is_own = matches!(request.tool, OperationKind::Purge | OperationKind::Undo | OperationKind::Restore);
         Ok(match delivery {
             Delivery::TooLate => delivery.to_string(),
             Delivery::Stored if is_own && !is_denial => {

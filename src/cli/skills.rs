@@ -1,32 +1,46 @@
-//! `fsgate skills`: the manifests in the Agent Skills format.
+//! `fsgate tools` and `fsgate skills`: the manifests as JSON, and in the Agent Skills format.
 
 use std::{fs, path::Path};
 
 use serde_json::{Map, Value};
 
-use super::{CommandResult, say};
+use super::{CommandResult, Environment, args::PolicyFile, say};
 use crate::{
-    error::OrCannot,
+    error::{OrCannot, Result},
     text::{json, shown},
-    tool::Tool,
+    tool::{Manifest, Tool},
 };
 
-pub(super) fn run(folder: &Path) -> CommandResult {
+/// The tools that are of use under the policy, described as it makes them behave.
+fn manifests(policy: &PolicyFile) -> Result<Vec<(Tool, Manifest)>> {
+    let retention = Environment::read(policy)?.builder().build()?.retention();
+    Ok(Tool::ALL
+        .into_iter()
+        .filter(|tool| tool.is_useful(retention))
+        .map(|tool| (tool, tool.manifest(retention)))
+        .collect())
+}
+
+pub(super) fn print_manifests(policy: &PolicyFile) -> CommandResult {
+    let manifests: Vec<_> = manifests(policy)?.into_iter().map(|(_, manifest)| manifest).collect();
+    say(serde_json::to_string_pretty(&manifests).map_err(std::io::Error::from)?)
+}
+
+pub(super) fn run(folder: &Path, policy: &PolicyFile) -> CommandResult {
     let mut written = Vec::new();
-    for tool in Tool::ALL {
+    for (tool, manifest) in manifests(policy)? {
         // A skill's name may hold no underscore, and must be that of its folder.
         let name = tool.name().replace('_', "-");
         let folder = folder.join(&name);
         let file = folder.join("SKILL.md");
         fs::create_dir_all(&folder).or_cannot("make", &folder)?;
-        fs::write(&file, skill(tool, &name)).or_cannot("write", &file)?;
+        fs::write(&file, skill(tool, &manifest, &name)).or_cannot("write", &file)?;
         written.push(format!("Wrote {}", shown(&file)));
     }
     say(written.join("\n"))
 }
 
-fn skill(tool: Tool, name: &str) -> String {
-    let manifest = tool.manifest();
+fn skill(tool: Tool, manifest: &Manifest, name: &str) -> String {
     let read_when = manifest.read_when.join("; ");
     format!(
         include_str!("skill.md"),
@@ -48,7 +62,7 @@ fn skill(tool: Tool, name: &str) -> String {
         errors = bullets(manifest.errors.iter().map(|error| format!("`{}`: {}", error.code, error.when))),
         retry = match tool {
             Tool::ApplyChanges => r#"Call again with the params `{"resume": ID}`, where ID is the error's `id`."#,
-            Tool::MoveFile | Tool::DeleteFile => "Repeat the very same call. An approval covers that call, once.",
+            _ => "Repeat the very same call. An approval covers that call, once.",
         },
         out_of_scope = bullets(manifest.out_of_scope),
     )

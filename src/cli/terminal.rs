@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::style::{BAD, FAINT, STRONG, WARY, paint};
 use crate::{
-    Approver, Line, Monitor, Reply, Request, Risk, Wait,
+    Approver, Line, Monitor, Reply, Request, Risk, Timestamp, Wait,
     approval::POLL,
     sys::keyboard::{Key, drop_typed_keys, read_key},
     sys::signals::SignalGuard,
@@ -25,12 +25,19 @@ pub(super) struct TerminalMonitor {
     shows_progress: bool,
     work_began: OnceLock<Instant>,
     bar: OnceLock<ProgressBar>,
+    pub(super) kept_until: OnceLock<Timestamp>,
 }
 
 impl TerminalMonitor {
     pub(super) fn new() -> Self {
         let shows_progress = io::stderr().is_terminal();
-        Self { signals: SignalGuard::hold(), shows_progress, work_began: OnceLock::new(), bar: OnceLock::new() }
+        Self {
+            signals: SignalGuard::hold(),
+            shows_progress,
+            work_began: OnceLock::new(),
+            bar: OnceLock::new(),
+            kept_until: OnceLock::new(),
+        }
     }
 
     pub(super) fn clear_progress(&self) {
@@ -61,6 +68,10 @@ impl Monitor for TerminalMonitor {
             }
             bar.set_position(done);
         }
+    }
+
+    fn kept(&self, until: Timestamp) {
+        let _ = self.kept_until.set(until);
     }
 
     fn notice(&self, text: &str) {

@@ -13,7 +13,7 @@ use crate::{
     state::try_lock,
 };
 
-const LOCK: &str = "batch.lock";
+pub(super) const BATCH_LOCK: &str = "batch.lock";
 
 impl Gate {
     /// Waits until no other batch runs, and none is left half done. The lock is held until the file is dropped.
@@ -29,8 +29,8 @@ impl Gate {
         }
     }
 
-    pub(super) fn try_lock_batches(&self) -> Result<Option<File>> {
-        let lock = self.state.lock_file(LOCK)?;
-        Ok(try_lock(&lock).or_cannot("lock", &self.state.path(LOCK))?.then_some(lock))
+    fn try_lock_batches(&self) -> Result<Option<File>> {
+        let lock = self.state.lock_file(BATCH_LOCK)?;
+        Ok(try_lock(&lock).or_cannot("lock", &self.state.path(BATCH_LOCK))?.then_some(lock))
     }
 }

@@ -8,6 +8,7 @@ use std::{
 
 use super::{
     Gate,
+    expiry::Expiry,
     grants::Grants,
     rules::{Config, PolicyPath, RulesLoader},
     start::Start,
@@ -18,6 +19,7 @@ use crate::{
     error::{Code, Result},
     state::State,
     text::{one_line, shown},
+    trash::Trash,
 };
 
 /// Sets up a [`Gate`]. All paths given to it must be absolute.
@@ -28,6 +30,7 @@ pub struct GateBuilder {
     requester: String,
     approver: Option<Box<dyn Approver>>,
     offers_remember: bool,
+    expiry_program: Option<PathBuf>,
 }
 
 impl Gate {
@@ -37,7 +40,14 @@ impl Gate {
     pub fn builder(state: impl Into<PathBuf>) -> GateBuilder {
         let state = state.into();
         let config = Config { own: vec![state.clone()], ..Config::default() };
-        GateBuilder { config, state, requester: "A program".into(), approver: None, offers_remember: false }
+        GateBuilder {
+            config,
+            state,
+            requester: "A program".into(),
+            approver: None,
+            offers_remember: false,
+            expiry_program: None,
+        }
     }
 }
 
@@ -103,6 +113,12 @@ impl GateBuilder {
         self
     }
 
+    /// The `fsgate` command that drops expired data, for a process that may end before a thread of its own would.
+    pub(crate) fn expiring_by(mut self, program: Option<PathBuf>) -> Self {
+        self.expiry_program = program;
+        self
+    }
+
     /// Makes the gate. The policy is first read by the first call.
     pub fn build(self) -> Result<Gate> {
         if let Some(relative) = self.config.paths().find(|path| path.is_relative()) {
@@ -113,6 +129,8 @@ impl GateBuilder {
         Ok(Gate {
             rules: RulesLoader::new(self.config),
             queue: Queue::new(state.clone(), Arc::clone(&log)),
+            trash: Trash::new(state.clone()),
+            expiry: Expiry { state: state.clone(), log: Arc::clone(&log), program: self.expiry_program },
             log,
             state,
             requester: self.requester,

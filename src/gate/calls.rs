@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     monitor::Monitor,
     plan::Plan,
-    tool::{Call, Change, Effect, Malformed, Output},
+    tool::{Call, Change, Effect, Malformed, Output, Retention},
 };
 
 /// Who makes a call, and how to reach the person behind it.
@@ -116,6 +116,11 @@ impl Gate {
     /// The steps that `resume` stands for.
     pub(crate) fn changes_of_batch(&self, id: &str) -> Result<Option<Vec<Change>>> {
         self.queue.batch(id)
+    }
+
+    /// How the policy keeps deleted data. One that is broken keeps nothing, as it lets nothing be deleted.
+    pub(crate) fn retention(&self) -> Option<Retention> {
+        self.rules.current().ok()?.judge.policy.retention()
     }
 
     pub(crate) fn rules(&self) -> Result<Arc<Rules>> {

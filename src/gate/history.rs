@@ -14,7 +14,7 @@ use crate::{
     audit::{Bookmark, Channel, Decider, LogEntry, LogReader, LoggedStep, Outcome, Record},
     error::{OrCannot, Result},
     path::View,
-    plan::Action,
+    plan::{Action, Verb},
     text::{json, printable, shown, word},
     time,
     tool::{OperationKind, STEPS_SHOWN},
@@ -206,7 +206,7 @@ impl LoggedCall {
     pub fn step_count(&self) -> Option<usize> {
         let (record, listed) = (&self.entry.record, self.steps().len());
         let set_out = record.ended.is_some() || record.has_acted() || self.outcome() == Outcome::Interrupted;
-        let is_cut = self.kind() == Some(OperationKind::Purge) && listed >= STEPS_SHOWN;
+        let is_cut = self.kind().is_some_and(OperationKind::drops_kept_data) && listed >= STEPS_SHOWN;
         record.step_count.or((set_out && !is_cut).then_some(listed))
     }
 
@@ -221,10 +221,15 @@ impl LoggedCall {
         let size = |step: &LoggedStep| {
             Some(step.holds.filter(|_| step.replaces.is_none()).map_or(step.loss()?.1.bytes(), |holds| holds.bytes))
         };
+        let is_restore = matches!(self.kind(), Some(OperationKind::Restore | OperationKind::RestoreFile));
         let steps = self.entry.record.changes.iter().enumerate().rev();
         let steps =
             steps.filter(|(position, _)| self.touching.is_empty() || self.touching.binary_search(position).is_ok());
-        steps.max_by_key(|(_, step)| (!step.origins.is_empty(), size(step))).map(LeadingStep::of)
+        steps
+            .max_by_key(|(_, step)| {
+                (is_restore && step.action.verb() == Verb::Restore, !step.origins.is_empty(), size(step))
+            })
+            .map(LeadingStep::of)
     }
 
     /// Like [`LoggedCall::steps`], with what each step overwrote or lost.
@@ -278,7 +283,7 @@ impl fmt::Display for LoggedCall {
             return f.write_str(&self.kind().map_or("a call".into(), |kind| kind.to_string()));
         };
         match (self.kind(), lost_from) {
-            (Some(OperationKind::Purge), Some(path)) => write!(f, "purge {}", shown(path)),
+            (Some(kind), Some(path)) if kind.drops_kept_data() => write!(f, "{kind} {}", shown(path)),
             (Some(OperationKind::Undo), _) => write!(f, "undo: {action}"),
             (_, Some(path)) => write!(f, "lose {}: {action}", shown(path)),
             (_, None) => action.fmt(f),

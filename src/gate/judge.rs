@@ -7,12 +7,15 @@ use crate::{
     approval::{Difference, Proposal},
     audit::{Channel, Decider, Record},
     error::{Code, Error, Result},
-    plan::Plan,
+    plan::{Plan, Step},
     policy::Basis,
     sys::Dirs,
     text::shown,
     tool::{Effect, OperationKind},
 };
+
+/// How long something that must be kept stays, where the policy keeps nothing.
+const DEFAULT_KEEP: Duration = Duration::from_secs(7 * 86_400);
 
 /// An operation, resolved and judged at one moment.
 pub(super) struct JudgedPlan {
@@ -50,7 +53,8 @@ impl Gate {
     ) -> Result<JudgedPlan> {
         let batch_lock = operation.needs_batch_lock().then(|| self.lock_batches(caller.monitor)).transpose()?;
         let rules = self.rules.current()?;
-        let (mut plan, dirs) = operation.plan(&rules, caller.monitor);
+        let (mut plan, mut dirs) = operation.plan(self, &rules, caller.monitor);
+        self.choose_what_to_keep(operation, &rules, &mut plan, &mut dirs);
         let verdict = operation.verdict(&rules, &plan, &self.grants.of(caller.requester));
         let effect = verdict.effect;
 
@@ -85,6 +89,24 @@ impl Gate {
             _batch_lock: batch_lock,
         })
     }
+
+    fn choose_what_to_keep(&self, operation: &Operation<'_>, rules: &Rules, plan: &mut Plan, dirs: &mut Dirs) {
+        // What a restore replaces, or an undo takes back after a restore, is kept whatever the policy says.
+        let is_always_kept = |step: &Step| match operation {
+            Operation::Restore(_) => true,
+            Operation::Undo(_) => step.tree.is_some() || step.entry.is_some_and(|entry| !entry.is_dir()),
+            _ => false,
+        };
+        let keep = rules.settings().keep;
+        let is_wanted = |step: &Step| {
+            step.loss().is_some() && (is_always_kept(step) || (keep.is_some() && rules.judge.keeps_loss_of(step)))
+        };
+        let positions: Vec<_> = (0..plan.steps.len()).filter(|&position| is_wanted(&plan.steps[position])).collect();
+        if !(positions.is_empty() || plan.is_purge || plan.failure.is_some()) {
+            self.trash.assign(plan, &positions, dirs, rules.settings().keep_max, !operation.is_dry_run());
+            plan.keep = plan.steps.iter().any(|step| step.store().is_some()).then_some(keep.unwrap_or(DEFAULT_KEEP));
+        }
+    }
 }
 
 impl JudgedPlan {
@@ -108,7 +130,9 @@ impl JudgedPlan {
         };
         match consent.stakes.difference(judged.proposal(consent.requester, consent.tool)) {
             Some(Difference::File(path)) => Err(changed(&shown(path))),
-            Some(Difference::Keep) => Err(changed("the policy's `keep`")),
+            Some(Difference::Keep) => {
+                Err(changed("what can be kept, by the policy's `keep` or the room in the trash,"))
+            }
             Some(Difference::Concern(concern)) => {
                 let now = if judged.why.starts_with(&concern) { &judged.why } else { &concern };
                 Err(changed("the reason to ask").and(format_args!("now {now}")))
@@ -120,13 +144,8 @@ impl JudgedPlan {
         }
     }
 
-    /// How long what the plan loses is kept. `None` if it loses nothing, or loses it for good.
-    fn keep(&self) -> Option<Duration> {
-        self.rules.settings().keep.filter(|_| self.plan.loses_data() && !self.plan.is_purge)
-    }
-
     pub(super) fn proposal<'a>(&'a self, requester: &'a str, tool: OperationKind) -> Proposal<'a> {
-        Proposal { requester, tool, plan: &self.plan, keep: self.keep(), concerns: &self.concerns }
+        Proposal { requester, tool, plan: &self.plan, keep: self.plan.keep, concerns: &self.concerns }
     }
 }
 
@@ -135,8 +154,8 @@ impl Permit {
         &self.0.plan
     }
 
-    pub(super) fn keep(&self) -> Option<Duration> {
-        self.0.keep()
+    pub(super) fn keep_max(&self) -> u64 {
+        self.0.rules.settings().keep_max
     }
 
     /// The folders that were opened to make the plan. Acting through them reaches what was judged.

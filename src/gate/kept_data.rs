@@ -5,24 +5,24 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Gate, change::keep};
+use super::Gate;
 use crate::{
     audit::{LoggedStep, Record},
     error::Result,
-    state::State,
+    trash::Store,
 };
 
-pub(super) struct KeptData<'a> {
-    state: &'a State,
+pub(super) struct KeptData {
+    home: Store,
     /// Data that an undo brought back, and an undo of that took away again, is kept under the last one's id.
     /// These are the steps that did so, by path and newest first, each with the place where its data is kept.
     kept_again: HashMap<PathBuf, Vec<(LoggedStep, PathBuf)>>,
 }
 
-impl<'a> KeptData<'a> {
+impl KeptData {
     /// For these calls, newest first. The log is read only if something is not where its call put it.
-    pub(super) fn of(gate: &'a Gate, calls: &[Record]) -> Result<Self> {
-        let mut data = Self { state: &gate.state, kept_again: HashMap::new() };
+    pub(super) fn of(gate: &Gate, calls: &[Record]) -> Result<Self> {
+        let mut data = Self { home: gate.trash.home(), kept_again: HashMap::new() };
         if let Some(oldest) = calls.iter().rfind(|call| call.kept_until.is_some() && !data.has_all_of(call)) {
             let mut reader = gate.log.reader()?.mentioning(&["undo", &oldest.id]);
             while let Some(undo) = reader.previous()?.map(|entry| entry.record).filter(|call| call.id != oldest.id) {
@@ -56,7 +56,14 @@ impl<'a> KeptData<'a> {
     }
 
     fn own_path(&self, call: &Record, position: usize) -> Option<PathBuf> {
-        Some(keep::bucket(self.state, call.kept_until?).join(keep::name(&call.id, position)))
+        let store = match &call.changes[position].kept_in {
+            // What is under the store's name now may be another user's.
+            Some(store) => Some(Store::at(&store.0)).filter(|store| !exists(&store.dir) || store.open().is_ok())?,
+            None if call.changes[position].is_permanent => return None,
+            // The first release kept everything in the state folder.
+            None => self.home.clone(),
+        };
+        Some(store.item_path(call.kept_until?, &call.id, position))
     }
 }
 

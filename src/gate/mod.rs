@@ -4,6 +4,7 @@ mod batch_lock;
 mod builder;
 mod calls;
 mod change;
+mod expiry;
 mod grants;
 mod history;
 mod judge;
@@ -11,9 +12,11 @@ mod kept_data;
 mod operation;
 mod purge;
 mod question;
+mod restore;
 mod review;
 mod rules;
 mod start;
+mod trash;
 mod undo;
 mod upkeep;
 
@@ -30,7 +33,9 @@ pub use history::{History, LeadingStep, LoggedCall, Reversibility};
 use jiff::Timestamp;
 use judge::{Decision, JudgedPlan, Permit};
 use operation::Operation;
+pub use purge::Purge;
 pub(crate) use question::Question;
+pub use restore::Restore;
 pub use review::Reviewer;
 pub(crate) use rules::Rules;
 pub(crate) use start::Start;
@@ -43,6 +48,7 @@ use crate::{
     monitor::check_cancelled,
     state::State,
     tool::Output,
+    trash::{Store, Trash},
 };
 
 /// Moves and deletes files, as far as the policy and a person allow, and records every call.
@@ -51,6 +57,8 @@ pub struct Gate {
     state: State,
     log: Arc<Log>,
     queue: Queue,
+    trash: Trash,
+    expiry: expiry::Expiry,
     requester: String,
     approver: Option<Box<dyn Approver>>,
     grants: grants::Grants,
@@ -58,6 +66,7 @@ pub struct Gate {
 }
 
 /// How far a call has come without waiting for a person.
+#[expect(clippy::large_enum_variant, reason = "the large variant is the usual one, and is returned at once")]
 pub(crate) enum Progress {
     Done(Result<Output>),
     Asking(Box<Question>),
@@ -107,7 +116,7 @@ impl Gate {
         if let Err(error) = check_cancelled(caller.monitor) {
             return Err(self.refuse(record, error));
         }
-        let (id, kept_until) = (record.id.clone(), permit.keep().map(change::keep::expiry));
+        let (id, kept_until) = (record.id.clone(), permit.plan().keep.map(crate::trash::expiry));
         let record = operation.noted_in(record, permit.plan());
         self.log
             .record(&record.acting_on(permit.plan(), kept_until))
@@ -116,7 +125,7 @@ impl Gate {
         let context = change::Context { id: &id, kept_until, state: &self.state, monitor: caller.monitor };
         let result = change::carry_out(&mut permit, &context)
             .map_err(|error| operation.located(error))
-            .and_then(|leftovers| operation.output(&id, permit.plan(), leftovers));
+            .and_then(|leftovers| operation.output(&id, permit.plan(), kept_until, leftovers));
 
         let logged = match &result {
             Ok(output) => self.log.outcome(&id, Outcome::Ok, output.leftovers().as_deref()),
@@ -124,6 +133,16 @@ impl Gate {
         };
         if let Err(error) = logged {
             caller.monitor.notice(&format!("{error}; call {id} will show as interrupted"));
+        }
+        if let (Ok(_), Some(until)) = (&result, kept_until) {
+            caller.monitor.kept(until);
+            for store in &permit.plan().crowded_stores {
+                let stuck = self.expiry.thin_out(&Store::at(store), permit.keep_max());
+                stuck
+                    .unwrap_or_else(|error| vec![error])
+                    .iter()
+                    .for_each(|error| caller.monitor.notice(&error.message));
+            }
         }
         result
     }

@@ -1,8 +1,10 @@
-//! What differs between the things that pass the gate: the two single tools, a batch, an undo and a purge.
+//! What differs between the things that pass the gate: the two single tools, a batch, an undo, a restore and a purge.
 
 use std::{borrow::Cow, path::Path};
 
-use super::{Rules, undo::Undoing};
+use jiff::Timestamp;
+
+use super::{Gate, Restore, Rules, undo::Undoing};
 use crate::{
     approval::Queue,
     audit::Record,
@@ -12,7 +14,7 @@ use crate::{
     plan::{Action, Plan, Planner, Purged},
     policy::{Basis, Grant, Verdict},
     sys::Dirs,
-    text::{one_line, shown},
+    text::{one_line, shown, size},
     tool::{Applied, Batch, Call, Change, Effect, OperationKind, Output, STEPS_SHOWN, Summary},
 };
 
@@ -22,6 +24,7 @@ pub(super) enum Operation<'a> {
     Delete { path: &'a Path },
     Batch { changes: Cow<'a, [Change]>, dry_run: bool },
     Undo(Undoing),
+    Restore(Restore),
     Purge { items: Vec<Purged> },
 }
 
@@ -30,6 +33,7 @@ impl<'a> Operation<'a> {
         let changes: Cow<'_, [Change]> = match call {
             Call::MoveFile { from, to } => return Ok(Self::Move { from, to }),
             Call::DeleteFile { path } => return Ok(Self::Delete { path }),
+            Call::RestoreFile { path, to } => return Ok(Self::Restore(Restore::of_tool(path, to.as_deref()))),
             Call::ApplyChanges { batch: Batch::Changes(changes), .. } => changes.into(),
             Call::ApplyChanges { batch: Batch::Resume(id), .. } => {
                 queue.batch(id)?.ok_or_else(|| unknown_batch(id))?.into()
@@ -45,6 +49,8 @@ impl<'a> Operation<'a> {
             Self::Delete { .. } => OperationKind::DeleteFile,
             Self::Batch { .. } => OperationKind::ApplyChanges,
             Self::Undo(_) => OperationKind::Undo,
+            Self::Restore(restore) if restore.is_tool() => OperationKind::RestoreFile,
+            Self::Restore(_) => OperationKind::Restore,
             Self::Purge { .. } => OperationKind::Purge,
         }
     }
@@ -65,13 +71,16 @@ impl<'a> Operation<'a> {
         }
     }
 
-    pub(super) fn plan(&self, rules: &Rules, monitor: &dyn Monitor) -> (Plan, Dirs) {
+    pub(super) fn plan(&self, gate: &Gate, rules: &Rules, monitor: &dyn Monitor) -> (Plan, Dirs) {
         let planner = Planner::new(&rules.bounds, &rules.bases, monitor);
         let (mut plan, dirs) = match self {
             Self::Move { from, to } => planner.move_file(from, to),
             Self::Delete { path } => planner.delete_file(path),
             Self::Batch { changes, .. } => planner.batch(changes),
             Self::Undo(undo) => planner.undo(&undo.steps, &undo.earlier, undo.options.skip_conflicts),
+            Self::Restore(Restore { what, from }) => {
+                planner.restore_kept(what, |paths| gate.find_kept(paths, from.as_deref()))
+            }
             Self::Purge { items } => planner.purge(items),
         };
         plan.failure = plan.failure.map(|error| self.located(error));
@@ -134,7 +143,11 @@ impl<'a> Operation<'a> {
 
     /// The result of a dry run. Its changes are the caller's own, with real paths.
     pub(super) fn forecast(&self, id: String, plan: &Plan, verdict: Effect) -> Output {
-        let applied = Applied { applied: false, verdict: Some(verdict), ..self.applied(id, plan, &[]) };
+        let applied = Applied {
+            applied: false,
+            verdict: Some(verdict),
+            ..self.applied(id, plan, plan.keep.map(crate::trash::expiry), &[])
+        };
         let Self::Batch { changes: given, .. } = self else {
             let actions = plan.steps.iter().map(|step| step.action.clone()).collect();
             return Output::Applied(Applied { actions, ..applied });
@@ -147,27 +160,62 @@ impl<'a> Operation<'a> {
         Output::Applied(Applied { changes: Some(changes), ..applied })
     }
 
-    fn applied(&self, id: String, plan: &Plan, leftovers: &[String]) -> Applied {
+    fn applied(&self, id: String, plan: &Plan, kept_until: Option<Timestamp>, leftovers: &[String]) -> Applied {
         let summary = Summary { leftovers: [leftovers, self.gaps()].concat(), ..plan.summary() };
         let skipped = plan.skipped.iter().map(|(_, obstacle)| obstacle.clone()).collect();
-        Applied { id, applied: true, summary, verdict: None, changes: None, actions: Vec::new(), skipped }
+        let restored = plan
+            .steps
+            .iter()
+            .map(|step| &step.action)
+            .filter(|action| matches!((self, action), (Self::Restore(_), Action::Restore { .. })));
+        let (actions, note) = (restored.cloned().collect(), kept_until.map(|_| space_note(plan)));
+        Applied { id, applied: true, summary, kept_until, note, verdict: None, changes: None, actions, skipped }
     }
 
-    pub(super) fn output(&self, id: &str, plan: &Plan, leftovers: Vec<String>) -> Result<Output> {
-        let (output, action) = match (self, plan.steps.first().map(|step| &step.action)) {
+    pub(super) fn output(
+        &self,
+        id: &str,
+        plan: &Plan,
+        kept_until: Option<Timestamp>,
+        leftovers: Vec<String>,
+    ) -> Result<Output> {
+        let (output, action) = match (self, plan.steps.last().map(|step| &step.action)) {
             (Self::Move { .. }, Some(action @ Action::Move { from, to })) => {
                 (Output::Moved { from: from.clone(), to: to.clone() }, action)
             }
             (Self::Delete { .. }, Some(action @ Action::Delete { path })) => {
                 (Output::Deleted { path: path.clone() }, action)
             }
-            _ => return Ok(Output::Applied(self.applied(id.into(), plan, &leftovers))),
+            (Self::Restore(restore), Some(action @ Action::Restore { to, .. })) if restore.is_tool() => {
+                (Output::Restored { path: to.clone() }, action)
+            }
+            _ => return Ok(Output::Applied(self.applied(id.into(), plan, kept_until, &leftovers))),
         };
         if leftovers.is_empty() {
             return Ok(output);
         }
         // The single tools' results have no room for this.
         Err(Code::FsError.error(format!("the call to {action} was carried out, but {}", leftovers.join("; "))))
+    }
+}
+
+/// An agent that deletes to make room must learn that it has not.
+fn space_note(plan: &Plan) -> String {
+    let bytes = |is_kept: bool| {
+        let steps = plan.steps.iter().filter(|step| step.store().is_some() == is_kept);
+        size(steps.fold(0, |sum: u64, step| sum.saturating_add(step.lost_bytes())))
+    };
+    if plan.loses_for_good() {
+        format!(
+            "{} is kept in the trash, and frees no space. The other {} is gone for good.",
+            bytes(true),
+            bytes(false)
+        )
+    } else if plan.steps.iter().any(|step| step.is_copied(true)) {
+        "The data is kept in the trash. Some of it is copied there from another disk, so no space is freed overall."
+            .into()
+    } else {
+        "The data is kept in the trash, so no space is freed.".into()
     }
 }
 

@@ -1,56 +1,97 @@
 //! Drops kept data before its time. That is a loss like any other, so it passes the gate, and always asks.
 
-use std::collections::HashMap;
-
-use super::{Caller, Gate, Operation, Receipt, change::keep};
-use crate::{
-    audit::{LogEntry, Record},
-    error::Result,
-    plan::Purged,
-    tool::{OperationKind, Output},
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
 };
+
+use super::{Caller, Gate, Operation, Receipt};
+use crate::{
+    audit::{Record, is_id},
+    error::{Code, Error, Result},
+    monitor::Monitor,
+    path::View,
+    plan::Purged,
+    sys::below,
+    text::shown,
+    tool::{OperationKind, Output},
+    trash::{TrashItem, versions_of},
+};
+
+/// What to drop from the trash.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purge {
+    /// Everything, from every folder.
+    All,
+    /// What came from below a folder. It is no error if nothing did.
+    Below(PathBuf),
+    /// For each name, all that the call with this id lost, or else every version of this path and of what lay below it.
+    Named(Vec<PathBuf>),
+}
 
 impl Gate {
     /// Drops all kept data once a person has agreed, and returns how many items that was.
     pub fn purge(&self) -> Result<u64> {
-        self.purge_as(self.own_caller(&())).result.map(|output| match output {
-            Output::Applied(applied) => applied.summary.steps,
-            Output::Moved { .. } | Output::Deleted { .. } => 0,
-        })
+        let output = self.purge_with(&Purge::All, &()).result?;
+        Ok(if let Output::Applied(applied) = output { applied.summary.steps } else { 0 })
     }
 
-    pub(crate) fn purge_as(&self, caller: Caller<'_>) -> Receipt {
+    /// Drops some of the kept data once a person has agreed.
+    pub fn purge_with(&self, what: &Purge, monitor: &dyn Monitor) -> Receipt {
+        self.purge_as(what, self.own_caller(monitor))
+    }
+
+    pub(crate) fn purge_as(&self, what: &Purge, caller: Caller<'_>) -> Receipt {
         self.do_upkeep(caller.monitor);
         let record = Record::new(Some(OperationKind::Purge), caller.requester);
-        self.run(self.kept_items().map(|items| Operation::Purge { items }), caller, record)
+        let operation = self.to_purge(what, caller.monitor).map(|mut items| {
+            // What lies inside a folder that goes needs no step of its own.
+            items.sort_unstable_by(|one, other| one.data.cmp(&other.data));
+            items.dedup_by(|later, earlier| later.data.starts_with(&earlier.data));
+            let purged = |item: TrashItem| Purged { was: item.is_described().then_some(item.path), kept: item.data };
+            Operation::Purge { items: items.into_iter().map(purged).collect() }
+        });
+        self.run(operation, caller, record)
     }
 
-    /// All that is kept, with the paths that the log gives for it.
-    fn kept_items(&self) -> Result<Vec<Purged>> {
-        let (mut items, mut by_call) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        for keep::KeptItem { path, step } in keep::items(&self.state)? {
-            if let Some((call, position)) = step {
-                by_call.entry(call).or_default().push((position, items.len()));
-            }
-            items.push(Purged { kept: path, was: None });
+    fn to_purge(&self, what: &Purge, monitor: &dyn Monitor) -> Result<Vec<TrashItem>> {
+        let names = match what {
+            Purge::All => &[],
+            Purge::Below(folder) => std::slice::from_ref(folder),
+            Purge::Named(names) if names.is_empty() => return Ok(Vec::new()),
+            Purge::Named(names) => &names[..],
+        };
+        let bases = &self.rules.current()?.bases;
+        let real = |name: &PathBuf| Ok(View::new().resolve(&bases.absolute(name)?, &[])?.real);
+        let paths = names.iter().map(real).collect::<Result<Vec<_>>>()?;
+        let may_name_a_call = names.iter().any(|name| name.to_str().is_some_and(is_id));
+        let kept = self.kept(if may_name_a_call { &[] } else { &paths })?;
+        kept.problems.iter().for_each(|problem| monitor.notice(problem));
+        if *what == Purge::All {
+            return Ok(kept.items);
         }
-        let mut reader = self.log.reader()?.mentioning(&["kept_until"]);
-        while !by_call.is_empty()
-            && let Some(LogEntry { record: call, .. }) = reader.previous()?
-        {
-            for (position, index) in by_call.remove(&call.id).into_iter().flatten() {
-                let step = call.changes.get(position);
-                items[index].was = step.and_then(|step| {
-                    Some(
-                        step.origins
-                            .iter()
-                            .find(|origin| !origin.is_inside)
-                            .map_or(step.loss()?.0, |origin| &origin.path)
-                            .into(),
-                    )
-                });
+
+        let (calls, mut chosen): (HashSet<&Path>, _) =
+            (kept.items.iter().map(|item| item.call.as_ref()).collect(), Vec::new());
+        for ((name, path), versions) in names.iter().zip(&paths).zip(versions_of(&kept.items, &paths)) {
+            let before = chosen.len();
+            if calls.contains(name.as_path()) {
+                chosen.extend(kept.items.iter().filter(|item| Path::new(&item.call) == name).cloned());
+            } else {
+                let is_below = |item: &&TrashItem| item.paths().any(|old| below(old, path).is_some());
+                chosen
+                    .extend(kept.items.iter().filter(is_below).cloned().chain(versions.filter(|item| item.depth > 0)));
+            }
+            if chosen.len() == before && matches!(what, Purge::Named(_)) {
+                return Err(nothing_kept(name));
             }
         }
-        Ok(items)
+        Ok(chosen)
     }
+}
+
+fn nothing_kept(name: &Path) -> Error {
+    let error = Code::NotFound.error(format!("the trash has nothing under the path or id {}", shown(name)));
+    error.hint("`fsgate trash` lists what is kept.")
 }

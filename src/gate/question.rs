@@ -86,7 +86,7 @@ impl Gate {
         }
         // Remembering is offered only where it would spare the person this very question.
         let offer = self.grants.holder.filter(|_| settings.approver.is_none()).and_then(|gate| {
-            let grant = [Grant::for_plan(plan, settings.keep.is_some())];
+            let grant = [Grant::for_plan(plan)];
             let is_enough = operation.verdict(rules, plan, &grant).effect == Effect::Allow;
             grant.into_iter().find(|_| is_enough).map(|grant| Offer { gate, grant })
         });

@@ -163,7 +163,7 @@ impl Gate {
             let call = &entry.record;
             let is_below =
                 call.changes.iter().flat_map(|step| step.action.paths()).any(|path| path.starts_with(&folder));
-            let is_tool_call = !matches!(call.tool, Some(OperationKind::Undo | OperationKind::Purge));
+            let is_tool_call = !call.tool.is_some_and(|tool| tool == OperationKind::Undo || tool.drops_kept_data());
             if !is_below || !is_tool_call || entry.is_damaged || entry.undone_by().is_some() {
                 continue;
             }
@@ -186,7 +186,7 @@ impl Gate {
 }
 
 /// All that reverses a call, from its last step to its first.
-fn undo_steps(call: &Record, kept: &KeptData<'_>) -> Result<Vec<UndoStep>> {
+fn undo_steps(call: &Record, kept: &KeptData) -> Result<Vec<UndoStep>> {
     let mut steps = Vec::new();
     for (position, step) in call.changes.iter().enumerate().rev().filter(|(_, step)| !step.idle) {
         let (entry, replaced) = recorded(step);

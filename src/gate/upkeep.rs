@@ -5,10 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    Gate, Recovery,
-    change::{self, keep},
-};
+use super::{Gate, Recovery, change};
 use crate::{audit::Outcome, error::Result, monitor::Monitor};
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -32,12 +29,8 @@ impl Gate {
         *last = Some(Instant::now());
         drop(last);
         self.recover_and_report(monitor);
-        if keep::has_expired(&self.state) {
-            // The lock is needed because an undo that is under way may be reading kept data.
-            let dropped =
-                self.try_lock_batches().and_then(|lock| lock.map(|_lock| keep::drop_expired(&self.state)).transpose());
-            let failures = dropped.map_or_else(|error| vec![error], Option::unwrap_or_default);
-            failures.iter().for_each(|error| monitor.notice(&error.message));
+        if let Err(error) = self.expiry.start_if_due(monitor) {
+            monitor.notice(&error.message);
         }
         self.state.refill_reserve();
     }

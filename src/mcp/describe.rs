@@ -6,7 +6,11 @@ use super::{
     Server,
     client::{Client, VERSIONS, server_info},
 };
-use crate::{gate::Rules, text::shown, tool::Tool};
+use crate::{
+    gate::Rules,
+    text::shown,
+    tool::{Retention, Tool},
+};
 
 impl Server {
     pub(super) fn initialize_result(&self, version: &str) -> String {
@@ -22,7 +26,9 @@ impl Server {
     }
 
     pub(super) fn list_tools_result(&self, client: &Client) -> String {
-        let tools = self.tools.iter().map(|&tool| describe(tool, client)).collect();
+        let retention = self.gate.retention();
+        let offered = self.tools.iter().filter(|tool| tool.is_useful(retention));
+        let tools = offered.map(|&tool| describe(tool, retention, client)).collect();
         uncached(client, Value::from_iter([("tools", Value::Array(tools))]))
     }
 
@@ -53,14 +59,14 @@ fn uncached(client: &Client, mut result: Value) -> String {
     client.result("complete", &result)
 }
 
-fn describe(tool: Tool, client: &Client) -> Value {
-    let manifest = tool.manifest();
+fn describe(tool: Tool, retention: Option<Retention>, client: &Client) -> Value {
+    let manifest = tool.manifest(retention);
     let mut described = json!({
         "name": manifest.name,
         "title": manifest.title,
         "description": manifest.description,
         // A repeated call is not harmless: by then the path may name another file.
-        "annotations": { "readOnlyHint": false, "destructiveHint": true, "idempotentHint": false, "openWorldHint": false },
+        "annotations": { "readOnlyHint": false, "destructiveHint": tool != Tool::RestoreFile, "idempotentHint": false, "openWorldHint": false },
     });
     described["inputSchema"] = manifest.params.into();
     if client.takes_output_schemas {

@@ -38,7 +38,8 @@ pub(super) struct Execution {
 
 impl Execution {
     pub(super) fn new(call: ToolCall, recipient: Recipient) -> Self {
-        let takes_batch_lock = matches!(call.parsed, Ok(Call::ApplyChanges { dry_run: false, .. }));
+        let takes_batch_lock =
+            matches!(call.parsed, Ok(Call::ApplyChanges { dry_run: false, .. } | Call::RestoreFile { .. }));
         Self { call: Arc::new(call), number: 0, takes_batch_lock, question: None, recipient, signals: None }
     }
 }

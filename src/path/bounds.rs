@@ -19,6 +19,9 @@ use crate::{
 /// How the names of fsgate's temporary entries start.
 pub(crate) const WORKING_PREFIX: &str = ".fsgate-";
 
+/// How the name of the trash's store starts, on any file system but that of the state folder.
+pub(crate) const STORE_PREFIX: &str = ".fsgate-trash-";
+
 const HOME_TREES: &str = ".ssh .gnupg .aws";
 
 #[derive(Clone, Debug)]
@@ -222,6 +225,10 @@ impl Protected {
             self.is_tree && below(path, &self.folded).is_some() && !OPEN_BELOW.map(Path::new).into_iter().any(is_open);
         is_inside.then(|| format!("it is inside {}", shown(&self.real)))
     }
+}
+
+pub(crate) fn is_store_name(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(STORE_PREFIX.as_bytes())
 }
 
 pub(crate) fn is_working_name(name: &OsStr) -> bool {

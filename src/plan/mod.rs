@@ -11,11 +11,12 @@ use std::{
     ffi::OsStr,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 pub use action::{Action, Verb};
 pub(crate) use folder_times::{EarlierTimes, FolderTime};
-pub(crate) use planner::{Planner, Purged, Recorded, Reversal, UndoStep};
+pub(crate) use planner::{KeptVersion, Planner, Purged, Recorded, Restoration, Reversal, UndoStep};
 pub(crate) use tree::{Entry, Folder, Tree, within};
 
 use crate::{
@@ -41,6 +42,10 @@ pub(crate) struct Plan {
     pub(crate) skipped: Vec<(usize, Obstacle)>,
     /// Whether it drops kept data, which is lost for good whatever the policy keeps.
     pub(crate) is_purge: bool,
+    /// How long the steps that keep their losses do so.
+    pub(crate) keep: Option<Duration>,
+    /// The stores that have room for them only once in-between versions are dropped.
+    pub(crate) crowded_stores: Vec<Arc<Path>>,
     /// Where the first few entries that it takes are on disk now.
     sources: Vec<PathBuf>,
 }
@@ -69,6 +74,24 @@ pub(crate) struct Step {
     /// The source as the caller spelled it, where that is not its real path.
     pub(crate) given_source: Option<PathBuf>,
     pub(crate) given_destination: Option<PathBuf>,
+    /// The path that a restored entry had, if it goes to another.
+    pub(crate) old_path: Option<PathBuf>,
+    /// The permissions of a folder that is made, if not the usual ones.
+    pub(crate) mode: Option<u32>,
+    pub(crate) keeping: Keeping,
+}
+
+/// What becomes of the entry that a step destroys.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Keeping {
+    /// It is lost for good, as the policy says.
+    No,
+    /// It goes to the store at this path, by a rename unless it `is_copied`.
+    In { store: Arc<Path>, is_copied: bool },
+    /// It should be kept, but the store would pass `keep_max`.
+    OverLimit,
+    /// It should be kept, but would have to be copied to a disk that has no room for it.
+    NoSpace,
 }
 
 /// The path that a lost entry had before the call.
@@ -119,6 +142,9 @@ impl Step {
             route: Route::Rename,
             given_source: None,
             given_destination: None,
+            old_path: None,
+            mode: None,
+            keeping: Keeping::No,
         }
     }
 
@@ -132,8 +158,27 @@ impl Step {
         self.origins.iter().find(|origin| !origin.is_inside)
     }
 
+    /// The store in which its loss is kept.
+    pub(crate) fn store(&self) -> Option<&Arc<Path>> {
+        if let Keeping::In { store, .. } = &self.keeping { Some(store) } else { None }
+    }
+
+    pub(crate) fn loses_for_good(&self) -> bool {
+        self.loss().is_some() && self.store().is_none()
+    }
+
+    /// Whether its loss, or else the entry that it moves, is expected to be copied to another file system.
+    pub(crate) fn is_copied(&self, loss: bool) -> bool {
+        if loss { matches!(self.keeping, Keeping::In { is_copied: true, .. }) } else { self.route == Route::Copy }
+    }
+
+    /// How many entries the step destroys, and their bytes.
+    pub(crate) fn lost_extent(&self) -> (u64, u64) {
+        self.replaces.map_or_else(|| self.loss().map_or((0, 0), |_| self.extent()), |replaced| (1, replaced.bytes()))
+    }
+
     pub(crate) fn lost_bytes(&self) -> u64 {
-        self.replaces.map_or_else(|| self.loss().map_or(0, |_| self.extent().1), |replaced| replaced.bytes())
+        self.lost_extent().1
     }
 
     /// Every entry that the step destroys, with its folder and name below the first, for which both are empty.
@@ -169,6 +214,10 @@ impl Plan {
 
     pub(crate) fn loses_data(&self) -> bool {
         self.steps.iter().any(|step| step.replaces.is_some() || step.action.class() == ActionClass::Delete)
+    }
+
+    pub(crate) fn loses_for_good(&self) -> bool {
+        self.steps.iter().any(Step::loses_for_good)
     }
 
     pub(crate) fn risk(&self) -> Risk {

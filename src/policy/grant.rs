@@ -28,7 +28,7 @@ pub(crate) struct Grant {
 
 impl Grant {
     /// The narrowest grant for the plan's own steps. Overwriting is never granted along with moving.
-    pub(crate) fn for_plan(plan: &Plan, is_kept: bool) -> Self {
+    pub(crate) fn for_plan(plan: &Plan) -> Self {
         let mut grant = Self::default();
         for step in &plan.steps {
             for folder in step.action.paths().map(parent) {
@@ -42,14 +42,14 @@ impl Grant {
                 let folder = || StoredPath(folder.into());
                 grant.deletes.insert(folder());
                 grant.deletes_full_folders.extend(is_full_folder(step).then(folder));
-                grant.deletes_for_good.extend((!is_kept && loses_a_file(step)).then(folder));
+                grant.deletes_for_good.extend((loses_a_file_for_good(step)).then(folder));
             }
         }
         grant
     }
 
     /// Whether it covers doing `class` to the entry that `step` has at `path`, or to one inside it.
-    pub(super) fn covers(&self, class: ActionClass, step: &Step, path: &Path, is_kept: bool) -> bool {
+    pub(super) fn covers(&self, class: ActionClass, step: &Step, path: &Path) -> bool {
         let is_full = class == step.action.class() && is_full_folder(step);
         if class == ActionClass::Write {
             return self.writes_in(parent(path)) && (self.moves_full_folders || !is_full);
@@ -58,7 +58,7 @@ impl Grant {
         path.ancestors().skip(1).enumerate().any(|(level, folder)| {
             let folder = StoredPath(folder.into());
             let folders = if level == 0 && !is_full { &self.deletes } else { &self.deletes_full_folders };
-            folders.contains(&folder) && (is_kept || self.deletes_for_good.contains(&folder) || !loses_a_file(step))
+            folders.contains(&folder) && (self.deletes_for_good.contains(&folder) || !loses_a_file_for_good(step))
         })
     }
 
@@ -80,8 +80,8 @@ fn is_full_folder(step: &Step) -> bool {
 }
 
 /// A yes to the loss of a link or an empty folder has risked no data. A full folder counts whatever it holds.
-fn loses_a_file(step: &Step) -> bool {
-    step.loss().is_some_and(|(_, lost)| lost.kind == Kind::File || is_full_folder(step))
+fn loses_a_file_for_good(step: &Step) -> bool {
+    step.loses_for_good() && step.loss().is_some_and(|(_, lost)| lost.kind == Kind::File || is_full_folder(step))
 }
 
 impl fmt::Display for Grant {

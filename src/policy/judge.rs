@@ -10,7 +10,7 @@ use super::{Basis, Grant, Pattern, Policy, Rule, Verdict, built_in};
 use crate::{
     Effect,
     path::Root,
-    plan::{Plan, Step},
+    plan::{Keeping, Plan, Step},
     sys::{Kind, Stat, below},
     text::folded,
     tool::ActionClass::{self, Delete, Write},
@@ -66,7 +66,13 @@ impl Judge {
             for (folder, entry) in step.tree.iter().flat_map(|tree| tree.entries()) {
                 self.judge_entry(step, Some(&folder.join(&entry.name)), Some(&entry.stat), grants, &mut verdict);
             }
-            let doubts = [(Basis::Unreadable, step.unreadable_folder()), (Basis::Changed, step.changed_file())];
+            let loss_if = |keeping| step.loss().filter(|_| step.keeping == keeping).map(|(path, _)| path.to_owned());
+            let doubts = [
+                (Basis::Unreadable, step.unreadable_folder()),
+                (Basis::Changed, step.changed_file()),
+                (Basis::OverLimit(self.policy.settings.keep_max), loss_if(Keeping::OverLimit)),
+                (Basis::NoSpace, loss_if(Keeping::NoSpace)),
+            ];
             for (basis, path) in doubts.into_iter().filter_map(|(basis, path)| Some((basis, path?))) {
                 verdict.weigh(Finding::ask(basis), step.index, step.action.class(), &path);
             }
@@ -75,6 +81,20 @@ impl Judge {
             }
         }
         verdict
+    }
+
+    /// False if a rule with `keep = false` covers the loss, and every path that its parts had before the call.
+    pub(crate) fn keeps_loss_of(&self, step: &Step) -> bool {
+        let paths =
+            step.loss().map(|(path, _)| path).into_iter().chain(step.origins.iter().map(|origin| &*origin.path));
+        !paths.into_iter().all(|path| self.is_unkept(path))
+    }
+
+    fn is_unkept(&self, real: &Path) -> bool {
+        self.policy.unkept.iter().any(|pattern| {
+            let real = real.to_string_lossy();
+            pattern.covers(&real, parts_below(&real, &self.exact_roots), false)
+        })
     }
 
     /// Judges the step's own entry, or the one at `inner` in its tree.
@@ -96,7 +116,7 @@ impl Judge {
             is_link: is_link(stat),
             is_in_deleted_folder: inner.is_some() && class == Delete,
         };
-        let source = step.action.source().map(|real| locate(real, &step.given_source));
+        let source = step.action.source().or(step.old_path.as_deref()).map(|real| locate(real, &step.given_source));
         let destination = step.action.destination().map(|real| locate(real, &step.given_destination));
         let mut weigh = |finding, class, path: &JudgedPath<'_>| verdict.weigh(finding, step.index, class, &path.real);
 
@@ -115,6 +135,11 @@ impl Judge {
                 && before[Delete].effect > on_real[Delete].effect
             {
                 weigh(before[Delete], Delete, source);
+            }
+            if let Some(source) =
+                source.as_ref().filter(|source| self.is_unkept(&destination.real) && !self.is_unkept(&source.real))
+            {
+                weigh(Finding::ask(Basis::LeavesKeep), Write, source);
             }
         }
         if is_link(stat) || (inner.is_none() && is_link(step.replaces.as_ref())) {
@@ -154,8 +179,7 @@ impl Judge {
 
     /// What holds where no rule matches.
     fn by_grants(&self, class: ActionClass, path: &JudgedPath<'_>, grants: &[Grant]) -> Finding<'_> {
-        let is_kept = self.policy.settings.keep.is_some();
-        let is_granted = grants.iter().any(|grant| grant.covers(class, path.step, &path.real, is_kept));
+        let is_granted = grants.iter().any(|grant| grant.covers(class, path.step, &path.real));
         if is_granted {
             Finding { effect: Effect::Allow, basis: Basis::Remembered }
         } else {

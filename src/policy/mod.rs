@@ -16,14 +16,16 @@ pub(crate) use judge::Judge;
 use pattern::Pattern;
 
 use crate::{
-    text::shown,
-    tool::{ActionClass, Effect},
+    text::{shown, size},
+    tool::{ActionClass, Effect, Retention},
 };
 
 #[derive(Debug, Default)]
 pub(crate) struct Policy {
     pub(crate) settings: Settings,
     rules: Vec<Rule>,
+    /// The patterns of the rules that say `keep = false`. They loosen, so they match as strictly as allow patterns.
+    unkept: Vec<Pattern>,
     /// The links that absolute patterns lead through, and the paths they name, folded.
     pattern_links: BTreeSet<PathBuf>,
 }
@@ -40,6 +42,11 @@ struct Rule {
 impl Policy {
     pub(crate) fn rule_count(&self) -> usize {
         self.rules.len()
+    }
+
+    /// What the tools' descriptions must say of deleting.
+    pub(crate) fn retention(&self) -> Option<Retention> {
+        self.settings.keep.map(|duration| Retention { duration, has_exceptions: !self.unkept.is_empty() })
     }
 
     /// Relative allow patterns never match where there are no roots.
@@ -85,6 +92,12 @@ pub(crate) enum Basis<'a> {
     Unreadable,
     /// An undo would move a file that is not as the call left it.
     Changed,
+    /// The loss would be permanent, since the trash would pass this many bytes.
+    OverLimit(u64),
+    /// The loss would be permanent, since there is no room for a copy.
+    NoSpace,
+    /// A move to a place where deletes are not kept.
+    LeavesKeep,
     /// An undo whose changes the user did not name.
     Unnamed,
     Purge,
@@ -105,6 +118,13 @@ impl fmt::Display for Basis<'_> {
                 f.write_str("a folder cannot be read, so the rules could not be tried on what it holds")
             }
             Self::Changed => f.write_str("a file or folder was changed or replaced since it was moved"),
+            Self::OverLimit(max) => {
+                write!(f, "the trash would pass `keep_max`, {}, so the loss would be permanent", size(*max))
+            }
+            Self::NoSpace => {
+                f.write_str("the state folder's disk has no room for a copy, so the loss would be permanent")
+            }
+            Self::LeavesKeep => f.write_str("it goes to a place where a rule says `keep = false`"),
             Self::Purge => f.write_str("a purge always asks"),
             Self::Unnamed => f.write_str("an undo without an id always asks"),
         }

@@ -72,8 +72,8 @@ impl Dir {
         }
     }
 
-    pub(crate) fn make_dir(&self, name: &OsStr) -> Result<()> {
-        fs::mkdirat(self, name, Mode::RWXU | Mode::RWXG | Mode::RWXO)
+    pub(crate) fn make_dir(&self, name: &OsStr, mode: Option<u32>) -> Result<()> {
+        fs::mkdirat(self, name, Mode::from_bits_truncate(mode.unwrap_or(0o777) as _))
     }
 
     pub(crate) fn make_private_dir(&self, name: &OsStr) -> Result<()> {

@@ -24,15 +24,16 @@ pub(crate) use dir::Dir;
 pub(crate) use dirs::{Dirs, Recent};
 pub(crate) use mounts::{MountWatcher, Mounts};
 pub(crate) use paths::below;
-pub(crate) use process::ProcessGroup;
+pub(crate) use process::{ProcessGroup, start_detached, user_id};
 use rayon::prelude::*;
 pub(crate) use rename::DirEntry;
 use rustix::io::Errno;
 pub(crate) use rustix::io::Result;
-pub(crate) use snapshot::{Fingerprint, Kind, Snapshot};
+pub use snapshot::Kind;
+pub(crate) use snapshot::{Fingerprint, Snapshot};
 pub(crate) use stat::{Identity, Stat};
 pub(crate) use streams::Blocking;
-pub(crate) use volume::VolumeFlush;
+pub(crate) use volume::{Space, VolumeFlush};
 
 /// The file system lacks the primitive, as FUSE, FAT, NFS and CIFS often do.
 fn is_unsupported(errno: Errno) -> bool {

@@ -1,4 +1,4 @@
-//! A child process that can be talked to without blocking, and stopped with all that it started.
+//! This process's user, and its children.
 
 use std::{
     io,
@@ -10,6 +10,15 @@ use rustix::{
     io::ioctl_fionbio,
     process::{Pid, Signal, kill_process_group},
 };
+
+pub(crate) fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// Starts a program that no one waits for: it shares no stream, no folder and no Ctrl-C with this process.
+pub(crate) fn start_detached(command: &mut Command) -> io::Result<Child> {
+    command.process_group(0).current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
 
 /// Its standard input and output are pipes that never block. Dropping it kills its process group, if it still runs.
 pub(crate) struct ProcessGroup(pub(crate) Child);

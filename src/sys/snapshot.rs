@@ -9,14 +9,22 @@ use crate::time;
 
 pub(super) const SECOND: i64 = 1_000_000_000;
 
+/// What an entry in a folder is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+#[non_exhaustive]
+pub enum Kind {
+    /// A regular file.
     File,
+    /// A folder.
     Directory,
+    /// A symbolic link.
     Symlink,
+    /// A named pipe.
     Fifo,
+    /// A socket.
     Socket,
+    /// A device.
     Device,
 }
 

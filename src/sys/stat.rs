@@ -166,6 +166,15 @@ impl Stat {
         self.mode & 0o002 != 0
     }
 
+    pub(crate) fn is_writable_only_by_this_user(&self) -> bool {
+        self.owner == super::user_id() && self.mode & 0o022 == 0
+    }
+
+    /// Whether no one but its owner can open it.
+    pub(crate) fn is_private(&self) -> bool {
+        self.mode & 0o077 == 0
+    }
+
     pub(crate) fn identity(&self) -> Identity {
         (self.device, self.inode)
     }

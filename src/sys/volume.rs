@@ -18,7 +18,21 @@ const BTRFS: FsWord = 0x9123_683e_u32 as FsWord;
 #[cfg(target_os = "linux")]
 const TMPFS: FsWord = 0x0102_1994;
 
+/// A file system's size, and how much of it this user can still fill, in bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Space {
+    pub(crate) total: u64,
+    pub(crate) available: u64,
+}
+
 impl Dir {
+    pub(crate) fn space(&self) -> Result<Space> {
+        let volume = rustix::fs::fstatvfs(self)?;
+        let has_inodes = volume.f_files == 0 || volume.f_favail > 2;
+        let bytes = |blocks: u64| blocks.saturating_mul(volume.f_frsize);
+        Ok(Space { total: bytes(volume.f_blocks), available: if has_inodes { bytes(volume.f_bavail) } else { 0 } })
+    }
+
     /// An overlay copies a file of its lower layer to rename it, and the copy of a hard link gets a new inode number.
     pub(crate) fn is_on_overlay(&self) -> bool {
         #[cfg(target_os = "linux")]

@@ -32,6 +32,13 @@ pub enum Call {
         /// Only report what would happen.
         dry_run: bool,
     },
+    /// `restore_file`: brings the newest kept version of a file or folder back. It never overwrites.
+    RestoreFile {
+        /// The path that it had.
+        path: PathBuf,
+        /// Where to put it, if not there.
+        to: Option<PathBuf>,
+    },
 }
 
 /// Where the steps of a batch come from.
@@ -81,6 +88,7 @@ impl Call {
             Self::MoveFile { .. } => Tool::MoveFile,
             Self::DeleteFile { .. } => Tool::DeleteFile,
             Self::ApplyChanges { .. } => Tool::ApplyChanges,
+            Self::RestoreFile { .. } => Tool::RestoreFile,
         }
     }
 

@@ -1,6 +1,6 @@
 //! One manifest a tool. MCP's tool list, `fsgate tools` and the skills are all derived from it.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::Serialize;
@@ -8,16 +8,24 @@ use serde_json::{Map, Value};
 
 use super::{
     ActionClass, Applied, Risk, Tool,
-    parse::{ApplyParams, DeleteParams, MoveParams},
+    parse::{ApplyParams, DeleteParams, MoveParams, RestoreParams},
 };
-use crate::error::Code;
+use crate::{error::Code, time::roughly};
+
+/// How a policy keeps deleted data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Retention {
+    pub(crate) duration: Duration,
+    /// Whether a rule says `keep = false`.
+    pub(crate) has_exceptions: bool,
+}
 
 #[derive(Serialize)]
 pub(crate) struct Manifest {
     pub(crate) name: &'static str,
     pub(crate) title: &'static str,
     pub(crate) version: &'static str,
-    pub(crate) description: &'static str,
+    pub(crate) description: String,
     pub(crate) read_when: &'static [&'static str],
     /// For `apply_changes`, the highest that a step can have; likewise the risk.
     pub(crate) action_class: ActionClass,
@@ -44,6 +52,7 @@ impl Tool {
         match self {
             Self::MoveFile => r#"{"from": "src/old.ts", "to": "src/new.ts"}"#,
             Self::DeleteFile => r#"{"path": "tmp/run.log"}"#,
+            Self::RestoreFile => r#"{"path": "src/config.ts"}"#,
             Self::ApplyChanges => concat!(
                 r#"{"dry_run": false, "changes": [{"op": "make_dir", "path": "src/net"}, "#,
                 r#"{"op": "move", "from": "src/http.rs", "to": "src/net/http.rs"}, "#,
@@ -52,11 +61,17 @@ impl Tool {
         }
     }
 
-    pub(crate) fn manifest(self) -> Manifest {
+    /// The description is true under a policy with this `retention`.
+    pub(crate) fn manifest(self, retention: Option<Retention>) -> Manifest {
+        let deleting = retention.map_or("Deleting is permanent: there is no trash.".into(), |retention| {
+            let unless = if retention.has_exceptions { ", unless the policy exempts it" } else { "" };
+            format!("Deleted data stays in a trash for {}{unless}, and frees no space.", roughly(retention.duration))
+        });
         match self {
             Self::MoveFile => move_file(),
-            Self::DeleteFile => delete_file(),
-            Self::ApplyChanges => apply_changes(),
+            Self::DeleteFile => delete_file(&deleting),
+            Self::ApplyChanges => apply_changes(&deleting),
+            Self::RestoreFile => restore_file(),
         }
     }
 }
@@ -76,7 +91,8 @@ fn move_file() -> Manifest {
         version: VERSION,
         description: "Move or rename one regular file. Use this in place of `mv`. It overwrites a file at the \
             destination, and the destination's folder must exist. For folders, links or many files, use \
-            apply_changes. The user's policy may ask them first.",
+            apply_changes. The user's policy may ask them first."
+            .into(),
         read_when: &["move a file", "rename a file", "relocate a file", "mv"],
         action_class: ActionClass::Write,
         risk_tier: Risk::Medium,
@@ -93,7 +109,7 @@ fn move_file() -> Manifest {
     }
 }
 
-fn delete_file() -> Manifest {
+fn delete_file(deleting: &str) -> Manifest {
     #[derive(JsonSchema)]
     #[expect(dead_code, reason = "describes `Output::Deleted`")]
     struct Deleted {
@@ -104,9 +120,11 @@ fn delete_file() -> Manifest {
         name: Tool::DeleteFile.name(),
         title: "Delete a file",
         version: VERSION,
-        description: "Delete one file, link or empty directory. Use this in place of `rm` and `rmdir`. Deleting is \
-            permanent: there is no trash. A link is removed, never its target. For many files, or a folder \
-            with contents, use apply_changes. The user's policy may ask them first.",
+        description: format!(
+            "Delete one file, link or empty directory. Use this in place of `rm` and `rmdir`. {deleting} A link is \
+             removed, never its target. For many files, or a folder with contents, use apply_changes. The user's \
+             policy may ask them first."
+        ),
         read_when: &["delete a file", "remove a file", "unlink a file", "rm", "remove an empty directory", "rmdir"],
         action_class: ActionClass::Delete,
         risk_tier: Risk::High,
@@ -119,20 +137,21 @@ fn delete_file() -> Manifest {
             (Code::FsError, "the path ends in / but is no directory, or the file system refuses"),
             (Code::Conflict, "the file changed after the call was judged"),
         ]),
-        out_of_scope: &["recursive deletion", "a trash folder", "changing permissions", "wildcards"],
+        out_of_scope: &["recursive deletion", "changing permissions", "wildcards"],
     }
 }
 
-fn apply_changes() -> Manifest {
+fn apply_changes(deleting: &str) -> Manifest {
     Manifest {
         name: Tool::ApplyChanges.name(),
         title: "Move and delete many files",
         version: VERSION,
-        description: "Move, rename and delete many files or whole folders, and make folders, under one approval. \
-            Use this in place of `mv`, `rm -r` and `mkdir -p`. Steps run in order, and either all happen or \
-            none. A move replaces a file only with `overwrite`. A full folder is deleted only with `recursive`, \
-            and deleting is permanent. After an approval-pending error, wait for the user, then send its id \
-            as `resume` in place of `changes`.",
+        description: format!(
+            "Move, rename and delete many files or whole folders, and make folders, under one approval. Use this in \
+             place of `mv`, `rm -r` and `mkdir -p`. Steps run in order, and either all happen or none. A move \
+             replaces a file only with `overwrite`. A full folder is deleted only with `recursive`. {deleting} After \
+             an approval-pending error, wait for the user, then send its id as `resume` in place of `changes`."
+        ),
         read_when: &[
             "move or rename a folder",
             "move, rename or delete many files",
@@ -152,6 +171,35 @@ fn apply_changes() -> Manifest {
             (Code::Conflict, "a step would overwrite something, or the files changed after the call was judged"),
         ]),
         out_of_scope: &["copying", "writing file contents", "merging folders", "wildcards"],
+    }
+}
+
+fn restore_file() -> Manifest {
+    #[derive(JsonSchema)]
+    #[expect(dead_code, reason = "describes `Output::Restored`")]
+    struct Restored {
+        /// Absolute path it has now.
+        path: PathBuf,
+    }
+    Manifest {
+        name: Tool::RestoreFile.name(),
+        title: "Restore a file",
+        version: VERSION,
+        description: "Bring back the newest version of a deleted or overwritten file or folder from the trash, also \
+            from inside a deleted folder. It never overwrites: if the path is taken, give `to`."
+            .into(),
+        read_when: &["restore a deleted file", "undelete", "get back an overwritten file", "recover from the trash"],
+        action_class: ActionClass::Write,
+        risk_tier: Risk::Medium,
+        default_hitl_mode: HITL_MODE,
+        params: schema::<RestoreParams>(),
+        result: schema::<Restored>(),
+        errors: failures(&[
+            (Code::NotFound, "the trash has no version of the path"),
+            (Code::Conflict, "something has the name now"),
+            (Code::FsError, "the file system refuses"),
+        ]),
+        out_of_scope: &["overwriting", "older versions", "what was deleted without fsgate", "wildcards"],
     }
 }
 

@@ -6,6 +6,7 @@ mod output;
 mod parse;
 
 pub use call::{Batch, Call, Change};
+pub(crate) use manifest::{Manifest, Retention};
 pub use output::{Applied, Effect, Output, Summary};
 pub(crate) use parse::{MAX_MESSAGE_BYTES, Malformed, oversized};
 use serde::{Deserialize, Serialize};
@@ -24,16 +25,23 @@ pub(crate) enum Tool {
     MoveFile,
     DeleteFile,
     ApplyChanges,
+    RestoreFile,
 }
 
 impl Tool {
-    pub(crate) const ALL: [Self; 3] = [Self::MoveFile, Self::DeleteFile, Self::ApplyChanges];
+    pub(crate) const ALL: [Self; 4] = [Self::MoveFile, Self::DeleteFile, Self::ApplyChanges, Self::RestoreFile];
+
+    /// Whether it is of any use under a policy that keeps deleted data so.
+    pub(crate) fn is_useful(self, retention: Option<Retention>) -> bool {
+        self != Self::RestoreFile || retention.is_some()
+    }
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::MoveFile => "move_file",
             Self::DeleteFile => "delete_file",
             Self::ApplyChanges => "apply_changes",
+            Self::RestoreFile => "restore_file",
         }
     }
 }
@@ -49,20 +57,30 @@ pub enum OperationKind {
     DeleteFile,
     /// The tool `apply_changes`.
     ApplyChanges,
+    /// The tool `restore_file`.
+    RestoreFile,
+    /// A restore by a person.
+    Restore,
     /// An undo.
     Undo,
     /// The dropping of kept data.
     Purge,
+    /// Only in the log: kept data was dropped because its time ran out, or to make room.
+    Expire,
     /// Only in the log: a person's answer to a request.
     Answer,
 }
 
 impl OperationKind {
+    pub(crate) fn drops_kept_data(self) -> bool {
+        matches!(self, Self::Purge | Self::Expire)
+    }
+
     /// The class, where the kind alone tells it.
     pub(crate) fn class(self) -> Option<ActionClass> {
         match self {
-            Self::MoveFile => Some(ActionClass::Write),
-            Self::DeleteFile => Some(ActionClass::Delete),
+            Self::MoveFile | Self::RestoreFile => Some(ActionClass::Write),
+            Self::DeleteFile | Self::Expire => Some(ActionClass::Delete),
             _ => None,
         }
     }
@@ -74,6 +92,7 @@ impl From<Tool> for OperationKind {
             Tool::MoveFile => Self::MoveFile,
             Tool::DeleteFile => Self::DeleteFile,
             Tool::ApplyChanges => Self::ApplyChanges,
+            Tool::RestoreFile => Self::RestoreFile,
         }
     }
 }

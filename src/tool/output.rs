@@ -2,6 +2,7 @@
 
 use std::{fmt, path::PathBuf};
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +33,13 @@ pub enum Output {
         #[serde(with = "lossless")]
         path: PathBuf,
     },
-    /// A batch or an undo was carried out, or a dry run was judged.
+    /// `restore_file` succeeded.
+    Restored {
+        /// Where the file or folder is now.
+        #[serde(with = "lossless")]
+        path: PathBuf,
+    },
+    /// A batch, an undo, a restore or a purge was carried out, or a dry run was judged.
     Applied(Applied),
 }
 
@@ -61,6 +68,13 @@ pub struct Applied {
     pub applied: bool,
     /// Counts and bytes.
     pub summary: Summary,
+    /// Until when what was deleted or overwritten is kept in the trash. Absent if nothing is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub kept_until: Option<Timestamp>,
+    /// If anything is kept: how much space that leaves taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// Dry run only: whether the policy would allow, ask or deny.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Effect>,
@@ -68,7 +82,7 @@ pub struct Applied {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<serde_json::Map<String, serde_json::Value>>>")]
     pub changes: Option<Vec<Change>>,
-    /// Dry run of an undo only: all its steps, in place of `changes`.
+    /// For the dry run of an undo, all its steps. For a restore, what it brought back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(skip)]
     pub actions: Vec<Action>,
@@ -92,7 +106,7 @@ pub struct Summary {
     pub replaced: u64,
     /// Files, links and folders deleted.
     pub deleted: u64,
-    /// Files, links and folders that an undo brought back from where they were kept.
+    /// Files, links and folders that were brought back from where they were kept.
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(skip)]
     pub restored: u64,

@@ -47,6 +47,15 @@ pub(super) struct DeleteParams {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub(super) struct RestoreParams {
+    /// Path that the file or folder had.
+    path: PathBuf,
+    /// Another path to put it at.
+    to: Option<PathBuf>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub(super) struct ApplyParams<'a> {
     /// The steps, in order. Each sees the effects of those before it.
     #[serde(borrow)]
@@ -183,6 +192,9 @@ impl<'a> Source<'a> {
         let call = match tool {
             Tool::MoveFile => self.object(params, PARAMS).map(|MoveParams { from, to }| Call::MoveFile { from, to }),
             Tool::DeleteFile => self.object(params, PARAMS).map(|DeleteParams { path }| Call::DeleteFile { path }),
+            Tool::RestoreFile => {
+                self.object(params, PARAMS).map(|RestoreParams { path, to }| Call::RestoreFile { path, to })
+            }
             Tool::ApplyChanges => self.object(params, PARAMS).and_then(|params| self.batch(params)),
         };
         call.map_err(|error| match recursive_delete(params).filter(|_| tool == Tool::DeleteFile) {

@@ -38,7 +38,9 @@ impl Rows {
 impl Row {
     fn new(page: &Page, call: LoggedCall) -> Result<Self> {
         let paths: Vec<String> = match call.leading_step() {
-            Some(step) if call.kind() == Some(OperationKind::Purge) => step.lost_from.iter().map(shown).collect(),
+            Some(step) if call.kind().is_some_and(OperationKind::drops_kept_data) => {
+                step.lost_from.iter().map(shown).collect()
+            }
             step => step.iter().flat_map(|step| step.action.paths()).map(shown).collect(),
         };
         let (reversibility, undo) = (page.gate.reversibility(&call)?, page.undos.stage(call.id()));
@@ -47,7 +49,7 @@ impl Row {
 
     fn verb(&self) -> String {
         match (self.call.kind(), self.call.leading_step()) {
-            (Some(kind @ OperationKind::Purge), _) | (Some(kind), None) => kind.to_string(),
+            (Some(kind @ (OperationKind::Purge | OperationKind::Expire)), _) | (Some(kind), None) => kind.to_string(),
             (Some(OperationKind::Undo), Some(step)) => format!("undo: {}", step.action.verb()),
             (_, step) => step.map_or("a call".into(), |step| step.action.verb().to_string()),
         }

@@ -151,7 +151,7 @@ fn list_and_show_need_no_terminal_and_answer_nothing() {
 fn a_yes_to_a_command_says_to_run_it_again() {
     let world = asking(&["a"]);
     world.write(world.state.join("kept/v1/4102444800/earlier-0"), "");
-    world.run(&["purge"]).says("approval");
+    world.run(&["purge", "--all"]).says("approval");
     let screen = world.review("y");
     assert!(screen.contains("run `fsgate purge` again") && !screen.contains("tell the agent"), "{screen}");
     world.run(&["delete", &world.abs("a")]).says("approval");

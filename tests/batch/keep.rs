@@ -241,6 +241,6 @@ fn an_item_that_cannot_be_dropped_is_reported_and_the_others_go() {
         let inner = snapshot(&store).into_keys().find(|path| path.ends_with("inner")).unwrap();
         world.chmod(store.join(inner), 0o700);
         purge(&world, 0);
-        assert_eq!(snapshot(&store).len(), 1);
+        assert_eq!(snapshot(&store).len(), 0);
     }
 }

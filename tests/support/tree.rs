@@ -53,12 +53,19 @@ fn abridged(bytes: &[u8]) -> String {
     }
 }
 
-/// Everything below `folder`, by relative path.
+pub const STORE_PREFIX: &str = ".fsgate-trash-";
+
+pub fn is_store(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(STORE_PREFIX.as_bytes())
+}
+
+/// Everything below `folder` but the trash, by relative path.
 pub fn snapshot(folder: &Path) -> Tree {
     let mut tree = Tree::new();
     walk(folder, &mut |path| {
-        if path != folder {
-            tree.insert(path.strip_prefix(folder).unwrap().into(), Entry::read(path));
+        let relative = path.strip_prefix(folder).unwrap();
+        if path != folder && !relative.iter().any(is_store) {
+            tree.insert(relative.into(), Entry::read(path));
         }
     });
     tree

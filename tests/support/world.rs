@@ -1,7 +1,7 @@
 //! A scratch home and root, and the binary set up to see nothing else.
 
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -48,6 +48,7 @@ impl World {
         let (home, root) = (base.join("home"), base.join("root"));
         fs::create_dir(&home).unwrap();
         fs::create_dir(&root).unwrap();
+        make_stores(&base);
         Self {
             state: home.join(".local/state/fsgate"),
             policy_file: home.join(".config/fsgate/policy.toml"),
@@ -76,7 +77,9 @@ impl World {
     pub fn two_disks() -> Self {
         let mut world = Self::new();
         let scratch = TempDir::with_prefix_in("world-", "/dev/shm").unwrap();
-        let disk = scratch.path().canonicalize().unwrap();
+        let disk = scratch.path().canonicalize().unwrap().join("disk");
+        fs::create_dir(&disk).unwrap();
+        make_stores(scratch.path());
         let device = |path: &Path| path.metadata().unwrap().dev();
         assert_ne!(device(&disk), device(&world.root), "set TMPDIR to a folder on another file system than /dev/shm");
         world.disk = Some(disk);
@@ -223,8 +226,9 @@ impl World {
         let mut strays = Vec::new();
         for scratch in &self.scratch {
             tree::walk(&scratch.path().canonicalize().unwrap(), &mut |path| {
-                let name = path.file_name().unwrap().as_encoded_bytes();
-                if name.starts_with(b".fsgate-") || path.parent() == Some(&journals) {
+                let name = path.file_name().unwrap();
+                let is_working = name.as_encoded_bytes().starts_with(b".fsgate-") && !tree::is_store(name);
+                if is_working || path.parent() == Some(&journals) {
                     strays.push(path.to_owned());
                 }
             });
@@ -310,4 +314,15 @@ fn reset_signals_for_children() {
             signal_hook::flag::register_conditional_default(signal, std::sync::Arc::new(true.into())).unwrap();
         }
     });
+}
+
+/// The nearest store is the one that is used, so these keep a test's deletes out of the machine's own trash.
+fn make_stores(folder: &Path) {
+    for user in [rustix::process::geteuid().as_raw(), NOBODY] {
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder.join(format!("{}{user}", tree::STORE_PREFIX)))
+            .unwrap();
+    }
 }

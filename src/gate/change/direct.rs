@@ -6,7 +6,6 @@ use super::{
     Context, Disk, FINISH_LATER,
     disk::{failure, move_failure},
     identity::is_still,
-    keep,
     pending::{PendingDelete, working_name},
 };
 use crate::{
@@ -20,16 +19,14 @@ use crate::{
 const MOST_COPIED_UP: u64 = 1 << 20;
 
 /// False if the plan needs the journal, in which case nothing was done.
-pub(super) fn attempt(plan: &Plan, context: &Context<'_>, bucket: Option<&Path>, disk: &mut Disk) -> Result<bool> {
+pub(super) fn attempt(plan: &Plan, context: &Context<'_>, disk: &mut Disk) -> Result<bool> {
     let mut steps = plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
     let Some((position, step)) = steps.next() else { return Ok(true) };
     let (Some(entry), None, None) = (&step.entry, &step.replaces, steps.next()) else { return Ok(false) };
-    let done = match (&step.action, bucket) {
+    let done = match (&step.action, context.kept_path(position, step)) {
         (Action::Move { from, to }, None) if step.route == Route::Rename => rename(disk, entry, from, to),
         (Action::Delete { path }, None) if step.extent().0 == 1 => delete(context, disk, entry, path).map(|()| true),
-        (Action::Delete { path }, Some(bucket)) if !entry.is_dir() => {
-            rename(disk, entry, path, &bucket.join(keep::name(context.id, position)))
-        }
+        (Action::Delete { path }, Some(kept)) if !entry.is_dir() => rename(disk, entry, path, &kept),
         _ => Ok(false),
     };
     done.map_err(|error| error.at_step(step.index))

@@ -129,10 +129,10 @@ impl Disk {
         self.dirs.entry(one)?.exchange(&self.dirs.entry(other)?)
     }
 
-    pub(super) fn make_dir(&mut self, path: &Path) -> sys::Result<()> {
+    pub(super) fn make_dir(&mut self, path: &Path, mode: Option<u32>) -> sys::Result<()> {
         let entry = self.dirs.entry(path)?;
         self.touch(path);
-        entry.dir.make_dir(entry.name)
+        entry.dir.make_dir(entry.name, mode)
     }
 
     pub(super) fn remove(&mut self, path: &Path, entry: &Snapshot) -> sys::Result<()> {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     error::{Code, Error, Result},
-    plan::{Route, Step, Tree, within},
+    plan::{Step, Tree, within},
     sys::{self, Snapshot, Stat, os},
 };
 
@@ -70,7 +70,7 @@ impl Forward<'_> {
     fn carry_out(&mut self, op: &Op) -> Result<()> {
         match (op, &self.step.entry, &self.step.replaces) {
             (Op::MakeDir { at }, ..) => {
-                self.tx.disk.make_dir(&at.path).map_err(|cause| failure("make", &at.path, cause))
+                self.tx.disk.make_dir(&at.path, self.step.mode).map_err(|cause| failure("make", &at.path, cause))
             }
             (Op::Move(op), _, Some(replaced)) if op.is_keeping => self.relocate(op, replaced),
             (Op::Move(op), Some(entry), _) => self.relocate(op, entry),
@@ -130,7 +130,7 @@ impl Forward<'_> {
     }
 
     fn expects_copy(&self, op: &Move) -> bool {
-        self.step.route == Route::Copy && !op.is_keeping
+        self.step.is_copied(op.is_keeping)
     }
 
     /// Puts what is at `from` at the destination, and what that held under the `old` working name. `from` holds the
@@ -179,7 +179,7 @@ impl Forward<'_> {
         let (from, to, tree) = (&op.from.path, &op.to.path, self.step.tree.as_deref().filter(|_| judged.is_dir()));
         if !self.expects_copy(op) {
             tree.iter().try_for_each(|tree| tree.check_removable(from))?;
-            self.progress.expect_copy(self.step);
+            self.progress.expect_copy(self.step, op.is_keeping);
             self.tx.journal.make_durable()?;
         }
         let new = self.tx.working(&op.to, WorkingName::New);

@@ -6,21 +6,21 @@ use std::{
 };
 
 use super::{
-    Disk, WorkingName,
+    Context, Disk, WorkingName,
     journal::{Intent, Location, Move, Op, RequiredFolder, Subtree},
-    keep,
 };
 use crate::{
     error::Result,
     plan::{Action, Plan, Route, Step},
     sys::Stat,
+    trash::Intake,
 };
 
-/// Also returns the step behind each op. With a `bucket` to keep data in, a delete is a move to there.
+/// Also returns the step behind each op. A delete that is kept is a move to the trash.
 pub(super) fn of_plan<'p>(
     plan: &'p Plan,
-    id: &str,
-    bucket: Option<&Path>,
+    context: &Context<'_>,
+    intake: &Intake,
     disk: &mut Disk,
 ) -> Result<(Intent, Vec<&'p Step>)> {
     let steps = || plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
@@ -35,8 +35,8 @@ pub(super) fn of_plan<'p>(
     let (mut ops, mut op_steps, mut renumbers) = (Vec::with_capacity(plan.steps.len()), Vec::new(), false);
     for (position, step) in steps() {
         let number = ops.len();
-        let kept = bucket.map(|bucket| Location::new(bucket.join(keep::name(id, position))));
-        let working = |at: &Location, name: WorkingName| Location::new(name.path(at, id, number));
+        let kept = context.kept_path(position, step).map(Location::new);
+        let working = |at: &Location, name: WorkingName| Location::new(name.path(at, context.id, number));
         match (&step.action, &step.entry, kept) {
             (Action::MakeDir { path }, ..) => ops.push(Op::MakeDir { at: locate(path) }),
             (_, None, _) => unreachable!("a plan that can be carried out has found each step's entry"),
@@ -69,7 +69,7 @@ pub(super) fn of_plan<'p>(
             entry.has_other_names && disk.open(at.staging_dir()).is_ok_and(|dir| dir.is_on_overlay())
         });
     }
-    Ok((Intent { required_folders: required_folders(&ops, bucket, disk)?, renumbers, ops }, op_steps))
+    Ok((Intent { required_folders: required_folders(&ops, intake, disk)?, renumbers, ops }, op_steps))
 }
 
 fn rename(entry: &Stat, from: Location, to: Location) -> Move {
@@ -83,11 +83,11 @@ fn to_delete(entry: &Stat, step: &Step) -> Subtree {
 }
 
 /// The staging folders, and the mount point of each one's volume.
-/// The `bucket` is in the state folder, as the journal is, so it cannot be missing while the journal is there.
-fn required_folders(ops: &[Op], bucket: Option<&Path>, disk: &mut Disk) -> Result<Vec<RequiredFolder>> {
+/// A bucket is left out, since it is on the volume of the journal or of the entry that goes to it.
+fn required_folders(ops: &[Op], intake: &Intake, disk: &mut Disk) -> Result<Vec<RequiredFolder>> {
     let folders: BTreeSet<_> = ops.iter().flat_map(Op::locations).map(|at| at.staging_dir().as_os_str()).collect();
     let (mut required, mut volumes) = (Vec::new(), Vec::<Stat>::new());
-    for folder in folders.into_iter().map(Path::new).filter(|&folder| Some(folder) != bucket) {
+    for folder in folders.into_iter().map(Path::new).filter(|&folder| intake.buckets().all(|bucket| bucket != folder)) {
         let stat = disk.folder_stat(folder)?;
         if !volumes.iter().any(|volume| volume.shares_volume(&stat)) {
             volumes.push(stat);

@@ -1,133 +1,57 @@
-//! Where deleted and replaced data waits for an undo: in buckets named by the second at which they expire.
+//! Removes kept data, and tidies a store after data has left it.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeSet, path::Path};
 
-use jiff::Timestamp;
-
-use super::{Disk, journal};
+use super::Disk;
 use crate::{
-    error::{Error, OrCannot, Result},
-    path::parent,
-    state::{State, names_in},
+    error::Error,
+    path::{is_working_name, parent},
+    plan::{Action, Plan},
+    state::names_in,
     sys::Dirs,
-    text::shown,
+    trash::{Bucket, Store},
 };
-
-const STORE: &str = "kept/v1";
-
-/// Expiry is rounded up to this fraction of `keep`, so that finding what expired lists few names.
-const BUCKETS: u64 = 64;
-
-pub(in crate::gate) fn expiry(keep: Duration) -> Timestamp {
-    let earliest = (Timestamp::now() + keep).as_second().unsigned_abs() + 1;
-    let rounded = earliest.next_multiple_of((keep.as_secs() / BUCKETS).max(1));
-    Timestamp::from_second(rounded.cast_signed()).unwrap_or(Timestamp::MAX)
-}
-
-pub(in crate::gate) fn bucket(state: &State, until: Timestamp) -> PathBuf {
-    state.path(STORE).join(until.as_second().to_string())
-}
-
-/// The name in its bucket of what a call's step destroyed.
-pub(in crate::gate) fn name(id: &str, position: usize) -> String {
-    format!("{id}-{position}")
-}
-
-/// Returns the bucket's real path.
-pub(super) fn make_bucket(state: &State, until: Timestamp) -> Result<PathBuf> {
-    let bucket = bucket(state, until);
-    let make = || {
-        if !bucket.is_dir() {
-            state.make_dir(&bucket).or_cannot("make", &bucket)?;
-            bucket.ancestors().skip(1).take(3).try_for_each(journal::flush_folder)?;
-        }
-        bucket.canonicalize().or_cannot("reach", &bucket)
-    };
-    make().map_err(|error| error.and("nothing can be kept, so nothing was changed"))
-}
-
-/// Something that a call deleted or replaced.
-pub(in crate::gate) struct KeptItem {
-    /// Its real path.
-    pub(in crate::gate) path: PathBuf,
-    /// The call's id and the step's position, as far as the name tells.
-    pub(in crate::gate) step: Option<(String, usize)>,
-}
-
-pub(in crate::gate) fn has_expired(state: &State) -> bool {
-    buckets(state, has_run_out).is_ok_and(|buckets| !buckets.is_empty())
-}
-
-/// All that is kept, and what could not be dropped when its time came.
-pub(in crate::gate) fn items(state: &State) -> Result<Vec<KeptItem>> {
-    let mut items = Vec::new();
-    for bucket in buckets(state, |_| true)? {
-        items.extend(items_in(state, &bucket)?.0);
-    }
-    Ok(items)
-}
-
-/// Returns why some items stay. Their bucket gets a name that no longer expires, so they are reported only once.
-pub(in crate::gate) fn drop_expired(state: &State) -> Result<Vec<Error>> {
-    let mut failures = Vec::new();
-    for bucket in buckets(state, has_run_out)? {
-        let (items, is_needed) = items_in(state, &bucket)?;
-        let stuck = drop_items(items.iter().map(|item| &*item.path));
-        if stuck.is_empty() {
-            let _ = fs::remove_dir(&bucket);
-        } else if !is_needed && fs::rename(&bucket, bucket.with_extension("stuck")).is_ok() {
-            let place = shown(bucket.with_extension("stuck"));
-            failures
-                .extend(stuck.into_iter().map(|error| error.and(format_args!("it has expired, and stays in {place}"))));
-        } else {
-            failures.extend(stuck);
-        }
-    }
-    Ok(failures)
-}
 
 /// Goes on after a failure, and returns an error for each item that stays.
-pub(super) fn drop_items<'a>(items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
-    let (mut disk, mut buckets) = (Disk::new(Dirs::default()), BTreeSet::new());
-    let mut drop_item = |path: &'a Path| {
-        buckets.insert(parent(path));
-        // A folder that is half gone must not pass for whole, so it first loses the name that an undo looks for.
+pub(in crate::gate) fn drop_items<'a>(items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
+    let mut disk = Disk::new(Dirs::default());
+    let mut drop_item = |path: &Path| {
+        // A folder that is half gone must not pass for whole, so it first loses the name that a restore looks for.
         let doomed = path.with_extension("dropped");
-        let is_renamed =
-            disk.find(path)?.is_some_and(|stat| stat.is_dir() && disk.rename(path, &doomed, &stat).is_ok());
+        let is_renamed = Bucket::is_at(parent(path))
+            && disk.find(path)?.is_some_and(|stat| stat.is_dir() && disk.rename(path, &doomed, &stat).is_ok());
         disk.remove_own(if is_renamed { &doomed } else { path })
     };
-    let failures = items.filter_map(|item| drop_item(item).err()).collect();
-    // A bucket that is not empty stays.
-    buckets.into_iter().for_each(|bucket| drop(fs::remove_dir(bucket)));
-    failures
+    items.filter_map(|item| drop_item(item).err()).collect()
 }
 
-/// The items in a bucket, and whether it also holds some that an unfinished change needs for its rollback.
-fn items_in(state: &State, bucket: &Path) -> Result<(Vec<KeptItem>, bool)> {
-    let names = names_in(bucket)?;
-    // Listed after the names, so that no change that is under way is missed.
-    let unfinished = names_in(&journal::folder(state))?;
-    let (needed, free): (Vec<_>, Vec<_>) = names.iter().partition(|name| unfinished.iter().any(|id| name.contains(id)));
-    let item = |name: &String| KeptItem {
-        path: bucket.join(name),
-        step: name.split_once('-').and_then(|(id, position)| Some((id.into(), position.parse().ok()?))),
-    };
-    Ok((free.into_iter().map(item).collect(), !needed.is_empty()))
+/// Removes an expired bucket whose items are gone, with any copy that a killed change left half made.
+pub(in crate::gate) fn remove_bucket(bucket: &Bucket) {
+    let leftovers = names_in(&bucket.dir).unwrap_or_default().into_iter().filter(|name| is_working_name(name.as_ref()));
+    leftovers.for_each(|name| drop(Disk::new(Dirs::default()).remove_own(&bucket.dir.join(name))));
+    bucket.remove_if_empty();
 }
 
-fn has_run_out(bucket: &str) -> bool {
-    bucket.parse().is_ok_and(|until: i64| until <= Timestamp::now().as_second())
-}
-
-/// The real paths of the buckets whose names are wanted.
-pub(super) fn buckets(state: &State, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
-    let store = state.path(STORE);
-    let paths = names_in(&store)?.into_iter().filter(|name| is_wanted(name)).map(|name| store.join(name));
-    paths.filter(|path| path.is_dir()).map(|path| path.canonicalize().or_cannot("reach", &path)).collect()
+/// Corrects the indexes after a plan has restored or purged kept data, and removes the buckets that it emptied.
+pub(super) fn tidy_after(plan: &Plan, home: impl FnOnce() -> Store) {
+    let mut taken = plan
+        .steps
+        .iter()
+        .filter_map(|step| match &step.action {
+            Action::Restore { from, .. } => Some((from, step)),
+            Action::Delete { path } if plan.is_purge => Some((path, step)),
+            _ => None,
+        })
+        .peekable();
+    let Some(home) = taken.peek().map(|_| home()) else { return };
+    let mut buckets = BTreeSet::new();
+    for (path, step) in taken {
+        let Some((bucket, below)) = Store::bucket_holding(&home, path) else { continue };
+        let mut names = below.iter();
+        if let (Some(folder), Some(_)) = (names.next().and_then(|name| name.to_str()), names.next()) {
+            bucket.note_removal(folder, step.extent());
+        }
+        buckets.insert(bucket);
+    }
+    buckets.iter().for_each(Bucket::remove_if_empty);
 }

@@ -29,7 +29,7 @@ impl Disk {
                 }
                 Err(os::EXISTS) if stat.is_dir() && self.find(&to)?.is_some_and(|there| there.is_dir()) => false,
                 Err(cause) if stat.is_dir() && is_unrenamable(&stat, cause) => {
-                    self.make_dir(&to).map(|()| true).map_err(|cause| failure("make", &to, cause))?
+                    self.make_dir(&to, Some(0o700)).map(|()| true).map_err(|cause| failure("make", &to, cause))?
                 }
                 Err(cause) => return Err(move_failure(&from, &to, cause)),
             };

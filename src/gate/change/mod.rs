@@ -22,6 +22,8 @@ mod salvage;
 mod transaction;
 mod working_name;
 
+use std::path::PathBuf;
+
 use discard::Cleanup;
 use disk::Disk;
 use jiff::Timestamp;
@@ -37,9 +39,10 @@ use super::Permit;
 use crate::{
     error::{Error, Result},
     monitor::Monitor,
-    plan::{Plan, Route},
-    state::State,
+    plan::{Plan, Step},
+    state::{State, names_in},
     sys::Dir,
+    trash::{Store, Trash},
 };
 
 const FINISH_LATER: &str = "`fsgate recover` will try again";
@@ -52,15 +55,27 @@ pub(super) struct Context<'a> {
     pub(super) monitor: &'a dyn Monitor,
 }
 
+impl Context<'_> {
+    /// Where the loss of the step at this position goes, if it is kept.
+    fn kept_path(&self, position: usize, step: &Step) -> Option<PathBuf> {
+        Some(Store::at(step.store()?).item_path(self.kept_until?, self.id, position))
+    }
+}
+
+/// The ids of the changes that are under way, or were interrupted.
+pub(super) fn unfinished(state: &State) -> Result<Vec<String>> {
+    names_in(&journal::folder(state))
+}
+
 /// Returns what was to be deleted and is still there.
 pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Vec<String>> {
     let (disk, plan) = (Disk::new(permit.take_dirs()), permit.plan());
-    if plan.is_purge {
-        let mut stuck = keep::drop_items(plan.steps.iter().filter_map(|step| step.action.source())).into_iter();
-        let Some(first) = stuck.next() else { return Ok(Vec::new()) };
-        return Err(stuck.fold(first, Error::and).and("all the other items were dropped"));
+    let trash = Trash::new(context.state.clone());
+    let leftovers = if plan.is_purge { purge(plan) } else { change_files(plan, context, &trash, disk) };
+    if leftovers.is_ok() || plan.is_purge {
+        keep::tidy_after(plan, || trash.home());
     }
-    let leftovers = change_files(plan, context, disk)?;
+    let leftovers = leftovers?;
     // The files are in place whatever comes of this, and only a folder's owner may do it.
     for (folder, modified) in &plan.times_to_restore {
         let _ = Dir::open(folder).and_then(|dir| dir.set_modified(*modified));
@@ -68,17 +83,25 @@ pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Ve
     Ok(leftovers)
 }
 
-fn change_files(plan: &Plan, context: &Context<'_>, mut disk: Disk) -> Result<Vec<String>> {
-    let bucket = context.kept_until.map(|until| keep::make_bucket(context.state, until)).transpose()?;
-    if direct::attempt(plan, context, bucket.as_deref(), &mut disk)? {
+fn purge(plan: &Plan) -> Result<Vec<String>> {
+    let stuck =
+        keep::drop_items(plan.steps.iter().filter_map(|step| step.action.source())).into_iter().reduce(Error::and);
+    stuck.map_or(Ok(Vec::new()), |error| Err(error.and("all the other items were dropped")))
+}
+
+fn change_files(plan: &Plan, context: &Context<'_>, trash: &Trash, mut disk: Disk) -> Result<Vec<String>> {
+    let intake =
+        context.kept_until.map(|until| trash.take_in(plan, context.id, until)).transpose()?.unwrap_or_default();
+    if direct::attempt(plan, context, &mut disk)? {
         return Ok(Vec::new());
     }
-    let (intent, steps) = intent::of_plan(plan, context.id, bucket.as_deref(), &mut disk)?;
+    let (intent, steps) = intent::of_plan(plan, context, &intake, &mut disk)?;
     let (ops, progress) = (&intent.ops, ProgressCounter::new(context.monitor, &intent.ops, &steps));
     let mut tx = Transaction::new(Journal::create(context.state, context.id, &intent)?, disk, ops);
     // One file that replaces another stands in for a plain rename, which is not flushed either.
-    let is_one_overwrite = matches!(steps[..], [step] if step.replaces.is_some() && step.route == Route::Rename);
-    if !is_one_overwrite && let Err(error) = tx.journal.make_durable() {
+    let is_one_overwrite =
+        matches!(&plan.steps[..], [step] if step.replaces.is_some() && !step.is_copied(false) && !step.is_copied(true));
+    if !is_one_overwrite && let Err(error) = intake.flush().and_then(|()| tx.journal.make_durable()) {
         return Err(abandon(tx, ops, 0, error));
     }
 

@@ -6,7 +6,7 @@ use super::journal::Op;
 use crate::{
     error::Result,
     monitor::{Monitor, check_cancelled},
-    plan::{Route, Step},
+    plan::Step,
 };
 
 /// Work is counted in bytes copied. Handling one entry takes about as long as this many.
@@ -21,7 +21,7 @@ pub(super) struct ProgressCounter<'a> {
 impl<'a> ProgressCounter<'a> {
     pub(super) fn new(monitor: &'a dyn Monitor, ops: &[Op], steps: &[&Step]) -> Self {
         let cost = |(op, step): (&Op, &&Step)| match op {
-            Op::Move(op) if step.route == Route::Copy && !op.is_keeping => copying_cost(step).saturating_add(ENTRY),
+            Op::Move(op) if step.is_copied(op.is_keeping) => copying_cost(step, op.is_keeping).saturating_add(ENTRY),
             Op::Delete { .. } => (step.extent().0 + 1) * ENTRY,
             Op::Move(_) | Op::MakeDir { .. } => ENTRY,
         };
@@ -33,8 +33,8 @@ impl<'a> ProgressCounter<'a> {
         Self::new(&(), &[], &[])
     }
 
-    pub(super) fn expect_copy(&self, step: &Step) {
-        self.total.fetch_add(copying_cost(step), Relaxed);
+    pub(super) fn expect_copy(&self, step: &Step, is_keeping: bool) {
+        self.total.fetch_add(copying_cost(step, is_keeping), Relaxed);
     }
 
     /// For work that can still be given up.
@@ -50,7 +50,7 @@ impl<'a> ProgressCounter<'a> {
 }
 
 /// Each entry is made once and removed once.
-fn copying_cost(step: &Step) -> u64 {
-    let (entries, bytes) = step.extent();
+fn copying_cost(step: &Step, is_keeping: bool) -> u64 {
+    let (entries, bytes) = if is_keeping { step.lost_extent() } else { step.extent() };
     bytes.saturating_add(2 * entries * ENTRY)
 }

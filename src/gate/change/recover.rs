@@ -4,13 +4,14 @@ use std::{collections::HashSet, fmt, path::Path};
 
 use super::{
     Cleanup, Disk, ProgressCounter, Rollback, Transaction, WorkingName,
-    journal::{self, Adopted, Flaw, Intent, Journal, Location, Op, Phase, RequiredFolder, Status},
+    journal::{Adopted, Flaw, Intent, Journal, Location, Op, Phase, RequiredFolder, Status},
     pending, salvage,
 };
 use crate::{
     audit::LoggedStep,
     error::{Code, Error, Result},
-    state::{State, names_in},
+    path::is_store_name,
+    state::State,
     sys::Dirs,
     text::shown,
 };
@@ -51,7 +52,7 @@ pub(in crate::gate) fn recover_all(
 ) -> Result<Vec<Recovery>> {
     let handed_over = pending::hand_over(state);
     let mut recoveries = Vec::new();
-    for id in names_in(&journal::folder(state))? {
+    for id in super::unfinished(state)? {
         let mut recovery = Recovery { id, completed: false, notes: Vec::new(), stuck: None };
         match recover(state, &mut recovery, logged, record) {
             Ok(false) => continue,
@@ -133,8 +134,8 @@ fn check_folders(tx: &mut Transaction, required: &[RequiredFolder], begun: &[Op]
     let used: HashSet<&Path> = begun.iter().flat_map(Op::locations).map(Location::staging_dir).collect();
     let mut lost_volumes = Vec::new();
     for RequiredFolder { path, mounted, born } in required {
-        // Kept data outlives its volume, and needs a folder to come back to.
-        let keeps_from_here = |op: &Op| matches!(op, Op::Move(op) if op.is_keeping && op.from.staging_dir() == path);
+        // Data that was kept on another volume outlives this one, and needs a folder to come back to.
+        let keeps_from_here = |op: &Op| matches!(op, Op::Move(op) if op.is_keeping && op.from.staging_dir() == path && !op.to.path.iter().any(is_store_name));
         if lost_volumes.iter().any(|volume| path.starts_with(volume)) && !begun.iter().any(keeps_from_here) {
             continue;
         }

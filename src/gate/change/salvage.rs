@@ -12,7 +12,6 @@ use serde::de::DeserializeOwned;
 use super::{
     Disk, Transaction,
     journal::{Flaw, Location, Op},
-    keep,
 };
 use crate::{
     audit::LoggedStep,
@@ -20,6 +19,7 @@ use crate::{
     path::{WORKING_PREFIX, parent},
     sys::{Snapshot, Stat},
     text::{StoredPath, shown},
+    trash::Trash,
 };
 
 /// Where the change found its entries, by the log or else by the ops that are still readable.
@@ -85,7 +85,10 @@ pub(super) fn run(tx: &mut Transaction, text: &[u8], logged: &[LoggedStep], flaw
     const PATH: &str = r#""path":"#;
     let mut paths: BTreeSet<PathBuf> = readable(text, PATH, PATH.len()).map(|(_, StoredPath(path))| path).collect();
     paths.extend(logged.iter().flat_map(|step| step.action.paths()).map(|path| parent(path).into()));
-    let buckets = keep::buckets(&tx.journal.state, |_| true)?;
+    let stores = Trash::new(tx.journal.state.clone()).stores(paths.iter().map(PathBuf::as_path))?;
+    let buckets =
+        stores.iter().filter(|store| store.open().is_ok()).flat_map(|store| store.buckets().unwrap_or_default());
+    let buckets: Vec<_> = buckets.map(|bucket| bucket.dir).collect();
     let folders = paths.iter().filter(|path| path.is_absolute()).flat_map(|path| path.ancestors());
     let folders: BTreeSet<&Path> = folders.filter(|path| !buckets.iter().any(|bucket| bucket == path)).collect();
 

@@ -23,7 +23,7 @@ impl Targets {
                 stored = gate.changes_of_batch(id).ok()??;
                 paths_of_steps(&stored)
             }
-            Call::ApplyChanges { .. } => named_paths(call),
+            Call::ApplyChanges { .. } | Call::RestoreFile { .. } => named_paths(call),
             // A single call may be under way already. Its paths come twice, so that each meets what the call removes.
             _ => named_paths(call).repeat(2),
         };
@@ -36,6 +36,9 @@ pub(in crate::mcp) fn named_paths(call: &Call) -> Vec<(&Path, Access)> {
     match call {
         Call::MoveFile { from, to } => vec![(from, Access::Remove), (to, Access::Remove)],
         Call::DeleteFile { path } => vec![(path, Access::Remove)],
+        Call::RestoreFile { path, to } => {
+            [path].into_iter().chain(to).flat_map(|path| [(&**path, Access::Make), (path, Access::Replace)]).collect()
+        }
         Call::ApplyChanges { batch: Batch::Changes(changes), .. } => paths_of_steps(changes),
         Call::ApplyChanges { batch: Batch::Resume(_), .. } => Vec::new(),
     }

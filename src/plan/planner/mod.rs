@@ -1,6 +1,7 @@
 //! Turns each change into steps, and applies it to the view that the next one sees.
 
 mod purge;
+mod restore;
 mod reversal;
 mod undo;
 
@@ -10,18 +11,19 @@ use std::{
 };
 
 pub(crate) use purge::Purged;
+pub(crate) use restore::{KeptVersion, Restoration};
 pub(crate) use reversal::{Recorded, Reversal};
 pub(crate) use undo::UndoStep;
 
 use super::{
-    Action, Contents, FolderTime, Origin, Plan, Route, Step,
+    Action, Contents, Entry, FolderTime, Origin, Plan, Route, Step,
     checks::{self, MoveMode},
     scanner::TreeScanner,
 };
 use crate::{
     error::{Code, OrCannot, Result},
     monitor::{Monitor, check_cancelled},
-    path::{Bounds, Found, NodeId, PathBases, ResolvedPath, View, is_working_name, parent},
+    path::{Bounds, Found, NodeId, PathBases, ResolvedPath, View, is_store_name, is_working_name, parent},
     sys::{Dirs, Kind, Stat, os},
     text::{folded, shown},
     tool::{Change, MAX_MESSAGE_BYTES},
@@ -272,9 +274,16 @@ impl<'a> Planner<'a> {
 
     fn scan_into(&mut self, step: &mut Step, folder: NodeId, path: &Path) -> Result<()> {
         let tree = self.scanner.tree(&mut self.view, folder, path, self.monitor)?;
-        if let Some((inner, entry)) = tree.entries().find(|(_, entry)| is_working_name(&entry.name)) {
-            let working = shown(path.join(inner).join(&entry.name));
-            return Err(self.bounds.forbidden(format!("{} holds {working}, a protected working name", shown(path))));
+        let holds_anything =
+            |inner: &Path| tree.folders.iter().any(|folder| folder.path == inner && !folder.entries.is_empty());
+        for (inner, Entry { name, .. }) in tree.entries().filter(|(_, entry)| is_working_name(&entry.name)) {
+            let holds = format!("{} holds {}", shown(path), shown(path.join(inner).join(name)));
+            if !is_store_name(name) {
+                return Err(self.bounds.forbidden(format!("{holds}, a protected working name")));
+            } else if holds_anything(&inner.join(name)) {
+                let error = Code::Forbidden.error(format!("{holds}, which is the trash of its file system"));
+                return Err(error.hint("It can go once the user has emptied that trash with `fsgate purge`."));
+            }
         }
         step.holds = Some(Contents::of(&tree));
         step.tree = Some(tree);

@@ -6,7 +6,7 @@ use super::{MoveMode, Planner};
 use crate::{
     error::{Cause, Code, Error, Result},
     obstacle::ObstacleKind::{self, Changed, Inaccessible, Lost, Missing},
-    path::{Found, ResolvedPath, parent},
+    path::{Found, ResolvedPath, is_store_name, parent},
     plan::{Action, Contents, Route, Step, checks},
     sys::{Snapshot, Stat, os},
     text::shown,
@@ -96,6 +96,9 @@ impl Planner<'_> {
         let (node, stat) = match source.found {
             Found::Entry(node, stat) => (node, stat),
             Found::Blocked { cause, .. } if cause != os::NOT_FOUND => return Err(Error::fs("reach", kept, cause)),
+            Found::Blocked { at, .. } if kept.iter().skip(parent(&at).iter().count()).any(is_store_name) => {
+                return Err(conflict(Inaccessible, to, "was kept in the trash of its own drive, which is not there"));
+            }
             _ if matches!(self.locate_recorded(to)?.found, Found::Entry(..)) => {
                 return Err(conflict(Lost, to, "is there again, and no earlier version of it is kept"));
             }

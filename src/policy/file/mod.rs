@@ -13,13 +13,13 @@ use serde::Deserialize;
 use toml::{Spanned, de::Deserializer};
 use written::{Strings, Written, WrittenRule};
 
-use super::{Policy, Rule, pattern::Compiler};
+use super::{Pattern, Policy, Rule, pattern::Compiler};
 use crate::{
     error::{Code, Error, Result},
     path::{PathBases, View, parent},
     sys::{Kind, Stat, files},
     text::{
-        json, one_line, shown,
+        json, one_line, plain, shown,
         typed::{Syntax, decode, line_at, quote_line, tidy},
     },
     tool::{ActionClass, Effect},
@@ -38,6 +38,8 @@ pub(crate) struct Settings {
     pub(crate) approver: Option<ApproverCommand>,
     pub(crate) unattended: bool,
     pub(crate) keep: Option<Duration>,
+    /// The most bytes that the trash holds on one file system.
+    pub(crate) keep_max: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +58,7 @@ impl Default for Settings {
             approver: None,
             unattended: false,
             keep: None,
+            keep_max: 20 << 30,
         }
     }
 }
@@ -113,8 +116,11 @@ impl<'a> PolicyFile<'a> {
         }
         let settings = self.settings(&written, home)?;
         let mut compiler = Compiler { home, view, pattern_links: Vec::new() };
-        let rules = written.rule.into_iter().map(|rule| self.rule(rule, &mut compiler)).collect::<Result<_>>()?;
-        Ok(Policy { settings, rules, pattern_links: compiler.pattern_links.into_iter().collect() })
+        let mut unkept = Vec::new();
+        let rules =
+            written.rule.into_iter().map(|rule| self.rule(rule, &mut compiler, &mut unkept)).collect::<Result<_>>()?;
+        unkept.retain(|_| settings.keep.is_some());
+        Ok(Policy { settings, rules, unkept, pattern_links: compiler.pattern_links.into_iter().collect() })
     }
 
     fn settings(&self, written: &Written, home: Option<&Path>) -> Result<Settings> {
@@ -137,6 +143,7 @@ impl<'a> PolicyFile<'a> {
             approver: written.approver.as_ref().map(approver).transpose()?,
             unattended: written.unattended.unwrap_or(defaults.unattended),
             keep: self.duration(written.keep.as_ref())?,
+            keep_max: written.keep_max.as_ref().map(|text| self.size(text)).transpose()?.unwrap_or(defaults.keep_max),
         })
     }
 
@@ -145,9 +152,22 @@ impl<'a> PolicyFile<'a> {
             .transpose()
     }
 
-    fn rule(&self, rule: Spanned<WrittenRule>, compiler: &mut Compiler<'_>) -> Result<Rule> {
+    fn size(&self, text: &Spanned<String>) -> Result<u64> {
+        // A bare number could be meant as bytes or as gigabytes.
+        let typed = Some(plain(text.get_ref())).filter(|typed| typed.trim_end().ends_with(char::is_alphabetic));
+        let bytes = typed.and_then(|typed| typed.trim().parse::<bytesize::ByteSize>().ok()).filter(|size| size.0 > 0);
+        let fault = || {
+            self.fault(
+                text.span().start,
+                format!(r#""{}" is not a size above zero, such as "500MiB" or "20GiB""#, text.get_ref()),
+            )
+        };
+        bytes.map(|size| size.0).ok_or_else(fault)
+    }
+
+    fn rule(&self, rule: Spanned<WrittenRule>, compiler: &mut Compiler<'_>, unkept: &mut Vec<Pattern>) -> Result<Rule> {
         let start = rule.span().start;
-        let WrittenRule { effect, actions, paths, reason } = rule.into_inner();
+        let WrittenRule { effect, actions, paths, reason, keep } = rule.into_inner();
         let effect = written::effect(effect.get_ref()).map_err(|cause| self.fault(effect.span().start, cause))?;
         let action = |(offset, action)| written::action(action).map_err(|cause| self.fault(offset, cause));
         let actions = match &actions {
@@ -158,10 +178,21 @@ impl<'a> PolicyFile<'a> {
         if paths.is_empty() || actions.is_empty() {
             return Err(self.fault(start, "a rule with empty `paths` or `actions` would match nothing"));
         }
+        let keeps_nothing = keep.filter(|keep| !keep.get_ref());
+        if let Some(keep) =
+            keeps_nothing.as_ref().filter(|_| effect == Effect::Deny || !actions.contains(&ActionClass::Delete))
+        {
+            return Err(
+                self.fault(keep.span().start, "`keep = false` means nothing in a rule that lets nothing be deleted")
+            );
+        }
         let mut patterns = Vec::new();
         for (offset, path) in paths {
             let bad = |cause| self.fault(offset, format!("bad pattern \"{path}\": {cause}"));
             patterns.extend(compiler.compile(path, effect != Effect::Allow).map_err(bad)?);
+            if keeps_nothing.is_some() {
+                unkept.extend(compiler.compile(path, false).map_err(bad)?);
+            }
         }
         Ok(Rule { effect, actions, patterns, reason: reason.as_deref().map(one_line), line: self.line(start) })
     }

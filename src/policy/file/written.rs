@@ -24,6 +24,7 @@ pub(super) struct Written {
     pub(super) approver: Option<Spanned<Vec<String>>>,
     pub(super) unattended: Option<bool>,
     pub(super) keep: Option<Spanned<String>>,
+    pub(super) keep_max: Option<Spanned<String>>,
     #[serde(default)]
     pub(super) rule: Vec<Spanned<WrittenRule>>,
 }
@@ -35,6 +36,7 @@ pub(super) struct WrittenRule {
     pub(super) actions: Option<Spanned<Strings>>,
     pub(super) paths: Spanned<Strings>,
     pub(super) reason: Option<String>,
+    pub(super) keep: Option<Spanned<bool>>,
 }
 
 /// A list of strings, or one string without the brackets.
@@ -114,6 +116,10 @@ pub(super) fn advice(line: &str, message: &str) -> Option<&'static str> {
             "each rule starts with a [[rule]] line of its own"
         }
         _ if message.contains("unknown field") => return None,
+        "keep" if message.contains("expected a boolean") => {
+            "a rule can only say keep = false, and a setting for the whole policy goes above the first [[rule]]"
+        }
+        "keep_max" if message.contains("invalid type") => r#"write a size with its unit, such as "20GiB""#,
         "keep" | "approval_ttl" | "approval_wait" if message.contains("invalid type") => {
             r#"write a duration with its unit, such as "90s" or "7d", or leave the key out"#
         }

@@ -1,0 +1,83 @@
+//! The trash as the interfaces and embedders read it.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use super::{Gate, change};
+use crate::{
+    audit::{Log, LogEntry},
+    error::{OrCannot, Result},
+    trash::{Bucket, TrashItem, TrashListing, TrashQuery},
+};
+
+/// What the stores hold, and why some of it could not be read.
+#[derive(Default)]
+pub(super) struct Kept {
+    pub(super) items: Vec<TrashItem>,
+    pub(super) problems: Vec<String>,
+}
+
+impl Gate {
+    /// Lists what is kept. It changes nothing, and works while the policy is broken.
+    pub fn trash(&self, query: &TrashQuery) -> Result<TrashListing> {
+        let mut query = query.clone();
+        query.below = query.below.map(|folder| folder.canonicalize().or_cannot("reach", &folder)).transpose()?;
+        let Kept { mut items, problems } = self.kept(query.below.as_slice())?;
+        items.retain(|item| !item.is_remnant);
+        Ok(TrashListing { problems, ..query.select(items) })
+    }
+
+    /// The items of every store that can hold something from at or below these real paths. With no paths, of all.
+    pub(super) fn kept(&self, paths: &[PathBuf]) -> Result<Kept> {
+        let rules = paths.is_empty().then(|| self.rules.current().ok()).flatten();
+        let places =
+            rules.iter().flat_map(|rules| rules.bounds.roots.iter().map(|root| &root.real).chain(&rules.bases.base));
+        let is_related = |base: &Path| paths.iter().any(|path| path.starts_with(base) || base.starts_with(path));
+        let mut kept = Kept::default();
+        for store in self.trash.stores(paths.iter().chain(places).map(PathBuf::as_path))? {
+            // A store is missing before its first use, and while its drive is.
+            if !((paths.is_empty() || is_related(store.base())) && store.dir.symlink_metadata().is_ok()) {
+                continue;
+            }
+            let buckets = store
+                .open()
+                .and_then(|_| store.buckets())
+                .map_or_else(|error| vec![Err(error)], |all| all.iter().map(Bucket::items).collect());
+            for items in buckets {
+                match items {
+                    Ok(items) => kept.items.extend(items),
+                    Err(error) => kept.problems.push(error.message),
+                }
+            }
+        }
+        // Listed after the items, so that no change that is under way is missed. Its rollback may need them.
+        let unfinished = change::unfinished(&self.state)?;
+        kept.items.retain(|item| !unfinished.contains(&item.call));
+        describe_by_log(&self.log, &mut kept.items);
+        Ok(kept)
+    }
+}
+
+/// The first release wrote no index, and a line of one may be damaged. The log may still tell of such items.
+pub(super) fn describe_by_log(log: &Log, items: &mut [TrashItem]) {
+    let mut by_call = HashMap::<String, Vec<&mut TrashItem>>::new();
+    for item in items.iter_mut().filter(|item| !item.is_described()) {
+        by_call.entry(item.call.clone()).or_default().push(item);
+    }
+    let Some(Ok(reader)) = (!by_call.is_empty()).then(|| log.reader()) else { return };
+    let mut reader = reader.mentioning(&["kept_until"]);
+    while !by_call.is_empty()
+        && let Ok(Some(LogEntry { record: call, .. })) = reader.previous()
+    {
+        for item in by_call.remove(&call.id).into_iter().flatten() {
+            let Some(step) = item.position().and_then(|position| call.changes.get(position)) else { continue };
+            let Some((lost_at, _)) = step.loss() else { continue };
+            let origin = step.origins.iter().find(|origin| !origin.is_inside);
+            item.path = origin.map_or(lost_at, |origin| &origin.path).into();
+            item.lost_at = origin.map(|_| lost_at.into());
+            (item.time, item.overwritten) = (call.time, step.replaces.is_some());
+        }
+    }
+}

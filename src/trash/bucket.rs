@@ -1,0 +1,206 @@
+//! The items of one store that expire together, and their index.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::{self, File, OpenOptions},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use jiff::Timestamp;
+
+use super::{
+    HOME, Store, Trash, TrashItem,
+    format::{Description, Removal, VERSION},
+    store::BUCKETS,
+};
+use crate::{
+    error::{OrCannot, Result},
+    path::{is_store_name, is_working_name, parent},
+    plan::{Plan, Step},
+    state::{Priority, if_present, names_in, try_lock},
+    stored,
+    sys::{Dir, below, files},
+    text::StoredPath,
+};
+
+const INDEX: &str = "index.jsonl";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Bucket {
+    pub(crate) store: Store,
+    /// Its name is the second at which it expires. An extension is added once its removal has begun.
+    pub(crate) dir: PathBuf,
+}
+
+/// The buckets that are ready for a call's losses. They are not removed while this lives.
+#[derive(Default)]
+pub(crate) struct Intake {
+    indexes: Vec<(Bucket, File)>,
+}
+
+pub(super) fn is_past(second: &str) -> bool {
+    second.parse().is_ok_and(|second: i64| second <= Timestamp::now().as_second())
+}
+
+impl Trash {
+    /// Describes each loss that the plan keeps, before any of them is moved.
+    pub(crate) fn take_in(&self, plan: &Plan, id: &str, expires: Timestamp) -> Result<Intake> {
+        let (time, mut by_store) = (Timestamp::now(), BTreeMap::<Store, (Vec<u8>, u64)>::new());
+        for (position, step) in plan.steps.iter().enumerate() {
+            let Some(store) = step.store().map(|dir| Store { dir: dir.clone() }) else { continue };
+            let name = format!("{id}-{position}");
+            let Some(description) = describe(step, &name, store.base(), time) else { continue };
+            let (lines, bytes) = by_store.entry(store).or_default();
+            add_line(lines, &description);
+            *bytes = bytes.saturating_add(description.bytes);
+        }
+        let mut intake = Intake::default();
+        for (store, (lines, bytes)) in by_store {
+            let bucket = store.bucket(expires);
+            let write = || bucket.append(&lines);
+            let index = if store.is_home() {
+                self.state.with_reserve(Priority::of_size(lines.len() as u64), write)
+            } else {
+                self.remind(&store, expires);
+                write()
+            };
+            let index = index.or_cannot("write to", &bucket.dir);
+            intake
+                .indexes
+                .push((bucket, index.map_err(|error| error.and("nothing can be kept, so nothing was changed"))?));
+            store.add_to_usage(bytes);
+        }
+        Ok(intake)
+    }
+}
+
+fn describe<'a>(step: &Step, name: &'a str, base: &Path, time: Timestamp) -> Option<Description<'a>> {
+    let (lost_at, lost) = step.loss()?;
+    let relative = |path: &Path| StoredPath(below(path, base).unwrap_or(path).into());
+    Some(Description {
+        version: VERSION,
+        name,
+        path: relative(step.origin().map_or(lost_at, |origin| &origin.path)),
+        lost_at: step.origin().map(|_| relative(lost_at)),
+        kind: lost.kind,
+        entries: step.lost_extent().0,
+        bytes: step.lost_bytes(),
+        time,
+        overwritten: step.replaces.is_some(),
+    })
+}
+
+/// The first newline ends a line that a kill may have cut short.
+fn add_line(lines: &mut Vec<u8>, line: &impl serde::Serialize) {
+    if lines.is_empty() {
+        lines.push(b'\n');
+    }
+    lines.extend(stored::encode(line));
+    lines.push(b'\n');
+}
+
+impl Intake {
+    pub(crate) fn buckets(&self) -> impl Iterator<Item = &Path> {
+        self.indexes.iter().map(|(bucket, _)| bucket.dir.as_path())
+    }
+
+    pub(crate) fn flush(&self) -> Result<()> {
+        self.indexes
+            .iter()
+            .try_for_each(|(bucket, index)| index.sync_data().or_cannot("flush", &bucket.dir.join(INDEX)))
+    }
+}
+
+impl Bucket {
+    /// Whether a folder inside a store is a bucket, and not part of an item.
+    pub(crate) fn is_at(folder: &Path) -> bool {
+        let store = parent(parent(folder)).file_name();
+        parent(folder).ends_with(BUCKETS) && store.is_some_and(|name| name == HOME || is_store_name(name))
+    }
+
+    pub(crate) fn holds_any_of(&self, calls: &[String]) -> Result<bool> {
+        Ok(names_in(&self.dir)?.iter().any(|name| calls.iter().any(|id| name.contains(id))))
+    }
+
+    pub(crate) fn expires(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.dir.file_stem()?.to_str()?.parse().ok()?).ok()
+    }
+
+    pub(crate) fn has_expired(&self) -> bool {
+        self.expires().is_some_and(|expires| expires <= Timestamp::now())
+    }
+
+    /// Returns the index with a shared lock, which stops [`Bucket::remove_if_empty`].
+    fn append(&self, lines: &[u8]) -> io::Result<File> {
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            match Store::open_file(&self.dir.join(INDEX), OpenOptions::new().append(true)) {
+                Ok(mut index) => {
+                    index.lock_shared()?;
+                    if files::has_name(&index)? {
+                        return index.write_all(lines).map(|()| index);
+                    }
+                }
+                Err(error) if error.kind() == io::ErrorKind::NotFound && tries < 10 => drop(if_present(self.make())?),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn make(&self) -> io::Result<()> {
+        // A store that has vanished was on a drive that is gone, and must not be made again below its mount point.
+        if !self.store.is_home() {
+            self.store.open().map_err(io::Error::other)?;
+        }
+        files::make_private_dirs(&self.dir)?;
+        self.store.hide_from_git();
+        self.dir.ancestors().skip(1).take(3).try_for_each(|folder| Ok(Dir::open(folder)?.flush()?))
+    }
+
+    /// Notes that an entry has left one of its kept folders. The note only corrects a size, so it may fail.
+    pub(crate) fn note_removal(&self, name: &str, (removed_entries, removed_bytes): (u64, u64)) {
+        let mut line = Vec::new();
+        add_line(&mut line, &Removal { version: VERSION, name, removed_entries, removed_bytes });
+        let _ = self.append(&line);
+    }
+
+    /// An item that no sound line describes is described by its data alone.
+    pub(crate) fn items(&self) -> Result<Vec<TrashItem>> {
+        let names = names_in(&self.dir)?;
+        let path = self.dir.join(INDEX);
+        // An index that cannot be read costs the items their descriptions, and nothing else.
+        let index = fs::read(&path).unwrap_or_default();
+        let mut described = HashMap::<&str, Description<'_>>::with_capacity(names.len());
+        for line in index.split(|&byte| byte == b'\n').filter(|line| stored::checksum_holds(line)) {
+            if let Some(description) = stored::parse::<Description<'_>>(line, VERSION, &path)? {
+                described.insert(description.name, description);
+            } else if let Ok(Removal { name, removed_entries, removed_bytes, .. }) = serde_json::from_slice(line)
+                && let Some(folder) = described.get_mut(name)
+            {
+                folder.entries = folder.entries.saturating_sub(removed_entries);
+                folder.bytes = folder.bytes.saturating_sub(removed_bytes);
+            }
+        }
+        let names = names.iter().filter(|name| *name != INDEX && !is_working_name(name.as_ref()));
+        let item = |name: &String| TrashItem::new(self, name, described.get(name.split('.').next().unwrap_or(name)));
+        Ok(names.filter_map(item).collect())
+    }
+
+    /// Whether it has at most this many entries. No more than that are read.
+    pub(crate) fn has_at_most(&self, count: usize) -> bool {
+        fs::read_dir(&self.dir).is_ok_and(|mut entries| entries.nth(count).is_none())
+    }
+
+    pub(crate) fn remove_if_empty(&self) {
+        let path = self.dir.join(INDEX);
+        let index = File::options().write(true).open(&path);
+        if index.as_ref().is_ok_and(|index| try_lock(index).unwrap_or(false)) && self.has_at_most(1) {
+            let _ = fs::remove_file(&path);
+        }
+        if fs::remove_dir(&self.dir).is_ok() {
+            self.store.clear_if_unused();
+        }
+    }
+}

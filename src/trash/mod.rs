@@ -1,0 +1,108 @@
+//! Where deleted and overwritten data is kept, and what is known of it. Only the gate moves data in or out.
+//!
+//! Each file system has a store. A store has a bucket for each time of expiry. A bucket holds items as plain files
+//! and folders, and an index with a line on each.
+
+mod assign;
+mod bucket;
+mod format;
+mod item;
+mod search;
+mod store;
+mod usage;
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+pub(crate) use bucket::{Bucket, Intake};
+pub use item::TrashItem;
+use jiff::Timestamp;
+pub use search::{TrashListing, TrashQuery};
+pub(crate) use search::{in_between_versions, versions_of};
+pub(crate) use store::Store;
+
+use crate::{
+    error::Result,
+    plan::within,
+    state::{State, names_in},
+    stored,
+    text::StoredPath,
+};
+
+/// Expiry is rounded up to this fraction of `keep`, so that a store has few buckets.
+const BUCKETS: u64 = 64;
+
+const HOME: &str = "kept";
+
+/// In the state folder: a file for each bucket on another file system. Its name starts with the time of expiry,
+/// so that a call can tell what is due without touching a drive that may be slow or gone.
+const REMINDERS: &str = "stores";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Trash {
+    state: State,
+}
+
+pub(crate) fn expiry(keep: Duration) -> Timestamp {
+    let earliest = (Timestamp::now() + keep).as_second().unsigned_abs() + 1;
+    let rounded = earliest.next_multiple_of((keep.as_secs() / BUCKETS).max(1));
+    Timestamp::from_second(rounded.cast_signed()).unwrap_or(Timestamp::MAX)
+}
+
+/// A note that a store on another file system has data that expires.
+pub(crate) struct Reminder {
+    pub(crate) file: PathBuf,
+    pub(crate) store: Option<Store>,
+}
+
+impl Trash {
+    pub(crate) fn new(state: State) -> Self {
+        Self { state }
+    }
+
+    /// The store in the state folder, which need not exist yet.
+    pub(crate) fn home(&self) -> Store {
+        let path = self.state.path(HOME);
+        let real = |above: &Path| Some(within(&above.canonicalize().ok()?, path.strip_prefix(above).ok()?));
+        Store::at(&path.ancestors().find_map(real).unwrap_or_else(|| path.clone()))
+    }
+
+    /// The stores that may hold something from these paths or below them, and those that calls from here have used.
+    pub(crate) fn stores<'a>(&self, near: impl IntoIterator<Item = &'a Path>) -> Result<BTreeSet<Store>> {
+        let used = self.reminders(|_| true)?.into_iter().filter_map(|reminder| reminder.store);
+        Ok(near.into_iter().filter_map(Store::nearest).chain(used).chain([self.home()]).collect())
+    }
+
+    /// Whether the state folder's store has such a bucket. Every call asks this, so its real path is not looked up.
+    pub(crate) fn is_due_at_home(&self, is_due: impl Fn(&Bucket) -> bool) -> Result<bool> {
+        Ok(Store::at(&self.state.path(HOME)).buckets()?.iter().any(is_due))
+    }
+
+    pub(crate) fn due_reminders(&self) -> Result<Vec<Reminder>> {
+        self.reminders(|name| name.split_once('-').is_some_and(|(time, _)| bucket::is_past(time)))
+    }
+
+    fn reminders(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Reminder>> {
+        let folder = self.state.path(REMINDERS);
+        let read = |name: String| {
+            let file = folder.join(name);
+            let text = std::fs::read(&file).ok().filter(|text| stored::checksum_holds(text)).unwrap_or_default();
+            let reminder: Option<format::Reminder> = stored::parse(&text, format::VERSION, &file)?;
+            Ok(Reminder { file, store: reminder.map(|reminder| Store::at(&reminder.store.0)) })
+        };
+        names_in(&folder)?.into_iter().filter(|name| is_wanted(name)).map(read).collect()
+    }
+
+    /// A store is found from the folders on its file system too, so a full state disk is no reason to keep nothing.
+    pub(crate) fn remind(&self, store: &Store, when: Timestamp) {
+        let tag = crc32fast::hash(store.dir.as_os_str().as_encoded_bytes());
+        let file = self.state.path(&format!("{REMINDERS}/{}-{tag:08x}", when.as_second()));
+        if !file.exists() {
+            let reminder = format::Reminder { version: format::VERSION, store: StoredPath(store.dir.to_path_buf()) };
+            let _ = self.state.write(&file, &stored::encode(&reminder), None);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Picks items: by folder and word for a listing, by path for a restore, and by version to make room.
+
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{TrashItem, item::walk};
+use crate::{
+    sys::{Kind, below, paths::TOP},
+    text::folded,
+    time,
+};
+
+/// What to list of the trash. The default is everything.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct TrashQuery {
+    pub(crate) below: Option<PathBuf>,
+    word: Option<String>,
+    since: Option<Duration>,
+}
+
+/// What a [`TrashQuery`] found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TrashListing {
+    /// The items, newest first.
+    pub items: Vec<TrashItem>,
+    /// Their bytes. An entry counts once, even if a folder that holds it is listed too.
+    pub bytes: u64,
+    /// Why some of the trash could not be read. They are fit to show.
+    pub problems: Vec<String>,
+}
+
+impl TrashQuery {
+    /// Only what came from below this folder.
+    pub fn below(self, folder: impl Into<PathBuf>) -> Self {
+        Self { below: Some(folder.into()), ..self }
+    }
+
+    /// Only what has this text in its path, in any letter case. Kept folders are searched too.
+    pub fn containing(self, word: &str) -> Self {
+        // `*.pdf` means the same as `.pdf`.
+        Self { word: Some(folded(word.trim_matches('*')).into_owned()), ..self }
+    }
+
+    /// Only what was lost this recently.
+    pub fn since(self, age: Duration) -> Self {
+        Self { since: Some(age), ..self }
+    }
+
+    /// `below` must be a real path by now.
+    pub(crate) fn select(&self, items: Vec<TrashItem>) -> TrashListing {
+        let top = self.below.as_deref().unwrap_or(TOP.as_ref());
+        let mut found = Vec::new();
+        for item in items.into_iter().filter(|item| self.since.is_none_or(|age| time::since(item.time) <= age)) {
+            // The folder may itself have been part of something that was deleted, and then made again.
+            let Some(item) = (match below(top, &item.path) {
+                _ if item.paths().any(|path| below(path, top).is_some()) => Some(item),
+                inner => inner.and_then(|inner| item.inner(inner)),
+            }) else {
+                continue;
+            };
+            let Some(word) = &self.word else {
+                found.push(item);
+                continue;
+            };
+            if item.kind == Kind::Directory {
+                found.extend(search_inside(&item, top, word));
+            }
+            if item.paths().any(|path| folded(below(path, top).unwrap_or(path)).contains(word)) {
+                found.push(item);
+            }
+        }
+        found.sort_unstable_by(|one, other| {
+            other.time.cmp(&one.time).then_with(|| one.path.as_os_str().cmp(other.path.as_os_str()))
+        });
+        let folders: HashSet<&Path> =
+            found.iter().filter(|item| item.kind == Kind::Directory).map(|item| &*item.data).collect();
+        let is_counted =
+            |item: &&TrashItem| !(item.depth > 0 && item.data.ancestors().skip(1).any(|above| folders.contains(above)));
+        let bytes = found.iter().filter(is_counted).fold(0, |sum: u64, item| sum.saturating_add(item.bytes));
+        TrashListing { items: found, bytes, problems: Vec::new() }
+    }
+}
+
+/// The entries whose own name completes a match. Otherwise a folder that matches would list all that it holds.
+fn search_inside(folder: &TrashItem, top: &Path, word: &str) -> Vec<TrashItem> {
+    let (mut found, start) = (Vec::new(), below(&folder.path, top).unwrap_or(&folder.path));
+    walk(&folder.data, |entry| {
+        let data = entry.path();
+        let Some(inner) = below(&data, &folder.data) else { return };
+        let path = start.join(inner);
+        let path = folded(&path);
+        let name_start = path.len() - Path::new(&*path).file_name().map_or(0, |name| name.len());
+        if path.rfind(word).is_some_and(|at| at + word.len() >= name_start) {
+            found.extend(folder.inner(inner));
+        }
+    });
+    found
+}
+
+/// For each real path, the kept versions of it, newest first. They include those inside kept folders.
+pub(crate) fn versions_of<'a>(
+    items: &'a [TrashItem],
+    paths: &'a [PathBuf],
+) -> Vec<impl Iterator<Item = TrashItem> + 'a> {
+    let mut wanted = HashMap::<_, Vec<usize>>::new();
+    for (number, path) in paths.iter().enumerate() {
+        path.ancestors().for_each(|above| wanted.entry(above.as_os_str()).or_default().push(number));
+    }
+    let mut holders = vec![Vec::new(); paths.len()];
+    for (item, old) in items.iter().flat_map(|item| item.paths().map(move |old| (item, old))) {
+        for &number in wanted.get(old.as_os_str()).into_iter().flatten() {
+            holders[number].extend(below(&paths[number], old).map(|inner| (item, inner)));
+        }
+    }
+    let newest_first = |mut holders: Vec<(&'a TrashItem, &'a Path)>| {
+        // Within one call, what a path held before the call is the version that a person means.
+        holders.sort_by_key(|(item, _)| (Reverse(item.time), item.position()));
+        holders.into_iter().filter_map(|(item, inner)| item.inner(inner))
+    };
+    holders.into_iter().map(newest_first).collect()
+}
+
+/// The overwritten versions that have both an older and a newer one kept, oldest first.
+pub(crate) fn in_between_versions(items: &[TrashItem]) -> Vec<&TrashItem> {
+    let mut versions: Vec<_> = items.iter().filter(|item| item.kind == Kind::File && !item.is_remnant).collect();
+    versions.sort_by_key(|item| (item.path.as_os_str(), item.time, item.position()));
+    let of_one_path = versions.chunk_by(|one, next| one.path.as_os_str() == next.path.as_os_str());
+    let middles = of_one_path.flat_map(|all| all.get(1..all.len() - 1).unwrap_or_default());
+    let mut middles: Vec<_> = middles.copied().filter(|item| item.overwritten).collect();
+    middles.sort_by_key(|item| item.time);
+    middles
+}
