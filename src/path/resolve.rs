@@ -107,6 +107,11 @@ impl View {
         };
         FollowedPath { real: walk.path, links: walk.links, stat }
     }
+
+    /// JSON cannot carry a name that is not UTF-8, so a caller spells its bytes out.
+    fn spelled_out(&self, given: &OsStr) -> Option<OsString> {
+        with_raw_bytes(given).filter(|_| !self.is_literal)
+    }
 }
 
 impl Walk {
@@ -138,7 +143,8 @@ impl Walk {
     fn run(&mut self, view: &mut View, follow_last: bool) -> Found {
         self.advance(view, follow_last).unwrap_or_else(|cause| {
             let at = self.path.clone();
-            self.path.extend(self.ahead.iter().rev().map(|name| with_raw_bytes(name).unwrap_or_else(|| name.clone())));
+            self.path
+                .extend(self.ahead.iter().rev().map(|name| view.spelled_out(name).unwrap_or_else(|| name.clone())));
             self.path = tidied(&self.path);
             // `missing/../a` must not pass for a path whose folders could be made.
             let climbs = cause == os::NOT_FOUND && self.ahead.iter().any(|name| name == "..");
@@ -184,9 +190,9 @@ impl Walk {
         Ok(Found::Entry(node, stat))
     }
 
-    /// JSON cannot carry a name that is not UTF-8, so a caller spells its bytes out.
+    /// An entry that has the very name comes before the one whose bytes it spells out.
     fn name_meant(&mut self, view: &mut View, given: OsString) -> OsString {
-        let Some(raw) = with_raw_bytes(&given) else { return given };
+        let Some(raw) = view.spelled_out(&given) else { return given };
         let mut may_exist = |name| !matches!(view.child(self.folder, name), Ok(None) | Err(os::NAME_TOO_LONG));
         if !may_exist(&given) {
             return raw;

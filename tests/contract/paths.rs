@@ -183,6 +183,22 @@ fn a_spelling_that_fits_two_entries_acts_on_neither() {
 }
 
 #[test]
+fn an_undo_brings_back_the_very_name_whether_it_spells_out_bytes_or_holds_them() {
+    let spelling = "caf\u{fffd}{e9}";
+    let (literal, bytes) = (OsStr::new(spelling), OsStr::from_bytes(b"caf\xe9"));
+    for (name, other) in [(literal, bytes), (bytes, literal)] {
+        for call in [crate::support::delete_file(spelling), crate::support::move_file(spelling, "moved")] {
+            let world = World::with_policy(&format!("keep = \"1d\"\n{ALLOW_ALL}"));
+            world.write(name, "text");
+            world.call(&call).ok();
+            assert!(!world.exists(name));
+            world.run(&["undo", world.log()[0]["id"].as_str().unwrap()]).exits(0);
+            assert!(world.exists(name) && !world.exists(other), "{name:?} after {call}");
+        }
+    }
+}
+
+#[test]
 fn spelled_out_bytes_get_past_no_rule() {
     let world = World::with_policy(&(rule("deny", "", &["secret*"]) + ALLOW_ALL));
     world.write(OsStr::from_bytes(b"secret\xe9"), "");

@@ -62,6 +62,8 @@ pub(crate) struct View {
     /// A path could not be followed, for a reason that may be gone at the next try.
     pub(super) met_transient_error: bool,
     pub(super) record: Option<Vec<Lookup>>,
+    /// Whether no name stands for the bytes that it spells out.
+    pub(super) is_literal: bool,
 }
 
 /// A folder, a name that was looked up in it, and what was found.
@@ -70,6 +72,11 @@ type Lookup = (NodeId, OsString, sys::Result<Option<NodeId>>);
 impl View {
     pub(crate) fn new() -> Self {
         Self { spellings: Some(Spellings::default()), ..Self::ignoring_spelling() }
+    }
+
+    /// A view for paths that fsgate recorded itself. They hold their very bytes, unlike those that a caller gives.
+    pub(crate) fn literal() -> Self {
+        Self { is_literal: true, ..Self::new() }
     }
 
     pub(super) fn ignoring_spelling() -> Self {
@@ -81,6 +88,7 @@ impl View {
             mounts: OnceLock::new(),
             met_transient_error: false,
             record: None,
+            is_literal: false,
         };
         view.push(NodeId::TOP, OsString::new(), Origin::InPlace, None);
         view

@@ -7,7 +7,7 @@ use crate::{
     error::{Cause, Code, Error, Result},
     monitor::check_cancelled,
     obstacle::{self, Obstacle, ObstacleKind},
-    path::Found,
+    path::{Found, View},
     plan::{EarlierTimes, Plan},
     sys::Dirs,
     text::shown,
@@ -50,6 +50,7 @@ impl<'a> SkippedPaths<'a> {
 impl Planner<'_> {
     pub(crate) fn undo(mut self, steps: &[UndoStep], earlier: &[EarlierTimes], skip_conflicts: bool) -> (Plan, Dirs) {
         self.is_confined = false;
+        self.view = View::literal();
         let mut skipped = Vec::new();
         let outcome = self.reverse_all(steps, skip_conflicts).map(|found| skipped = found);
         // An undo removes only what the call itself had made or brought back, wherever that was in between.
