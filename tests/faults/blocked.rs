@@ -36,7 +36,7 @@ fn a_kept_file_whose_name_was_taken_after_a_kill_becomes_visible() {
 
 #[test]
 fn a_kept_copy_that_is_all_that_is_left_comes_back() {
-    let scenario = Scenario::keeping(delete_file("disk/z"));
+    let scenario = Scenario::keeping_by_copy(delete_file("disk/z"));
     let world = &scenario.world;
     scenario.kill_before(scenario.point("rename", "-gone"));
     fs::remove_file(world.path("disk/z")).unwrap();

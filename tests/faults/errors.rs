@@ -91,6 +91,7 @@ fn in_a_delete_with_keep() {
     for path in ["a", "disk/z"] {
         fail_everywhere_then_undo(&Scenario::keeping(delete_file(path)));
     }
+    fail_everywhere_then_undo(&Scenario::keeping_by_copy(delete_file("disk/z")));
 }
 
 #[test]

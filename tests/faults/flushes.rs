@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::scenario::{Scenario, mixed_batch};
 use crate::strace::{Call, Strace};
-use crate::support::{World, delete_file};
+use crate::support::{World, delete_file, is_store};
 
 /// The paths that a call names: each descriptor's, joined with the name that follows it.
 fn paths(call: &Call) -> Vec<PathBuf> {
@@ -72,7 +72,8 @@ impl<'a> Replay<'a> {
     fn check(&mut self, call: &Call, paths: &[PathBuf]) {
         let (path, name) = (&paths[0], call.name.as_str());
         self.has_journal |= self.is_journal(path) && name == "pwrite64";
-        if path.starts_with(&self.world.root) && !self.is_planned {
+        let is_preparation = name == "fsync" || path.iter().any(is_store);
+        if path.starts_with(&self.world.root) && !is_preparation && !self.is_planned {
             let journals = self.world.state.join("journal");
             assert!(self.has_journal, "{call:?} comes before the plan");
             self.needs(call, "the plan", |path| self.is_journal(path) || journals.starts_with(path));
@@ -127,6 +128,10 @@ impl<'a> Replay<'a> {
     fn play(&mut self, strace: &Strace) {
         for call in strace.writes().iter().filter(|call| call.succeeded()) {
             let paths = paths(call);
+            // A store's running total and its `.gitignore` are made again when they are missing.
+            if paths.iter().any(|path| path.ends_with("usage") || path.ends_with(".gitignore")) {
+                continue;
+            }
             self.check(call, &paths);
             self.apply(call, &paths);
         }
@@ -135,7 +140,11 @@ impl<'a> Replay<'a> {
 
 #[test]
 fn a_change_flushes_in_order() {
-    let keeping = [mixed_batch(), delete_file("disk/z")].map(Scenario::keeping);
+    let keeping = [
+        Scenario::keeping(mixed_batch()),
+        Scenario::keeping_by_copy(mixed_batch()),
+        Scenario::keeping_by_copy(delete_file("disk/z")),
+    ];
     for scenario in [Scenario::move_across(), Scenario::batch(), Scenario::undo()].into_iter().chain(keeping) {
         let [command, argument] = scenario.reset();
         let (strace, mut replay) = (Strace::new(&scenario.world), Replay::new(&scenario.world));

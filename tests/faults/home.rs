@@ -67,14 +67,18 @@ fn on_a_full_state_disk_a_person_can_still_be_asked() {
 }
 
 #[test]
-fn if_keeping_fails_nothing_is_deleted() {
+fn a_copy_that_would_not_fit_asks_as_a_permanent_delete() {
     let world = World::with_policy(&format!("keep = \"1d\"\n{ALLOW_ALL}"));
-    let _state = Mount::tmpfs(&world, &world.state, "4m");
-    world.write("big", vec![1; 8 << 20]);
-    let reply = world.unchanged_by(|| world.delete_file("big"));
-    reply.error("fs-error").says("No space left");
-    assert_eq!(world.log()[0]["outcome"], "fs-error");
-    world.assert_no_strays();
+    let _mounts = (Mount::tmpfs(&world, &world.state, "4m"), Mount::in_work_tree(&world, "disk", "16m"));
+    world.write("disk/big", vec![1; 8 << 20]);
+    world.unchanged_by(|| world.delete_file("disk/big")).error("approval-pending");
+    let mut terminal = world.terminal(&["delete", "disk/big"]);
+    let request = terminal.expect("[y");
+    assert!(request.contains("no room for a copy") && request.contains("permanent"), "{request}");
+    assert!(world.exists("disk/big") && !world.exists(world.state.join("kept/v1")));
+    terminal.send("y\n");
+    terminal.exits(0);
+    assert_eq!(world.names(), ["disk"]);
 }
 
 #[test]
@@ -99,7 +103,7 @@ fn batches_that_do_not_fit_on_a_full_disk_leave_room_for_a_delete_and_a_purge() 
                 assert!(log.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()), "a torn line");
             }
         }
-        let mut terminal = world.terminal(&["purge"]);
+        let mut terminal = world.terminal(&["purge", "--all"]);
         terminal.expect("[y");
         terminal.send("y\n");
         terminal.exits(0);
@@ -152,7 +156,7 @@ fn kept_deletes_that_free_nothing_leave_room_for_a_purge_of_thousands() {
     (0..3000).for_each(|number| world.write(kept(number), ""));
     use_up_the_room(&world);
     world.delete_file("filler").error("fs-error").says("frees no space").says("fsgate purge");
-    let mut terminal = world.terminal(&["purge"]);
+    let mut terminal = world.terminal(&["purge", "--all"]);
     terminal.expect("[y");
     terminal.send("y\n");
     terminal.exits(0);

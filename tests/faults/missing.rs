@@ -55,7 +55,7 @@ fn the_advice_for_a_volume_that_is_gone_for_good_brings_the_rest_back() {
 #[test]
 fn what_was_kept_from_a_lost_volume_becomes_visible() {
     let world = keeping();
-    let disk = Mount::tmpfs(&world, "disk", "1m");
+    let disk = Mount::in_work_tree(&world, "disk", "1m");
     kill_deleting(&world, &["disk/sub/b", "c"], 2);
     drop(disk);
     world.mkdir(format!("disk/lost-{}", world.log()[0]["id"].as_str().unwrap()));

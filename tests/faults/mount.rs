@@ -16,6 +16,12 @@ impl Mount {
         Self::new(world, at, &["mount", "-t", "tmpfs", "-o", &options, "none"])
     }
 
+    /// A volume inside a git work tree has no place for a store, so what is kept from it is copied.
+    pub fn in_work_tree(world: &World, at: &str, size: &str) -> Self {
+        world.mkdir("../.git");
+        Self::tmpfs(world, at, size)
+    }
+
     pub fn bind(world: &World, at: impl AsRef<Path>, source: impl AsRef<Path>) -> Self {
         Self::new(world, at, &["mount", "--bind", &world.abs(source)])
     }

@@ -83,7 +83,7 @@ fn a_move_that_another_process_made_first_is_not_taken_back() {
     let scenario = a_over_b();
     let world = &scenario.world;
     let [command, argument] = scenario.reset();
-    let slower = Strace::new(world).pause_after(scenario.point("fdatasync", "/journal/"), &[&command, &argument]);
+    let slower = Strace::new(world).pause_after(scenario.point("pwrite64", "/journal/"), &[&command, &argument]);
     world.move_file("a", "b").ok();
     slower.resume().reply().error("conflict").says("nothing was changed");
     assert_eq!(world.snapshot(), scenario.after);

@@ -78,6 +78,10 @@ impl Scenario {
         Self::new(call, "keep = \"1d\"\n", false)
     }
 
+    pub fn keeping_by_copy(call: Value) -> Self {
+        Self::on(|world| Mount::in_work_tree(world, "disk", "8m"), call, "keep = \"1d\"\n", false)
+    }
+
     pub fn undo() -> Self {
         Self::new(mixed_batch(), "keep = \"1d\"\n", true)
     }

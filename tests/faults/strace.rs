@@ -103,8 +103,11 @@ impl<'a> Strace<'a> {
     /// Starts a command, and returns once it has made `call` and stands still.
     pub fn pause_after(self, call: &Call, args: &[&str]) -> Paused {
         let strace = self.inject(&call.with("signal=STOP"));
-        let process = Running::start(&mut strace.command(args));
-        strace.wait_for("stopped by SIGSTOP");
+        let mut process = Running::start(&mut strace.command(args));
+        wait_until("the stop", || {
+            assert!(process.is_alive(), "it ended without making {call:?}:\n{}", strace.text());
+            strace.text().contains("stopped by SIGSTOP").then_some(())
+        });
         Paused(process)
     }
 

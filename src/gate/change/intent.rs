@@ -69,7 +69,7 @@ pub(super) fn of_plan<'p>(
             entry.has_other_names && disk.open(at.staging_dir()).is_ok_and(|dir| dir.is_on_overlay())
         });
     }
-    Ok((Intent { required_folders: required_folders(&ops, intake, disk)?, renumbers, ops }, op_steps))
+    Ok((Intent { required_folders: required_folders(plan, &ops, intake, disk)?, renumbers, ops }, op_steps))
 }
 
 fn rename(entry: &Stat, from: Location, to: Location) -> Move {
@@ -83,9 +83,15 @@ fn to_delete(entry: &Stat, step: &Step) -> Subtree {
 }
 
 /// The staging folders, and the mount point of each one's volume.
-/// A bucket is left out, since it is on the volume of the journal or of the entry that goes to it.
-fn required_folders(ops: &[Op], intake: &Intake, disk: &mut Disk) -> Result<Vec<RequiredFolder>> {
+/// A bucket is left out, since it is on the volume of the journal or of the entry that goes to it. Of a folder that is
+/// restored from, only the volume is required, since the trash removes its own folders once they are empty or expire.
+fn required_folders(plan: &Plan, ops: &[Op], intake: &Intake, disk: &mut Disk) -> Result<Vec<RequiredFolder>> {
     let folders: BTreeSet<_> = ops.iter().flat_map(Op::locations).map(|at| at.staging_dir().as_os_str()).collect();
+    let in_trash: HashSet<&Path> = plan
+        .steps
+        .iter()
+        .filter_map(|step| if let Action::Restore { from, .. } = &step.action { from.parent() } else { None })
+        .collect();
     let (mut required, mut volumes) = (Vec::new(), Vec::<Stat>::new());
     for folder in folders.into_iter().map(Path::new).filter(|&folder| intake.buckets().all(|bucket| bucket != folder)) {
         let stat = disk.folder_stat(folder)?;
@@ -93,7 +99,9 @@ fn required_folders(ops: &[Op], intake: &Intake, disk: &mut Disk) -> Result<Vec<
             volumes.push(stat);
             required.extend(mount_point(folder, stat, disk));
         }
-        required.push(RequiredFolder { path: folder.into(), mounted: None, born: None });
+        if !in_trash.contains(folder) {
+            required.push(RequiredFolder { path: folder.into(), mounted: None, born: None });
+        }
     }
     Ok(required)
 }
