@@ -33,7 +33,7 @@ struct Mount {
     /// The folder or file that it shows, as a path inside its file system.
     source: PathBuf,
     point: PathBuf,
-    /// The folder that a FUSE file system such as bindfs passes its changes on to.
+    /// The folder that a FUSE file system such as bindfs passes its changes on to, or else its device.
     backing: Option<PathBuf>,
 }
 
@@ -76,6 +76,7 @@ impl Mounts {
         let Some(own) = self.mount_of(real) else { return Vec::new() };
         let mut paths = self.on_same_device(own, real);
         if let Some(backing) = &own.backing
+            && backing.is_dir()
             && let Some(inner) = own.inner_path(real)
         {
             let behind: PathBuf = backing.iter().chain(inner.iter().skip(1)).collect();
@@ -124,7 +125,7 @@ impl Mount {
         let mut fields = fields.skip_while(|&field| field != b"-").skip(1);
         let (kind, name) = (fields.next()?, fields.next()?);
         let is_mirror = kind.starts_with(b"fuse") && name.starts_with(b"/");
-        let backing = is_mirror.then(|| unescape(name)).filter(|folder| folder.is_dir());
+        let backing = is_mirror.then(|| unescape(name));
         Some(Self { id, parent, device, source, point, backing })
     }
 }
