@@ -1,13 +1,14 @@
 //! fsgate beside other tools that do the same work: `cargo bench --bench peers [-- ROW...]`.
 //!
 //! fsgate runs with twenty rules and its audit log; the peers have neither. The first run installs
-//! them under Cargo's build folder, and needs `npm`.
+//! them under Cargo's build folder, and needs `npm` and `python3`.
 
 mod commands;
 mod programs;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;
+mod trash;
 
 use support::workspace::Workspace;
 
@@ -15,6 +16,7 @@ type Row = fn(&Workspace);
 
 const ROWS: &[(&str, Row)] = &[
     ("move", servers::move_round_trip),
+    ("overwrite", servers::overwrite_round_trip),
     ("pause", servers::move_after_pause),
     ("official", servers::move_beside_official),
     ("delete", servers::delete_round_trip),
@@ -24,6 +26,9 @@ const ROWS: &[(&str, Row)] = &[
     ("batch", servers::batch),
     ("copy", commands::copy),
     ("tree", commands::delete_tree),
+    ("keep", trash::kept_delete),
+    ("volume", trash::kept_delete_elsewhere),
+    ("trash", trash::search_and_restore),
 ];
 
 fn main() {

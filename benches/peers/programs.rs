@@ -7,11 +7,20 @@ use std::{env, io};
 const PREFIX: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/peers");
 
 pub fn rust_mcp_filesystem() -> PathBuf {
-    from_crate("rust-mcp-filesystem", "0.4.5")
+    from_crate("rust-mcp-filesystem", "0.4.5", "rust-mcp-filesystem")
 }
 
 pub fn rmz() -> PathBuf {
-    from_crate("rmz", "3.2.1")
+    from_crate("rmz", "3.2.1", "rmz")
+}
+
+pub fn rip() -> PathBuf {
+    from_crate("rip2", "0.9.7", "rip")
+}
+
+pub fn trash_cli(program: &str) -> PathBuf {
+    let pip = installed("venv/bin/pip", Command::new("python3").args(["-m", "venv"]).arg(format!("{PREFIX}/venv")));
+    installed(&format!("venv/bin/{program}"), Command::new(pip).args(["install", "trash-cli==0.26.9.29"]))
 }
 
 pub fn official_server() -> PathBuf {
@@ -28,9 +37,9 @@ pub fn on_path(name: &str) -> PathBuf {
         .unwrap_or_else(|| panic!("{name} is not on the PATH"))
 }
 
-fn from_crate(name: &str, version: &str) -> PathBuf {
+fn from_crate(name: &str, version: &str, program: &str) -> PathBuf {
     let install = ["install", "--locked", "--root", PREFIX, "--version", version, name];
-    installed(&format!("bin/{name}"), Command::new(env!("CARGO")).args(install))
+    installed(&format!("bin/{program}"), Command::new(env!("CARGO")).args(install))
 }
 
 fn installed(program: &str, install: &mut Command) -> PathBuf {

@@ -118,6 +118,21 @@ fn quantiles(times: &[Vec<Vec<f64>>; 2], share: f64) -> [Vec<f64>; 2] {
     times.each_ref().map(|rounds| rounds.iter().map(|round| quantile(round, share)).collect())
 }
 
+pub fn overwrite_round_trip(workspace: &Workspace) {
+    let (_, mut server) = Fsgate.start_warm(workspace, Wire::Pipes);
+    let times = in_turns(ROUNDS, [true, false], |&mut overwriting| {
+        let moves = files::renames(files::make_tree(&workspace.project.join("target/app"), CALLS_A_ROUND, b"new"));
+        for (_, to) in moves.iter().filter(|_| overwriting) {
+            files::write(to, b"old");
+        }
+        let times = Fsgate.move_each(&mut server, &moves);
+        std::fs::remove_dir_all(workspace.project.join("target/app")).unwrap();
+        times
+    });
+    let [overwrites, moves] = quantiles(&times, 0.5);
+    print_row(["`move_file` over a file", "one that replaces nothing"], [&overwrites, &moves], Seconds, Unset);
+}
+
 pub fn delete_round_trip(workspace: &Workspace) {
     let (_, mut server) = Fsgate.start_warm(workspace, Wire::Pipes);
     let times = in_turns(ROUNDS, [true, false], |&mut deleting| {

@@ -112,13 +112,25 @@ pub fn kept() {
             time
         })
     });
+    sizes.time("`trash`", &[CommandLine], IN_PROPORTION, |session, n| {
+        median_of(5, |_| time_listing(session, &["trash"], ".ts", n))
+    });
+    sizes.time("`restore_file`", EVERY, IN_PROPORTION, |session, _| {
+        median_of(5, |_| {
+            delete_log_file(session);
+            let path = session.workspace.project.join("run.log");
+            let time = session.succeed(&Call::restore_file(&path));
+            assert_eq!(fs::read(path).unwrap(), b"started\n");
+            time
+        })
+    });
     sizes.time("`purge`", &[CommandLine], IN_PROPORTION, |session, n| {
         let store = session.workspace.state().join("kept/v1");
-        if fs::read_dir(&store).unwrap().next().is_none() {
+        if !store.exists() {
             fill_kept(session.workspace, n);
         }
         let (time, _) = run(&mut session.workspace.fsgate(&["purge"]));
-        files::assert_empty(&store);
+        files::assert_gone(&store);
         time
     });
 }

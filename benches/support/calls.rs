@@ -21,6 +21,10 @@ impl Call {
         Self { tool: "delete_file", params: json!({"path": path}) }
     }
 
+    pub fn restore_file(path: &Path) -> Self {
+        Self { tool: "restore_file", params: json!({"path": path}) }
+    }
+
     pub fn move_all(moves: &[(PathBuf, PathBuf)]) -> Self {
         let step = |(from, to): &(PathBuf, PathBuf)| json!({"op": "move", "from": from, "to": to});
         Self::apply_changes(moves.iter().map(step).collect())

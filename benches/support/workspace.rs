@@ -1,5 +1,6 @@
 //! A scratch home with a policy and two roots, one on disk and one in memory.
 
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -25,6 +26,9 @@ impl Workspace {
         let scratch =
             [env!("CARGO_TARGET_TMPDIR"), "/dev/shm"].map(|parent| TempDir::with_prefix_in("bench-", parent).unwrap());
         let [home, memory] = scratch.each_ref().map(|dir| dir.path().canonicalize().unwrap());
+        // The nearest store is the one that is used, so this keeps deletes out of the machine's own trash.
+        let store = memory.join(format!(".fsgate-trash-{}", rustix::process::geteuid().as_raw()));
+        fs::DirBuilder::new().mode(0o700).create(store).unwrap();
         let workspace = Self {
             project: home.join("shop"),
             memory,
@@ -65,7 +69,7 @@ impl Workspace {
         let mut command = Command::new(program);
         command.current_dir(&self.project).env("HOME", &self.home);
         // Cargo sets a library path, which slows the start of every program.
-        for name in ["FSGATE_POLICY", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH"] {
+        for name in ["FSGATE_POLICY", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH"] {
             command.env_remove(name);
         }
         command
