@@ -120,7 +120,6 @@ pub use hint::Hint;
 pub use jiff::Timestamp;
 pub use monitor::Monitor;
 pub use obstacle::{Obstacle, ObstacleKind};
-pub use plan::{Action, Verb};
 pub use sys::Kind as EntryKind;
-pub use tool::{Applied, Batch, Call, Change, Effect, OperationKind, Output, Risk, Summary};
+pub use tool::{Action, Applied, Batch, Call, Change, Effect, OperationKind, Output, Risk, Summary, Verb};
 pub use trash::{TrashItem, TrashListing, TrashQuery};

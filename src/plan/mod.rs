@@ -1,6 +1,5 @@
 //! What a call would do to which files. Nothing here changes anything.
 
-mod action;
 mod checks;
 mod folder_times;
 mod planner;
@@ -14,11 +13,11 @@ use std::{
     time::Duration,
 };
 
-pub use action::{Action, Verb};
 pub(crate) use folder_times::{EarlierTimes, FolderTime};
 pub(crate) use planner::{KeptVersion, Planner, Purged, Recorded, Restoration, Reversal, UndoStep};
 pub(crate) use tree::{Entry, Folder, Tree, within};
 
+pub(crate) use crate::tool::{Action, Verb};
 use crate::{
     error::Error,
     obstacle::Obstacle,

@@ -1,10 +1,12 @@
 //! The tools' contract: their calls, results and manifests.
 
+mod action;
 mod call;
 mod manifest;
 mod output;
 mod parse;
 
+pub use action::{Action, Verb};
 pub use call::{Batch, Call, Change};
 pub(crate) use manifest::{Manifest, Retention};
 pub use output::{Applied, Effect, Output, Summary};

@@ -6,10 +6,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Change;
+use super::{Action, Change};
 use crate::{
     obstacle::{self, Obstacle},
-    plan::Action,
     text::{counted, json, lossless, size},
 };
 
