@@ -98,8 +98,12 @@ impl Expiry {
     /// Items that stay get a bucket that is not due any more, so that they are reported only once.
     fn expire(&self, store: &Store, may_wait: bool) -> Result<Vec<Error>> {
         self.withdraw(store, may_wait)?;
-        let mut failures = Vec::new();
-        for bucket in store.buckets()?.iter().filter(|bucket| bucket.dir.extension() == Some(EXPIRED.as_ref())) {
+        let (buckets, mut failures) = (store.buckets()?, Vec::new());
+        let marked =
+            |mark: &'static str| buckets.iter().filter(move |bucket| bucket.dir.extension() == Some(mark.as_ref()));
+        // One with no items gives a purge nothing to pick.
+        marked(STUCK).for_each(Bucket::remove_if_empty);
+        for bucket in marked(EXPIRED) {
             let place = bucket.dir.with_extension(STUCK);
             let stuck = self.drop_and_log(
                 bucket.items()?,
@@ -117,6 +121,12 @@ impl Expiry {
 
     /// Renames the expired buckets, so that nothing is restored from them while they are being removed.
     fn withdraw(&self, store: &Store, may_wait: bool) -> Result<()> {
+        // Read before the lock is taken, so that a drive that hangs does not hold up every batch.
+        let mut due = store.buckets()?;
+        due.retain(|bucket| bucket.has_expired() && bucket.dir.extension().is_none());
+        if due.is_empty() {
+            return Ok(());
+        }
         // An undo or a restore that is under way may be reading them.
         let lock = self.state.lock_file(BATCH_LOCK)?;
         let is_locked = if may_wait { lock.lock().map(|()| true) } else { try_lock(&lock) };
@@ -124,7 +134,7 @@ impl Expiry {
             return Ok(());
         }
         let unfinished = change::unfinished(&self.state)?;
-        for bucket in store.buckets()?.iter().filter(|bucket| is_due(bucket) && bucket.dir.extension().is_none()) {
+        for bucket in due.iter().filter(|bucket| bucket.dir.exists()) {
             // The rollback of an unfinished change needs its items where they are.
             if unfinished.is_empty() || !bucket.holds_any_of(&unfinished)? {
                 fs::rename(&bucket.dir, bucket.dir.with_extension(EXPIRED)).or_cannot("rename", &bucket.dir)?;
@@ -150,7 +160,8 @@ impl Expiry {
             return Vec::new();
         }
         describe_by_log(&self.log, &mut items);
-        let stuck = keep::drop_items(items.iter().map(|item| item.data.as_path()));
+        let stuck =
+            keep::drop_items(&Trash::new(self.state.clone()).home(), items.iter().map(|item| item.data.as_path()));
         let stuck: Vec<_> = stuck.into_iter().map(|error| error.and(if_stuck)).collect();
         let _ = self.log.record(&Record::of_expiry(&items, why, &stuck));
         stuck

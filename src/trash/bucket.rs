@@ -10,13 +10,12 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    HOME, Store, Trash, TrashItem,
+    Store, Trash, TrashItem,
     format::{Description, Removal, VERSION},
-    store::BUCKETS,
 };
 use crate::{
     error::{OrCannot, Result},
-    path::{is_store_name, is_working_name, parent},
+    path::is_working_name,
     plan::{Plan, Step},
     state::{Priority, if_present, names_in, try_lock},
     stored,
@@ -113,12 +112,6 @@ impl Intake {
 }
 
 impl Bucket {
-    /// Whether a folder inside a store is a bucket, and not part of an item.
-    pub(crate) fn is_at(folder: &Path) -> bool {
-        let store = parent(parent(folder)).file_name();
-        parent(folder).ends_with(BUCKETS) && store.is_some_and(|name| name == HOME || is_store_name(name))
-    }
-
     pub(crate) fn holds_any_of(&self, calls: &[String]) -> Result<bool> {
         Ok(names_in(&self.dir)?.iter().any(|name| calls.iter().any(|id| name.contains(id))))
     }
@@ -195,9 +188,15 @@ impl Bucket {
 
     pub(crate) fn remove_if_empty(&self) {
         let path = self.dir.join(INDEX);
-        let index = File::options().write(true).open(&path);
-        if index.as_ref().is_ok_and(|index| try_lock(index).unwrap_or(false)) && self.has_at_most(1) {
-            let _ = fs::remove_file(&path);
+        let remove_index = || self.has_at_most(1) && fs::remove_file(&path).is_ok();
+        // On FUSE and NFS, an open file stays in its folder under a hidden name, so the index must be closed by the
+        // time of the `rmdir`. Nothing is added to a bucket whose removal has begun, so that needs no lock.
+        if self.dir.extension().is_some() {
+            remove_index();
+        } else if let Ok(index) = File::options().write(true).open(&path)
+            && try_lock(&index).unwrap_or(false)
+        {
+            remove_index();
         }
         if fs::remove_dir(&self.dir).is_ok() {
             self.store.clear_if_unused();

@@ -73,7 +73,7 @@ impl Trash {
     /// The stores that may hold something from these paths or below them, and those that calls from here have used.
     pub(crate) fn stores<'a>(&self, near: impl IntoIterator<Item = &'a Path>) -> Result<BTreeSet<Store>> {
         let used = self.reminders(|_| true)?.into_iter().filter_map(|reminder| reminder.store);
-        Ok(near.into_iter().filter_map(Store::nearest).chain(used).chain([self.home()]).collect())
+        Ok(near.into_iter().flat_map(Store::nearest).chain(used).chain([self.home()]).collect())
     }
 
     /// Whether the state folder's store has such a bucket. Every call asks this, so its real path is not looked up.

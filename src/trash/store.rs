@@ -46,9 +46,17 @@ impl Store {
         }
     }
 
-    /// The first store of this user on the way up from a real path, trusted or not.
-    pub(super) fn nearest(path: &Path) -> Option<Self> {
-        path.ancestors().flat_map(Self::places_in).find(|store| store.dir.symlink_metadata().is_ok())
+    /// The stores of this user on the way up from a real path, as far as the first one that can be trusted.
+    pub(super) fn nearest(path: &Path) -> Vec<Self> {
+        let mut found = Vec::new();
+        for store in path.ancestors().flat_map(Self::places_in).filter(|store| store.dir.symlink_metadata().is_ok()) {
+            let is_trusted = store.open().is_ok();
+            found.push(store);
+            if is_trusted {
+                break;
+            }
+        }
+        found
     }
 
     /// The store for what is lost from `folder`, made if need be. It is the nearest one on that file system, or else

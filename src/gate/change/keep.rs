@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 use super::Disk;
 use crate::{
     error::Error,
-    path::{is_working_name, parent},
+    path::is_working_name,
     plan::{Action, Plan},
     state::names_in,
     sys::Dirs,
@@ -13,14 +13,18 @@ use crate::{
 };
 
 /// Goes on after a failure, and returns an error for each item that stays.
-pub(in crate::gate) fn drop_items<'a>(items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
+pub(in crate::gate) fn drop_items<'a>(home: &Store, items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
     let mut disk = Disk::new(Dirs::default());
     let mut drop_item = |path: &Path| {
-        // A folder that is half gone must not pass for whole, so it first loses the name that a restore looks for.
-        let doomed = path.with_extension("dropped");
-        let is_renamed = Bucket::is_at(parent(path))
-            && disk.find(path)?.is_some_and(|stat| stat.is_dir() && disk.rename(path, &doomed, &stat).is_ok());
-        disk.remove_own(if is_renamed { &doomed } else { path })
+        // A folder that is half gone must not pass for whole, so it first leaves the place where a restore looks.
+        let doomed = disk.find(path)?.filter(|stat| stat.is_dir()).and_then(|stat| {
+            let (bucket, below) = Store::bucket_holding(home, path)?;
+            let doomed = bucket.dir.join(below.iter().next()?).with_extension("dropped");
+            // An earlier drop may have left a remnant under that name.
+            let is_free = !path.starts_with(&doomed) && disk.remove_own(&doomed).is_ok();
+            (is_free && disk.rename(path, &doomed, &stat).is_ok()).then_some(doomed)
+        });
+        disk.remove_own(doomed.as_deref().unwrap_or(path))
     };
     items.filter_map(|item| drop_item(item).err()).collect()
 }

@@ -71,7 +71,7 @@ pub(super) fn unfinished(state: &State) -> Result<Vec<String>> {
 pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Vec<String>> {
     let (disk, plan) = (Disk::new(permit.take_dirs()), permit.plan());
     let trash = Trash::new(context.state.clone());
-    let leftovers = if plan.is_purge { purge(plan) } else { change_files(plan, context, &trash, disk) };
+    let leftovers = if plan.is_purge { purge(plan, &trash.home()) } else { change_files(plan, context, &trash, disk) };
     if leftovers.is_ok() || plan.is_purge {
         keep::tidy_after(plan, || trash.home());
     }
@@ -83,9 +83,10 @@ pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Ve
     Ok(leftovers)
 }
 
-fn purge(plan: &Plan) -> Result<Vec<String>> {
-    let stuck =
-        keep::drop_items(plan.steps.iter().filter_map(|step| step.action.source())).into_iter().reduce(Error::and);
+fn purge(plan: &Plan, home: &Store) -> Result<Vec<String>> {
+    let stuck = keep::drop_items(home, plan.steps.iter().filter_map(|step| step.action.source()))
+        .into_iter()
+        .reduce(Error::and);
     stuck.map_or(Ok(Vec::new()), |error| Err(error.and("all the other items were dropped")))
 }
 
