@@ -24,3 +24,5 @@ mod power_cuts;
 mod recovery;
 mod replacing;
 mod stalls;
+mod stores;
+mod trash_sweeps;

@@ -10,10 +10,10 @@ use crate::support::step::rename;
 use crate::support::{Era, World, batch, delete_file, move_file};
 
 /// The world's `bindfs` mount answers nothing while this lives.
-struct Stall(Pid);
+pub struct Stall(Pid);
 
 impl Stall {
-    fn begin(world: &World) -> Self {
+    pub fn begin(world: &World) -> Self {
         let backing = world.abs("../backing");
         let serves_this_world = |process: &fs::DirEntry| {
             let line = fs::read_to_string(process.path().join("cmdline")).unwrap_or_default();

@@ -38,6 +38,7 @@ pub struct World {
     disk: Option<PathBuf>,
     user: Option<u32>,
     scratch: Vec<TempDir>,
+    machine_stores: Vec<PathBuf>,
 }
 
 impl World {
@@ -56,6 +57,7 @@ impl World {
             disk: None,
             user: None,
             scratch: vec![scratch],
+            machine_stores: machine_stores(),
             base,
             home,
             root,
@@ -303,6 +305,9 @@ impl Drop for World {
                 }
             });
         }
+        if !std::thread::panicking() {
+            assert_eq!(machine_stores(), self.machine_stores, "a test made a store outside its world");
+        }
     }
 }
 
@@ -325,4 +330,11 @@ fn make_stores(folder: &Path) {
             .create(folder.join(format!("{}{user}", tree::STORE_PREFIX)))
             .unwrap();
     }
+}
+
+/// The stores in the folders above every world.
+fn machine_stores() -> Vec<PathBuf> {
+    let (tops, users) = ([std::env::temp_dir(), "/dev/shm".into()], [rustix::process::geteuid().as_raw(), NOBODY]);
+    let stores_in = |folder: &Path| users.map(|user| folder.join(format!("{}{user}", tree::STORE_PREFIX)));
+    tops.iter().flat_map(|top| top.ancestors()).flat_map(stores_in).filter(|store| store.exists()).collect()
 }
