@@ -90,7 +90,8 @@ pub(super) fn restore(args: args::Restore) -> CommandResult {
     let in_words = |output: &Output| {
         let Output::Applied(Applied { actions, summary, .. }) = output else { return in_words(output) };
         let restored = actions.iter().flat_map(Action::paths).map(|path| format!("Restored {}", shown(path)));
-        let replaced = if summary.deleted > 0 { "\nWhat had the name is in the trash." } else { "" };
+        // The result's note tells how much of that is kept, since the trash may have had no room.
+        let replaced = if summary.deleted > 0 { "\nWhat had the name was deleted." } else { "" };
         restored.collect::<Vec<_>>().join("\n") + replaced + &leftovers(&summary.leftovers)
     };
     let what = Restore::paths(args.paths).overwrite(args.overwrite);

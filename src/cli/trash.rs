@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     EntryKind, TrashItem, TrashListing, TrashQuery,
-    text::{counted, shown, size},
+    text::{counted, shell_word, shown, size},
     time,
 };
 
@@ -49,8 +49,8 @@ fn write_table(screen: &mut impl Write, listing: &TrashListing, here: &Path, hom
         let facts = columns(&time::ago(item.time, Duration::from_secs(1)), &size(item.bytes), &shown(&item.call));
         let (path, remark) = (name(item, here, home), remark(item));
         // A path is never cut, since it is what one restores by. A long one gets a line of its own.
-        let width = heading.len() + path.chars().count();
-        if width + remark.len() <= WIDTH {
+        // No character takes more columns than bytes.
+        if heading.len() + path.len() + remark.len() <= WIDTH {
             writeln!(screen, "{}{path}{}", paint(FAINT, facts), paint(FAINT, remark))?;
         } else {
             writeln!(screen, "{}\n  {path}", paint(FAINT, (facts + remark.trim_start()).trim_end()))?;
@@ -60,17 +60,19 @@ fn write_table(screen: &mut impl Write, listing: &TrashListing, here: &Path, hom
     writeln!(screen, "\n{count}, {}. `fsgate restore PATH` brings one back.", size(listing.bytes))
 }
 
-/// The path as one would type it here.
+/// The path as one would type it into a shell here.
 fn name(item: &TrashItem, here: &Path, home: &Path) -> String {
-    let slash = if item.kind == EntryKind::Directory { "/" } else { "" };
-    match (item.path.strip_prefix(here).map(shown), item.path.strip_prefix(home)) {
-        // These would be taken for the home directory, an option, or nothing.
-        (Ok(relative), _) if relative.is_empty() => "./".into(),
-        (Ok(relative), _) if relative.starts_with(['~', '-']) => format!("./{relative}{slash}"),
-        (Ok(relative), _) => relative + slash,
-        (_, Ok(in_home)) => format!("~/{}{slash}", shown(in_home)),
-        _ => shown(&item.path) + slash,
-    }
+    let (start, rest) = match (item.path.strip_prefix(here), item.path.strip_prefix(home)) {
+        // These would be taken for nothing, the home directory, or an option.
+        (Ok(relative), _) if matches!(relative.as_os_str().as_encoded_bytes(), [] | [b'~' | b'-', ..]) => {
+            ("./", relative)
+        }
+        (Ok(relative), _) => ("", relative),
+        (_, Ok(in_home)) => ("~/", in_home),
+        _ => ("", &*item.path),
+    };
+    let slash = if item.kind == EntryKind::Directory && rest.file_name().is_some() { "/" } else { "" };
+    format!("{start}{}{slash}", shell_word(rest))
 }
 
 fn remark(item: &TrashItem) -> String {

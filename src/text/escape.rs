@@ -23,6 +23,24 @@ pub(crate) fn printable(text: &str) -> String {
     escape(text.as_ref(), is_deceptive)
 }
 
+/// A name as one word for a shell, which is safe both to show and to paste.
+#[cfg(feature = "cli")]
+pub(crate) fn shell_word(name: impl AsRef<OsStr>) -> String {
+    let name = name.as_ref();
+    let is_bare = |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "/._-+,:@%".contains(c);
+    match name.to_str().filter(|text| !text.contains(is_deceptive)) {
+        Some(text) if text.chars().all(is_bare) => text.into(),
+        Some(text) => format!("'{}'", text.replace('\'', r"'\''")),
+        None => {
+            let escaped = name.as_encoded_bytes().iter().map(|&byte| match byte {
+                b' '..=b'~' | b'\n' | b'\t' if byte != b'!' => byte.escape_ascii().to_string(),
+                _ => format!("\\{byte:03o}"),
+            });
+            format!("$'{}'", escaped.collect::<String>())
+        }
+    }
+}
+
 /// Prose from outside, such as a reviewer's reason, as one harmless line of bounded length.
 pub(crate) fn one_line(text: &str) -> String {
     const MAX_BYTES: usize = 2_000;

@@ -4,6 +4,8 @@ mod escape;
 mod fold;
 pub(crate) mod typed;
 
+#[cfg(feature = "cli")]
+pub(crate) use escape::shell_word;
 pub(crate) use escape::{one_line, printable, sendable, shown, spelled_out, with_raw_bytes};
 pub(crate) use fold::{ZERO_WIDTH, folded, plain};
 use serde::{Deserialize, Serialize};
