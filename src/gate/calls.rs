@@ -123,6 +123,11 @@ impl Gate {
         self.rules.current().ok()?.judge.policy.retention()
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) fn last_seen_rules(&self) -> Option<Arc<Rules>> {
+        self.rules.last_seen()
+    }
+
     pub(crate) fn rules(&self) -> Result<Arc<Rules>> {
         self.rules.current()
     }

@@ -113,6 +113,12 @@ impl RulesLoader {
         Ok(rules)
     }
 
+    /// The rules that the last call found, at no system call. `None` if they were broken, or are being read just now.
+    #[cfg(feature = "mcp")]
+    pub(super) fn last_seen(&self) -> Option<Arc<Rules>> {
+        self.latest.try_lock().ok()?.rules.as_ref().map(|(rules, _)| Arc::clone(rules))
+    }
+
     fn load(&self, policy_path: Option<&Path>) -> Result<Rules> {
         let config = &self.config;
         let home = config.home.as_deref();

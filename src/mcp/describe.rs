@@ -12,10 +12,29 @@ use crate::{
     tool::{Retention, Tool},
 };
 
+/// What the client's list of tools says about keeping, while it has a list that may be current.
+#[derive(Default)]
+pub(super) enum ListedTools {
+    #[default]
+    None,
+    Under(Option<Retention>),
+}
+
+impl ListedTools {
+    /// The notification to send, once, if these rules make the list untrue.
+    pub(super) fn outdate(&mut self, rules: &Rules) -> Option<String> {
+        matches!(*self, Self::Under(listed) if listed != rules.judge.policy.retention()).then(|| {
+            *self = Self::None;
+            json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" }).to_string()
+        })
+    }
+}
+
 impl Server {
     pub(super) fn initialize_result(&self, version: &str) -> String {
         let mut result = self.introduction();
         (result["protocolVersion"], result["serverInfo"]) = (version.into(), server_info());
+        result["capabilities"]["tools"]["listChanged"] = true.into();
         result.to_string()
     }
 
@@ -27,6 +46,10 @@ impl Server {
 
     pub(super) fn list_tools_result(&self, client: &Client) -> String {
         let retention = self.gate.retention();
+        // The stateless protocol has no notification that was not subscribed to, and is told not to cache the list.
+        if !client.is_stateless() {
+            self.schedule().listed = ListedTools::Under(retention);
+        }
         let offered = self.tools.iter().filter(|tool| tool.is_useful(retention));
         let tools = offered.map(|&tool| describe(tool, retention, client)).collect();
         uncached(client, Value::from_iter([("tools", Value::Array(tools))]))

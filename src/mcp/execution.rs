@@ -122,8 +122,11 @@ impl Server {
         drop(signals);
         let is_wanted = !call.is_withdrawn.load(SeqCst);
         let line = recipient.deliver(is_wanted.then(|| response(Some(&call.id), reply)));
+        let rules = self.gate.last_seen_rules();
         // The reply is queued under the same lock that frees later calls, so that theirs cannot come first.
         let mut schedule = self.schedule();
+        let notification = rules.as_ref().and_then(|rules| schedule.listed.outdate(rules));
+        schedule.send(notification);
         schedule.send(line);
         match repeat_within.filter(|_| is_wanted) {
             Some(wait) => _ = schedule.calls.to_be_repeated.insert(number, Instant::now() + wait),

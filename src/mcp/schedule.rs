@@ -6,7 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{call::ToolCall, execution::Execution, forms::Forms, in_flight::InFlightCalls, order::CallNumber};
+use super::{
+    call::ToolCall, describe::ListedTools, execution::Execution, forms::Forms, in_flight::InFlightCalls,
+    order::CallNumber,
+};
 use crate::approval::POLL;
 
 /// Each call holds up to about 14 open files, and the threads that walk trees 64 between them. macOS allows 256.
@@ -31,6 +34,7 @@ pub(super) enum Task {
 pub(super) struct Schedule {
     pub(super) calls: InFlightCalls,
     pub(super) forms: Forms,
+    pub(super) listed: ListedTools,
     pub(super) reading: Reading,
     pub(super) is_writing: bool,
     pub(super) is_poll_due: bool,

@@ -11,3 +11,4 @@ mod revisions;
 mod rules;
 mod signals;
 mod steps;
+mod trash;
