@@ -69,7 +69,31 @@ pub enum Delivery {
     StillOpen,
 }
 
-/// What to tell the reviewer.
+/// The requester of every command.
+#[cfg(any(feature = "cli", feature = "web"))]
+pub(crate) const COMMAND_LINE: &str = "The command line";
+
+#[cfg(any(feature = "cli", feature = "web"))]
+impl Delivery {
+    /// What to tell the reviewer of this request, which may be nothing.
+    pub(crate) fn advice(self, request: &super::Request, is_denial: bool) -> String {
+        use crate::OperationKind::{Purge, Restore, Undo};
+        // No agent has these as tools. Any other call from the command line may be the person's or an agent's.
+        let is_own = matches!(request.tool, Purge | Undo | Restore);
+        match self {
+            Self::Stored if is_own && !is_denial => {
+                format!("The command is no longer waiting: run `fsgate {}` again, as before.", request.tool)
+            }
+            Self::Stored | Self::Delivered if is_own => String::new(),
+            Self::Stored if request.requester == COMMAND_LINE && !is_denial => {
+                "The call is no longer waiting: run the command again, or tell the agent to go on.".into()
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
+/// What to tell the reviewer of an agent's call.
 impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

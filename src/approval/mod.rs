@@ -11,6 +11,8 @@ mod request;
 mod store;
 mod wait;
 
+#[cfg(feature = "cli")]
+pub(crate) use answer::COMMAND_LINE;
 pub use answer::{Delivery, Reply};
 pub(crate) use binding::{Difference, Proposal};
 pub(crate) use format::{Answer, Binding, Offer, Stakes};

@@ -239,6 +239,12 @@ impl Queue {
         Ok(pending)
     }
 
+    #[cfg(feature = "web")]
+    pub(crate) fn request(&self, id: &str) -> Result<Option<super::Request>> {
+        let stored = if self.is_open(id) { self.read::<RequestFile>(id)? } else { None };
+        Ok(stored.map(|stored| stored.request))
+    }
+
     /// The full list of a request's changes.
     pub(crate) fn lines(&self, id: &str) -> Result<Option<Vec<Line>>> {
         Ok(self.read_undamaged::<StepsFile<'_>>(id)?.map(|steps| steps.lines.into_owned()))

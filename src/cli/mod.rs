@@ -32,7 +32,7 @@ use environment::Environment;
 use crate::{Code, Error, Hint};
 
 /// How requests and the log name every command, so that `call` and the commands for people share approvals.
-const REQUESTER: &str = "The command line";
+const REQUESTER: &str = crate::approval::COMMAND_LINE;
 
 /// The exit status. Of several calls' statuses, the one that comes last here counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -12,7 +12,7 @@ use super::{
     terminal,
 };
 use crate::{
-    Channel, Code, Delivery, Gate, OperationKind, Pending, Reply, Request,
+    Channel, Code, Delivery, Gate, Pending, Reply, Request,
     error::Result,
     sys::keyboard::{self, Key, SingleKeys},
     sys::signals::SignalGuard,
@@ -187,19 +187,8 @@ impl Session<'_> {
         let is_denial = matches!(reply, Reply::Deny(_));
         let verdict = if is_denial { paint(BAD, "Denied.") } else { paint(GOOD, "Approved.") };
         let delivery = self.gate.answer_via(Channel::Review, &request.id, reply)?;
-        // No agent has these as tools. Any other call from the command line may be the person's or an agent's.
-        let is_own = matches!(request.tool, OperationKind::Purge | OperationKind::Undo | OperationKind::Restore);
-        Ok(match delivery {
-            Delivery::TooLate => delivery.to_string(),
-            Delivery::Stored if is_own && !is_denial => {
-                format!("{verdict} The command is no longer waiting: run `fsgate {}` again, as before.", request.tool)
-            }
-            _ if is_own => verdict,
-            Delivery::Stored if request.requester == super::REQUESTER && !is_denial => {
-                format!("{verdict} The call is no longer waiting: run the command again, or tell the agent to go on.")
-            }
-            _ => format!("{verdict} {delivery}"),
-        })
+        let advice = delivery.advice(request, is_denial);
+        Ok(if delivery == Delivery::TooLate { advice } else { format!("{verdict} {advice}").trim_end().into() })
     }
 
     /// The next key, or `None` once `should_stop`. Every way of leaving comes back as `q`.

@@ -46,6 +46,11 @@ impl Gate {
         }
     }
 
+    #[cfg(feature = "web")]
+    pub(crate) fn request(&self, id: &str) -> Result<Option<crate::Request>> {
+        self.queue.request(id)
+    }
+
     /// Whether the request is there and unanswered.
     pub fn is_open(&self, request: &str) -> bool {
         self.queue.is_open(request)

@@ -82,12 +82,14 @@ async fn answer(State(page): Shared, Path(id): Path<String>, body: Bytes) -> Res
             Answer::Deny { reason } => Reply::Deny(reason),
         };
         let is_own_undo = page.undos.is_asking(&id);
+        let (request, is_denial) = (page.gate.request(&id)?, matches!(reply, Reply::Deny(_)));
         let delivery = page.gate.answer_via(Channel::Web, &id, reply)?;
+        let advice = request.map_or_else(|| delivery.to_string(), |request| delivery.advice(&request, is_denial));
         Ok(match delivery {
             Delivery::Delivered if is_own_undo => (StatusCode::OK, "The history shows what comes of the undo.".into()),
-            Delivery::Delivered => (StatusCode::OK, delivery.to_string()),
-            Delivery::Stored | Delivery::StillOpen => (StatusCode::ACCEPTED, delivery.to_string()),
-            Delivery::TooLate => (StatusCode::GONE, delivery.to_string()),
+            Delivery::Delivered => (StatusCode::OK, advice),
+            Delivery::Stored | Delivery::StillOpen => (StatusCode::ACCEPTED, advice),
+            Delivery::TooLate => (StatusCode::GONE, advice),
         })
     })
     .await

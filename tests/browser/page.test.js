@@ -96,7 +96,7 @@ test("the keyboard is enough, and a stored answer says to tell the agent", async
   assert.equal(await button(page, "Approve and remember").count(), 0);
 
   await page.keyboard.type("jay");
-  await see("Approved. The call is no longer waiting: tell the agent to go on.");
+  await see("Approved. The call is no longer waiting: run the command again, or tell the agent to go on.");
   await page.keyboard.type("kn");
   await page.keyboard.press("Escape");
   await page.keyboard.type("nkeep it\n");

@@ -68,3 +68,13 @@ fn a_long_batch_shows_its_loss_first_and_every_step_on_request() {
     assert_eq!(pages.each_ref().map(|page| page.matches("<li").count()), [1_000, 201]);
     assert!(pages[1].contains("file-1199") && pages[1].contains("precious"));
 }
+
+#[test]
+fn a_stored_answer_to_ones_own_command_says_to_run_it_again() {
+    let world = World::with_policy("keep = \"7d\"\n[[rule]]\neffect = \"allow\"\npaths = [\"a\"]");
+    world.files(&["a"]);
+    world.delete_file("a").ok();
+    let pending = world.run(&["purge", "--json"]).reply().error("approval-pending");
+    let advice = Site::start(&world).answer(pending.id(), &json!({"answer": "approve"})).body;
+    assert!(advice.contains("run `fsgate purge` again") && !advice.contains("agent"), "{advice}");
+}

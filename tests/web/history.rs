@@ -114,3 +114,20 @@ fn undo_is_not_offered_after_a_purge() {
     let history = Site::start(&world).get(HISTORY);
     assert!(history.contains("permanent") && !history.contains("data-undo"), "{history}");
 }
+
+#[test]
+fn a_restore_and_an_expiry_are_shown_by_the_paths_that_the_person_knows() {
+    let world = World::with_policy(&format!("keep = \"7d\"\n{ALLOW_ALL}"));
+    world.files(&["wanted", "stale"]);
+    ["wanted", "stale"].into_iter().for_each(|path| drop(world.delete_file(path).ok()));
+    world.run(&["restore", "wanted", "--to", "new/place"]).exits(0);
+    for (number, bucket) in world.state.join("kept/v1").read_dir().unwrap().enumerate() {
+        let bucket = bucket.unwrap().path();
+        std::fs::rename(&bucket, bucket.with_file_name(number.to_string())).unwrap();
+    }
+    world.run(&["expire"]).exits(0);
+    let history = Site::start(&world).get(HISTORY);
+    let row = |verb| history.split("<li").find(|row| row.contains(&format!("<b>{verb}</b>"))).expect(&history);
+    assert!(row("expire").contains("stale") && !row("expire").contains("data-undo"), "{history}");
+    assert!(row("restore").contains("place") && !history.contains("kept/v1"), "{history}");
+}
