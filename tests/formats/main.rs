@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod trash;
+
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;

@@ -7,6 +7,7 @@ mod support;
 mod calls;
 mod history;
 mod review;
+mod trash;
 mod undo;
 
 use fsgate::{Batch, Call, Change, Gate, GateBuilder, Reply, Request};
