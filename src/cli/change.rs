@@ -88,11 +88,12 @@ pub(super) fn recover(policy: &PolicyFile) -> CommandResult {
 
 pub(super) fn restore(args: args::Restore) -> CommandResult {
     let in_words = |output: &Output| {
-        let Output::Applied(Applied { actions, summary, .. }) = output else { return in_words(output) };
+        let Output::Applied(Applied { actions, summary, note, .. }) = output else { return in_words(output) };
         let restored = actions.iter().flat_map(Action::paths).map(|path| format!("Restored {}", shown(path)));
-        // The result's note tells how much of that is kept, since the trash may have had no room.
-        let replaced = if summary.deleted > 0 { "\nWhat had the name was deleted." } else { "" };
-        restored.collect::<Vec<_>>().join("\n") + replaced + &leftovers(&summary.leftovers)
+        let fate = note.as_deref().unwrap_or("It is gone for good.");
+        let replaced =
+            if summary.deleted > 0 { format!("\nWhat had the name was deleted. {fate}") } else { String::new() };
+        restored.collect::<Vec<_>>().join("\n") + &replaced + &leftovers(&summary.leftovers)
     };
     let what = Restore::paths(args.paths).overwrite(args.overwrite);
     let what = args.from.into_iter().fold(args.to.into_iter().fold(what, Restore::to), Restore::from_call);

@@ -20,6 +20,13 @@ fn each_tool_has_a_skill() {
 }
 
 #[test]
+fn where_data_is_kept_restoring_has_a_skill_and_none_says_permanent() {
+    let world = World::with_policy("keep = \"7d\"");
+    written(&world).iter().for_each(|text| assert!(!text.to_lowercase().contains("permanent"), "{text}"));
+    insta::assert_snapshot!("restore-file", world.read(world.home.join("new/skills/restore-file/SKILL.md")));
+}
+
+#[test]
 fn the_examples_work_as_written() {
     let world = World::allowing();
     world.files(&["src/old.ts", "src/http.rs", "tmp/run.log", "old/file"]);

@@ -48,7 +48,7 @@ fn a_restore_does_not_claim_to_have_kept_what_did_not_fit() {
     world.write("a", "small");
     world.replace("a", [0; 2_000]);
     let shown = world.answering(&["restore", "a", "--overwrite"], true);
-    assert!(shown.contains("Permanent") && !shown.contains("in the trash"), "{shown}");
+    assert!(shown.contains("gone for good") && !shown.contains("in the trash"), "{shown}");
 }
 
 #[test]
