@@ -46,8 +46,3 @@ pub(crate) fn ago(time: Timestamp, recent: Duration) -> String {
 pub(crate) fn since(time: Timestamp) -> Duration {
     Timestamp::now().duration_since(time).try_into().unwrap_or_default()
 }
-
-/// A file's time, given in nanoseconds since 1970.
-pub(crate) fn of_file(nanoseconds: i64) -> Timestamp {
-    Timestamp::UNIX_EPOCH + SignedDuration::from_nanos(nanoseconds)
-}

@@ -29,15 +29,17 @@ pub(crate) struct Proposal<'a> {
     pub(crate) plan: &'a Plan,
     /// How long the losses that are kept stay. `None` if there are none.
     pub(crate) keep: Option<Duration>,
-    /// The rules and checks that make the policy ask. There are none if it asks only because no rule allows the call.
-    pub(crate) concerns: &'a [String],
+    /// The rules and checks that make the policy ask, each with the first path that it is about.
+    /// There are none if it asks only because no rule allows the call.
+    pub(crate) concerns: &'a [(String, Option<PathBuf>)],
 }
 
 /// How a call differs from the one that was shown.
 pub(crate) enum Difference {
     File(PathBuf),
     Keep,
-    Concern(String),
+    /// The position of one that is new.
+    Concern(usize),
 }
 
 impl Binding {
@@ -75,7 +77,13 @@ impl Stakes {
             lost_for_good.map(|(_, stat)| stat).filter(|stat| stat.is_being_written()).map(written).collect();
         being_written.sort_unstable();
         let newest = lost().map(|stat| stat.changed).max().unwrap_or(0);
-        let mut stakes = Self { keep, concern: Some(concerns.join("\n")), steps: Vec::new(), being_written, newest };
+        let mut stakes = Self {
+            keep,
+            concern: Some(concerns.iter().map(|(concern, _)| format!("{concern}\n")).collect()),
+            steps: Vec::new(),
+            being_written,
+            newest,
+        };
         stakes.steps = plan.steps.iter().map(|step| stakes.hash(step)).collect();
         stakes
     }
@@ -97,8 +105,9 @@ impl Stakes {
         } else if let Some(step) = changed.or(steps.last().filter(|_| steps.len() != self.steps.len())) {
             Some(Difference::File(self.changed_file(step)))
         } else {
-            let is_new = |now: &&String| !self.concern.iter().flat_map(|then| then.lines()).any(|then| then == *now);
-            proposal.concerns.iter().find(is_new).cloned().map(Difference::Concern)
+            let is_new =
+                |(now, _): &(String, _)| !self.concern.iter().flat_map(|then| then.lines()).any(|then| then == now);
+            proposal.concerns.iter().position(is_new).map(Difference::Concern)
         }
     }
 

@@ -35,7 +35,7 @@ impl Request {
             None => "Permanent: what is deleted or overwritten cannot be brought back.".into(),
         };
         let copied =
-            plan.steps.iter().filter(|step| step.is_copied(true)).map(Step::lost_bytes).reduce(u64::saturating_add);
+            plan.steps.iter().filter(|step| step.copies_loss()).map(Step::lost_bytes).reduce(u64::saturating_add);
         undo.extend(copied.map(|bytes| {
             format!(" {} is copied to the state folder, as its own disk has no place for a trash.", size(bytes))
         }));
@@ -216,5 +216,5 @@ fn describe(stat: &Stat, extent: Option<(u64, u64)>) -> String {
     if stat.is_new_folder() {
         return what;
     }
-    format!("{what}, modified {}", time::ago(time::of_file(stat.modified), Duration::from_secs(1)))
+    format!("{what}, modified {}", time::ago(crate::sys::file_time(stat.modified), Duration::from_secs(1)))
 }

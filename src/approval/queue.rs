@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
@@ -17,6 +17,7 @@ use crate::{
     audit::{Log, Record},
     error::Result,
     state::{Priority, State, if_present},
+    sys::lock,
     text::StoredPath,
     time::since,
 };
@@ -72,7 +73,7 @@ impl Queue {
     }
 
     fn found_sound(&self) -> MutexGuard<'_, HashMap<String, Stamps>> {
-        self.found_sound.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.found_sound)
     }
 
     /// Adds the request, in place of any for the same call whose answer would not cover it.

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::{Instant, SystemTime},
 };
 
@@ -16,6 +16,7 @@ use crate::{
     error::{Code, Error, OrCannot, Result},
     state::{Priority, if_present, names_in},
     stored,
+    sys::lock,
     text::shown,
 };
 
@@ -91,7 +92,7 @@ impl Queue {
     pub(super) fn lock(&self) -> Result<Lock> {
         // Threads take turns first, so that many waiting calls do not hold a file each.
         static THREADS: Mutex<Option<Instant>> = Mutex::new(None);
-        let threads = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
+        let threads = lock(&THREADS);
         let file = self.state.lock_file("queue/lock")?;
         file.lock().or_cannot("lock", &self.state.path("queue/lock"))?;
         Ok(Lock { file, last_full_sweep: threads })

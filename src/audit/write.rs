@@ -4,7 +4,7 @@ use std::{
     fs::{File, OpenOptions},
     io::{self, Seek, Write},
     path::PathBuf,
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use jiff::{Timestamp, tz::Offset};
@@ -22,6 +22,7 @@ use crate::{
     sys::{
         self, Identity, Stat,
         files::{self, ReadWriteAt},
+        lock,
     },
     tool::{ActionClass, OperationKind},
 };
@@ -101,7 +102,7 @@ impl Log {
         line.insert(0, b'\n');
         line.push(b'\n');
         let priority = priority.unwrap_or(Priority::of_size(line.len() as u64));
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(&self.open);
         let written = self.state.with_reserve(priority, || {
             let (month, length) = self.current(&mut open, stat_file)?;
             month.append(&line, length)

@@ -1,10 +1,12 @@
 //! The ways in which a tool call enters the gate.
+//!
+//! [`Gate::run`] blocks while a person is asked. The server must not, so it uses [`Gate::begin`] and [`Gate::finish`].
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Gate, Operation, Progress, Question, Rules, judge::comes_before_rules};
+use super::{CallState, Gate, Operation, Question, Rules, judge::comes_before_rules};
 use crate::{
     approval::Approver,
     audit::{Channel, Record},
@@ -60,10 +62,10 @@ impl Gate {
     }
 
     /// Takes a call as far as it can go without waiting for a person. `received` is when it was read.
-    pub(crate) fn begin(&self, call: Result<&Call, &Malformed>, caller: Caller<'_>, received: Timestamp) -> Progress {
+    pub(crate) fn begin(&self, call: Result<&Call, &Malformed>, caller: Caller<'_>, received: Timestamp) -> CallState {
         match self.receive(call, caller) {
             (Ok(operation), record) => self.start(&operation, caller, record, received),
-            (Err(error), record) => Progress::Done(Err(self.refuse(record, error))),
+            (Err(error), record) => CallState::Done(Err(self.refuse(record, error))),
         }
     }
 
@@ -81,8 +83,8 @@ impl Gate {
         let result = match operation {
             Err(error) => Err(self.refuse(record, error)),
             Ok(operation) => match self.start(&operation, caller, record, Timestamp::now()) {
-                Progress::Done(result) => result,
-                Progress::Asking(mut question) => match self.wait_for_answer(&mut question, caller) {
+                CallState::Done(result) => result,
+                CallState::Asking(mut question) => match self.wait_for_answer(&mut question, caller) {
                     Ok(()) => self.conclude(&operation, *question, caller),
                     Err(error) => Err(self.refuse(question.record, error)),
                 },

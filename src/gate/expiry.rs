@@ -52,7 +52,7 @@ impl Gate {
 impl Expiry {
     pub(super) fn start_if_due(&self, monitor: &dyn Monitor) -> Result<()> {
         let trash = Trash::new(self.state.clone());
-        let (is_due_elsewhere, due) = (!trash.due_reminders()?.is_empty(), trash.is_due_at_home(is_due)?);
+        let (is_due_elsewhere, due) = (!trash.due_reminders()?.is_empty(), trash.is_due_in_state_store(is_due)?);
         if !(is_due_elsewhere || due) {
             return Ok(());
         }
@@ -60,8 +60,8 @@ impl Expiry {
         if !try_lock(&lock).or_cannot("lock", &self.state.path(LOCK))? {
             return Ok(());
         }
-        if !is_due_elsewhere && is_quick(&trash.home())? {
-            self.expire(&trash.home(), false)?.iter().for_each(|error| monitor.notice(&error.message));
+        if !is_due_elsewhere && is_quick(&trash.state_store())? {
+            self.expire(&trash.state_store(), false)?.iter().for_each(|error| monitor.notice(&error.message));
             return Ok(());
         }
         drop(lock);
@@ -79,7 +79,7 @@ impl Expiry {
     fn run(&self) -> Result<Vec<Error>> {
         let (trash, lock) = (Trash::new(self.state.clone()), self.state.lock_file(LOCK)?);
         lock.lock().or_cannot("lock", &self.state.path(LOCK))?;
-        let mut failures = self.expire(&trash.home(), true).unwrap_or_else(|error| vec![error]);
+        let mut failures = self.expire(&trash.state_store(), true).unwrap_or_else(|error| vec![error]);
         for reminder in trash.due_reminders()? {
             if let Some(store) = &reminder.store {
                 failures
@@ -144,7 +144,7 @@ impl Expiry {
     }
 
     /// Makes room in a store by dropping in-between versions.
-    pub(super) fn thin_out(&self, store: &Store, max: u64) -> Result<Vec<Error>> {
+    pub(super) fn prune(&self, store: &Store, max: u64) -> Result<Vec<Error>> {
         let (mut items, unfinished) = (store.surplus(max)?, change::unfinished(&self.state)?);
         items.retain(|item| !unfinished.contains(&item.call));
         Ok(self.drop_and_log(
@@ -160,8 +160,10 @@ impl Expiry {
             return Vec::new();
         }
         describe_by_log(&self.log, &mut items);
-        let stuck =
-            keep::drop_items(&Trash::new(self.state.clone()).home(), items.iter().map(|item| item.data.as_path()));
+        let stuck = keep::drop_items(
+            &Trash::new(self.state.clone()).state_store(),
+            items.iter().map(|item| item.data.as_path()),
+        );
         let stuck: Vec<_> = stuck.into_iter().map(|error| error.and(if_stuck)).collect();
         let _ = self.log.record(&Record::of_expiry(&items, why, &stuck));
         stuck

@@ -1,11 +1,9 @@
 //! Remembered approvals. They last as long as their gate.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-};
+use std::{collections::HashMap, sync::Mutex};
 
 use crate::policy::Grant;
+use crate::sys::lock;
 
 #[derive(Default)]
 pub(super) struct Grants {
@@ -17,7 +15,7 @@ pub(super) struct Grants {
 impl Grants {
     pub(super) fn add(&self, requester: &str, grant: Option<Grant>) {
         let Some(grant) = grant else { return };
-        let mut all = self.by_requester.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.by_requester);
         let grants = all.entry(requester.into()).or_default();
         if !grants.iter().any(|earlier| earlier.includes(&grant)) {
             grants.push(grant);
@@ -25,6 +23,6 @@ impl Grants {
     }
 
     pub(super) fn of(&self, requester: &str) -> Vec<Grant> {
-        self.by_requester.lock().unwrap_or_else(PoisonError::into_inner).get(requester).cloned().unwrap_or_default()
+        lock(&self.by_requester).get(requester).cloned().unwrap_or_default()
     }
 }

@@ -1,6 +1,6 @@
 //! Resolves and judges an operation. A [`Permit`] is made here and nowhere else.
 
-use std::{fs::File, sync::Arc, time::Duration};
+use std::{fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use super::{Caller, Gate, Operation, Rules, question::Consent};
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
     sys::Dirs,
     text::shown,
     tool::{Effect, OperationKind},
+    trash::{self, NewStore},
 };
 
 /// How long something that must be kept stays, where the policy keeps nothing.
@@ -27,13 +28,13 @@ pub(super) struct JudgedPlan {
     /// The verdict in words, where it asks.
     pub(super) why: String,
     /// See [`Proposal::concerns`].
-    concerns: Vec<String>,
+    concerns: Vec<(String, Option<PathBuf>)>,
     denial: Option<Error>,
     /// Batches run one at a time.
     _batch_lock: Option<File>,
 }
 
-/// Proof that the policy or a person has allowed a plan. The code that changes files takes nothing else.
+/// Proof that the policy or a person has allowed a plan. No call can change files without one.
 #[must_use]
 pub(super) struct Permit(JudgedPlan);
 
@@ -54,11 +55,18 @@ impl Gate {
         let batch_lock = operation.needs_batch_lock().then(|| self.lock_batches(caller.monitor)).transpose()?;
         let rules = self.rules.current()?;
         let (mut plan, mut dirs) = operation.plan(self, &rules, caller.monitor);
-        self.choose_what_to_keep(operation, &rules, &mut plan, &mut dirs);
-        let verdict = operation.verdict(&rules, &plan, &self.grants.of(caller.requester));
+        let grants = self.grants.of(caller.requester);
+        self.choose_what_to_keep(operation, &rules, &mut plan, &mut dirs, NewStore::Assume);
+        let mut verdict = operation.verdict(&rules, &plan, &grants);
+        // Only making a store shows whether it is private, and a person must not be promised one that is not.
+        if verdict.effect != Effect::Deny && !operation.is_dry_run() && trash::lacks_a_store(&plan) {
+            self.choose_what_to_keep(operation, &rules, &mut plan, &mut dirs, NewStore::Make);
+            verdict = operation.verdict(&rules, &plan, &grants);
+        }
         let effect = verdict.effect;
 
-        // Deny rules speak before what was found, so that a refusal tells nothing of the files.
+        // If a rule denies the call, that is reported and not what the planner found, so that a refusal does not
+        // reveal whether a file exists.
         let has_failed = plan.failure.is_some();
         plan.failure = plan.failure.map(|error| {
             if effect != Effect::Deny || comes_before_rules(&error) { error } else { operation.denial(&verdict) }
@@ -79,8 +87,8 @@ impl Gate {
         }
         let asks = effect == Effect::Ask;
         Ok(JudgedPlan {
-            why: if asks { operation.explain(&verdict) } else { String::new() },
-            concerns: verdict.concerns.iter().map(Basis::to_string).collect(),
+            why: if asks { operation.why_asked(&verdict) } else { String::new() },
+            concerns: verdict.concerns.iter().map(|(basis, path)| (basis.to_string(), path.clone())).collect(),
             denial: (effect == Effect::Deny).then(|| operation.denial(&verdict)),
             rules: Arc::clone(&rules),
             plan,
@@ -90,7 +98,14 @@ impl Gate {
         })
     }
 
-    fn choose_what_to_keep(&self, operation: &Operation<'_>, rules: &Rules, plan: &mut Plan, dirs: &mut Dirs) {
+    fn choose_what_to_keep(
+        &self,
+        operation: &Operation<'_>,
+        rules: &Rules,
+        plan: &mut Plan,
+        dirs: &mut Dirs,
+        new_store: NewStore,
+    ) {
         // What a restore replaces, or an undo takes back after a restore, is kept whatever the policy says.
         let is_always_kept = |step: &Step| match operation {
             Operation::Restore(_) => true,
@@ -103,7 +118,7 @@ impl Gate {
         };
         let positions: Vec<_> = (0..plan.steps.len()).filter(|&position| is_wanted(&plan.steps[position])).collect();
         if !(positions.is_empty() || plan.is_purge || plan.failure.is_some()) {
-            self.trash.assign(plan, &positions, dirs, rules.settings().keep_max, !operation.is_dry_run());
+            self.trash.assign(plan, &positions, dirs, rules.settings().keep_max, new_store);
             plan.keep = plan.steps.iter().any(|step| step.store().is_some()).then_some(keep.unwrap_or(DEFAULT_KEEP));
         }
     }
@@ -125,7 +140,7 @@ impl JudgedPlan {
             Decision::Refused(error) if matches!(error.code, Code::Denied | Code::InvalidParams | Code::Conflict) => {
                 return Err(error);
             }
-            // The call could be carried out when it was shown, so it has met a change.
+            // The plan had no error when it was shown, so the files have changed since.
             Decision::Refused(error) => return Err(Error { step: error.step, ..changed("the files").and(error) }),
         };
         match consent.stakes.difference(judged.proposal(consent.requester, consent.tool)) {
@@ -133,9 +148,10 @@ impl JudgedPlan {
             Some(Difference::Keep) => {
                 Err(changed("what can be kept, by the policy's `keep` or the room in the trash,"))
             }
-            Some(Difference::Concern(concern)) => {
-                let now = if judged.why.starts_with(&concern) { &judged.why } else { &concern };
-                Err(changed("the reason to ask").and(format_args!("now {now}")))
+            Some(Difference::Concern(position)) => {
+                let (concern, path) = &judged.concerns[position];
+                let on = path.as_ref().map_or(String::new(), |path| format!(" ({})", shown(path)));
+                Err(changed("the reason to ask").and(format_args!("now {concern}{on}")))
             }
             None if consent.is_given => Ok(Permit(judged)),
             None => Err(Code::Conflict

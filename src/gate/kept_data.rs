@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(super) struct KeptData {
-    home: Store,
+    state_store: Store,
     /// Data that an undo brought back, and an undo of that took away again, is kept under the last one's id.
     /// These are the steps that did so, by path and newest first, each with the place where its data is kept.
     kept_again: HashMap<PathBuf, Vec<(LoggedStep, PathBuf)>>,
@@ -22,7 +22,7 @@ pub(super) struct KeptData {
 impl KeptData {
     /// For these calls, newest first. The log is read only if something is not where its call put it.
     pub(super) fn of(gate: &Gate, calls: &[Record]) -> Result<Self> {
-        let mut data = Self { home: gate.trash.home(), kept_again: HashMap::new() };
+        let mut data = Self { state_store: gate.trash.state_store(), kept_again: HashMap::new() };
         if let Some(oldest) = calls.iter().rfind(|call| call.kept_until.is_some() && !data.has_all_of(call)) {
             let mut reader = gate.log.reader()?.mentioning(&["undo", &oldest.id]);
             while let Some(undo) = reader.previous()?.map(|entry| entry.record).filter(|call| call.id != oldest.id) {
@@ -61,7 +61,7 @@ impl KeptData {
             Some(store) => Some(Store::at(&store.0)).filter(|store| !exists(&store.dir) || store.open().is_ok())?,
             None if call.changes[position].is_permanent => return None,
             // The first release kept everything in the state folder.
-            None => self.home.clone(),
+            None => self.state_store.clone(),
         };
         Some(store.item_path(call.kept_until?, &call.id, position))
     }

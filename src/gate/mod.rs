@@ -67,7 +67,7 @@ pub struct Gate {
 
 /// How far a call has come without waiting for a person.
 #[expect(clippy::large_enum_variant, reason = "the large variant is the usual one, and is returned at once")]
-pub(crate) enum Progress {
+pub(crate) enum CallState {
     Done(Result<Output>),
     Asking(Box<Question>),
 }
@@ -80,17 +80,17 @@ impl Gate {
         caller: Caller<'_>,
         mut record: Record,
         received: Timestamp,
-    ) -> Progress {
+    ) -> CallState {
         let decision = match self.judge(operation, caller, &mut record) {
-            Ok(judged) if operation.is_dry_run() => return Progress::Done(self.forecast(operation, &judged, record)),
+            Ok(judged) if operation.is_dry_run() => return CallState::Done(self.forecast(operation, &judged, record)),
             Ok(judged) => judged.decide(),
             Err(error) => Decision::Refused(error),
         };
-        Progress::Done(match decision {
+        CallState::Done(match decision {
             Decision::Allowed(permit) => self.act(operation, permit, caller, record),
             Decision::Refused(error) => Err(self.refuse(record, error)),
             Decision::Ask(judged) => match self.ask(operation, judged, caller, &mut record, received) {
-                Ok(question) if question.is_open() => return Progress::Asking(Box::new(question)),
+                Ok(question) if question.is_open() => return CallState::Asking(Box::new(question)),
                 Ok(question) => self.conclude(operation, question, caller),
                 Err(error) => Err(self.refuse(record, error)),
             },
@@ -117,14 +117,14 @@ impl Gate {
             return Err(self.refuse(record, error));
         }
         let (id, kept_until) = (record.id.clone(), permit.plan().keep.map(crate::trash::expiry));
-        let record = operation.noted_in(record, permit.plan());
+        let record = operation.with_undo_details(record, permit.plan());
         self.log
             .record(&record.acting_on(permit.plan(), kept_until))
             .map_err(|error| error.and("nothing was changed"))?;
 
         let context = change::Context { id: &id, kept_until, state: &self.state, monitor: caller.monitor };
         let result = change::carry_out(&mut permit, &context)
-            .map_err(|error| operation.located(error))
+            .map_err(|error| operation.with_step_if_batch(error))
             .and_then(|leftovers| operation.output(&id, permit.plan(), kept_until, leftovers));
 
         let logged = match &result {
@@ -136,8 +136,8 @@ impl Gate {
         }
         if let (Ok(_), Some(until)) = (&result, kept_until) {
             caller.monitor.kept(until);
-            for store in &permit.plan().crowded_stores {
-                let stuck = self.expiry.thin_out(&Store::at(store), permit.keep_max());
+            for store in &permit.plan().stores_to_prune {
+                let stuck = self.expiry.prune(&Store::at(store), permit.keep_max());
                 stuck
                     .unwrap_or_else(|error| vec![error])
                     .iter()

@@ -83,12 +83,12 @@ impl<'a> Operation<'a> {
             }
             Self::Purge { items } => planner.purge(items),
         };
-        plan.failure = plan.failure.map(|error| self.located(error));
+        plan.failure = plan.failure.map(|error| self.with_step_if_batch(error));
         (plan, dirs)
     }
 
     pub(super) fn verdict<'r>(&self, rules: &'r Rules, plan: &Plan, grants: &[Grant]) -> Verdict<'r> {
-        // The rules speak of the user's folders, and not of fsgate's own.
+        // A purge always asks, since rules cover the user's folders and not the trash.
         if plan.is_purge && !plan.steps.is_empty() {
             return Verdict::ask(Basis::Purge);
         }
@@ -100,34 +100,34 @@ impl<'a> Operation<'a> {
     }
 
     /// Why a person is asked. A single delete has only one path that it could be about.
-    pub(super) fn explain(&self, verdict: &Verdict<'_>) -> String {
+    pub(super) fn why_asked(&self, verdict: &Verdict<'_>) -> String {
         let why = match &verdict.subject {
             Some((_, class, path)) if !matches!(self, Self::Delete { .. }) => {
                 format!("{} ({class} on {})", verdict.basis, shown(path))
             }
             _ => verdict.basis.to_string(),
         };
-        self.gaps().iter().fold(why, |why, gap| format!("{why}. Note that {gap}"))
+        self.warnings().iter().fold(why, |why, gap| format!("{why}. Note that {gap}"))
     }
 
     /// What an undo could not take into account.
-    fn gaps(&self) -> &[String] {
-        if let Self::Undo(undo) = self { &undo.gaps } else { &[] }
+    fn warnings(&self) -> &[String] {
+        if let Self::Undo(undo) = self { &undo.warnings } else { &[] }
     }
 
     /// Adds to the record of a call that is about to act what only the operation knows.
-    pub(super) fn noted_in(&self, record: Record, plan: &Plan) -> Record {
-        if let Self::Undo(undo) = self { undo.noted_in(record, plan) } else { record }
+    pub(super) fn with_undo_details(&self, record: Record, plan: &Plan) -> Record {
+        if let Self::Undo(undo) = self { undo.with_undo_details(record, plan) } else { record }
     }
 
     pub(super) fn denial(&self, verdict: &Verdict<'_>) -> Error {
         let step = verdict.subject.as_ref().map(|(index, ..)| *index);
         let error = Code::Denied.error(format!("the policy denies {verdict}"));
-        self.located(Error { step, ..error.with(Hint::LeaveFiles) })
+        self.with_step_if_batch(Error { step, ..error.with(Hint::LeaveFiles) })
     }
 
-    /// Only a batch has steps that its caller can count.
-    pub(super) fn located(&self, error: Error) -> Error {
+    /// Removes the step number from an error, unless the call is a batch.
+    pub(super) fn with_step_if_batch(&self, error: Error) -> Error {
         if matches!(self, Self::Batch { .. }) { error } else { Error { step: None, ..error } }
     }
 
@@ -161,7 +161,7 @@ impl<'a> Operation<'a> {
     }
 
     fn applied(&self, id: String, plan: &Plan, kept_until: Option<Timestamp>, leftovers: &[String]) -> Applied {
-        let summary = Summary { leftovers: [leftovers, self.gaps()].concat(), ..plan.summary() };
+        let summary = Summary { leftovers: [leftovers, self.warnings()].concat(), ..plan.summary() };
         let skipped = plan.skipped.iter().map(|(_, obstacle)| obstacle.clone()).collect();
         let restored = plan
             .steps
@@ -194,7 +194,7 @@ impl<'a> Operation<'a> {
         if leftovers.is_empty() {
             return Ok(output);
         }
-        // The single tools' results have no room for this.
+        // A single tool's result has no field for leftovers, so they become an error.
         Err(Code::FsError.error(format!("the call to {action} was carried out, but {}", leftovers.join("; "))))
     }
 }
@@ -211,7 +211,7 @@ fn space_note(plan: &Plan) -> String {
             bytes(true),
             bytes(false)
         )
-    } else if plan.steps.iter().any(|step| step.is_copied(true)) {
+    } else if plan.steps.iter().any(|step| step.copies_loss()) {
         "The data is kept in the trash. Some of it is copied there from another disk, so no space is freed overall."
             .into()
     } else {

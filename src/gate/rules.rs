@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
@@ -11,7 +11,7 @@ use crate::{
     error::{Code, Result},
     path::{Bounds, PathBases, Root, View, parent},
     policy::{ApproverCommand, Judge, Policy, PolicyFile, Settings},
-    sys::{Kind, Stat, os},
+    sys::{Kind, Stat, lock, os},
 };
 
 /// How long the links behind roots, protected paths and patterns are taken to stay as they were.
@@ -89,7 +89,7 @@ impl RulesLoader {
     pub(super) fn current(&self) -> Result<Arc<Rules>> {
         let policy = self.config.policy.as_ref();
         let stat = policy.map_or(Err(os::NOT_FOUND), |policy| Stat::of_path(&policy.path));
-        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = lock(&self.latest);
         if let Some((rules, checked)) = &mut latest.rules
             && rules.is_reusable
             && rules.policy_stat == stat.ok()

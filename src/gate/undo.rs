@@ -65,14 +65,14 @@ pub(super) struct Undoing {
     pub(super) options: UndoOptions,
     pub(super) is_named: bool,
     /// A note on each call that may be missing.
-    pub(super) gaps: Vec<String>,
+    pub(super) warnings: Vec<String>,
     /// How many parts each call has, those that are undone already included.
     part_counts: HashMap<String, usize>,
 }
 
 impl Undoing {
     /// Takes the calls that the plan does not reverse whole out of `undoes`, and notes the parts that it does.
-    pub(super) fn noted_in(&self, mut record: Record, plan: &Plan) -> Record {
+    pub(super) fn with_undo_details(&self, mut record: Record, plan: &Plan) -> Record {
         let skipped: HashSet<usize> = plan.skipped.iter().map(|(index, _)| *index).collect();
         let mut reversed: HashMap<&str, Vec<usize>> = HashMap::new();
         for (_, step) in self.steps.iter().enumerate().filter(|(index, _)| !skipped.contains(index)) {
@@ -118,7 +118,7 @@ impl Gate {
     }
 
     fn undoing(&self, what: &Undo, options: UndoOptions, record: &mut Record) -> Result<Undoing> {
-        let (entries, gaps) = match what {
+        let (entries, warnings) = match what {
             Undo::Id(id) => (vec![self.named(id)?], Vec::new()),
             Undo::Latest { below } => self.recent(below, None)?,
             Undo::Since { below, age } => self.recent(below, Some(*age))?,
@@ -137,7 +137,7 @@ impl Gate {
             steps.extend(all.into_iter().filter(|step| !done.contains(&part(step))));
         }
         let earlier = calls.iter().filter_map(earlier_times).collect();
-        Ok(Undoing { steps, earlier, options, is_named: matches!(what, Undo::Id(_)), gaps, part_counts })
+        Ok(Undoing { steps, earlier, options, is_named: matches!(what, Undo::Id(_)), warnings, part_counts })
     }
 
     fn named(&self, id: &str) -> Result<LogEntry> {
@@ -156,7 +156,7 @@ impl Gate {
     /// The calls to reverse, newest first, and a note on each that may be missing among them.
     fn recent(&self, folder: &Path, age: Option<Duration>) -> Result<(Vec<LogEntry>, Vec<String>)> {
         let folder = folder.canonicalize().or_cannot("reach", folder)?;
-        let (mut reader, mut calls, mut gaps) = (self.log.reader()?, Vec::new(), Vec::new());
+        let (mut reader, mut calls, mut warnings) = (self.log.reader()?, Vec::new(), Vec::new());
         let is_young =
             |entry: &LogEntry| entry.is_damaged || age.is_none_or(|age| time::since(entry.record.time) <= age);
         while let Some(entry) = reader.previous()?.filter(is_young) {
@@ -168,7 +168,7 @@ impl Gate {
                 continue;
             }
             if call.has_unknown_end() {
-                gaps.push(format!("call {} is left out, as the log does not say how it ended", call.id));
+                warnings.push(format!("call {} is left out, as the log does not say how it ended", call.id));
             } else if call.has_acted() {
                 calls.push(entry);
                 if age.is_none() {
@@ -176,12 +176,12 @@ impl Gate {
                 }
             }
         }
-        gaps.extend(reader.damage().map(|damage| format!("a call may be left out, as {damage}")));
+        warnings.extend(reader.damage().map(|damage| format!("a call may be left out, as {damage}")));
         if calls.is_empty() {
             let error = Code::NotFound.error(format!("there is no change to undo below {}", shown(&folder)));
-            return Err(gaps.iter().fold(error, Error::and));
+            return Err(warnings.iter().fold(error, Error::and));
         }
-        Ok((calls, gaps))
+        Ok((calls, warnings))
     }
 }
 

@@ -1,12 +1,9 @@
 //! What calls do before their own work: finish what a killed process left, and drop expired data.
 
-use std::{
-    sync::PoisonError,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::{Gate, Recovery, change};
-use crate::{audit::Outcome, error::Result, monitor::Monitor};
+use crate::{audit::Outcome, error::Result, monitor::Monitor, sys::lock};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -22,7 +19,7 @@ impl Gate {
 
     /// A failure here is reported, but is no reason to refuse the call.
     pub(super) fn do_upkeep(&self, monitor: &dyn Monitor) {
-        let mut last = self.last_upkeep.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.last_upkeep);
         if last.is_some_and(|last| last.elapsed() < INTERVAL) {
             return;
         }

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     approval::POLL,
     error::{Code, Error},
-    gate::{Caller, Progress, Question},
+    gate::{CallState, Caller, Question},
     monitor::Monitor,
     sys::signals::{self, SignalGuard},
     tool::{Call, Malformed},
@@ -54,8 +54,8 @@ impl Server {
         let (question, asked) = match execution.question.take() {
             Some(waited) => waited,
             None => match self.begin(call, caller) {
-                Progress::Done(result) => return self.end(execution, call.response(result, &self.tools), None),
-                Progress::Asking(mut question) => {
+                CallState::Done(result) => return self.end(execution, call.response(result, &self.tools), None),
+                CallState::Asking(mut question) => {
                     let asked = self.ask_host(call, &question);
                     if self.is_answer_awaited(call, &mut question, &asked) {
                         execution.question = Some((question, asked));
@@ -95,7 +95,7 @@ impl Server {
         is_awaited
     }
 
-    fn begin(&self, call: &ToolCall, caller: Caller<'_>) -> Progress {
+    fn begin(&self, call: &ToolCall, caller: Caller<'_>) -> CallState {
         let reason = call.stop_reason.get().cloned().or_else(|| signals::was_signalled().then(Error::cancelled));
         match (&call.parsed, reason) {
             // The gate only logs a call that it is given as an error.
@@ -142,7 +142,8 @@ struct CallMonitor<'a> {
 }
 
 impl Monitor for CallMonitor<'_> {
-    /// The gate asks this before it acts, so this is also where a call waits until a guess about it is checked.
+    /// The gate calls this just before it acts. A call that was ordered by the spelling of its paths, because a lookup
+    /// hung, waits here until the lookup confirms that order.
     fn is_cancelled(&self) -> bool {
         let is_stopped = || self.call.stop_reason.get().is_some() || signals::was_signalled();
         while self.may_act && self.call.is_guessed.load(SeqCst) && !is_stopped() {

@@ -21,10 +21,10 @@ mod threads;
 
 use std::{
     io,
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Condvar, Mutex, MutexGuard},
 };
 
-use crate::{gate::Gate, tool::Tool};
+use crate::{gate::Gate, sys::lock, tool::Tool};
 
 struct Server {
     gate: Gate,
@@ -47,8 +47,4 @@ impl Server {
     fn schedule(&self) -> MutexGuard<'_, schedule::Schedule> {
         lock(&self.schedule)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,14 +3,14 @@
 use std::{
     ffi::OsStr,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use super::{Found, ResolvedPath, View, lookups::Lookups, tidied};
 use crate::{
     error::{Code, Error, Result},
     sys::{
-        Identity, MountWatcher, Mounts, Stat, below, os,
+        Identity, MountWatcher, Mounts, Stat, below, lock, os,
         paths::{OPEN_BELOW, SYSTEM_FOLDERS, SYSTEM_TREES},
     },
     text::{folded, shown},
@@ -92,7 +92,7 @@ impl Bounds {
             mounts.as_ref().zip(self.mounts.current().ok()).is_some_and(|(then, now)| Arc::ptr_eq(then, &now));
         let is_same = |tree: &Protected| Stat::of_path(&tree.real).ok().map(|now| now.identity()) == tree.identity;
         (has_same_mounts || paths.iter().filter(|tree| tree.identity.is_some()).all(is_same))
-            && self.lookups.lock().unwrap_or_else(PoisonError::into_inner).still_hold()
+            && lock(&self.lookups).still_hold()
     }
 
     fn protection(&self) -> &Protection {
@@ -115,7 +115,7 @@ impl Bounds {
                 .filter_map(|folder| Some((folder.to_owned(), Stat::of_path(folder).ok()?.identity())))
                 .filter(|(_, identity)| protected.iter().any(|tree| tree.identity == Some(*identity)))
                 .collect();
-            self.lookups.lock().unwrap_or_else(PoisonError::into_inner).add(view);
+            lock(&self.lookups).add(view);
             Protection { paths: protected, above_roots, mounts }
         })
     }

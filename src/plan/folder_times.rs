@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf};
 
 use jiff::Timestamp;
 
-use crate::{path::View, time};
+use crate::{path::View, sys::file_time};
 
 /// A folder that gains or loses an entry, as it was before.
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ impl FolderTime {
         let mut calls = calls.iter().filter_map(|call| Some((call.ended, *call.before.get(path)?))).peekable();
         calls.peek()?;
         for (ended, before) in calls {
-            modified = (time::of_file(modified) <= ended).then_some(before)?;
+            modified = (file_time(modified) <= ended).then_some(before)?;
         }
         Some((path.clone(), modified))
     }

@@ -43,8 +43,8 @@ pub(crate) struct Plan {
     pub(crate) is_purge: bool,
     /// How long the steps that keep their losses do so.
     pub(crate) keep: Option<Duration>,
-    /// The stores that have room for them only once in-between versions are dropped.
-    pub(crate) crowded_stores: Vec<Arc<Path>>,
+    /// The stores that must drop in-between versions to fit the plan's losses.
+    pub(crate) stores_to_prune: Vec<Arc<Path>>,
     /// Where the first few entries that it takes are on disk now.
     sources: Vec<PathBuf>,
 }
@@ -166,9 +166,14 @@ impl Step {
         self.loss().is_some() && self.store().is_none()
     }
 
-    /// Whether its loss, or else the entry that it moves, is expected to be copied to another file system.
-    pub(crate) fn is_copied(&self, loss: bool) -> bool {
-        if loss { matches!(self.keeping, Keeping::In { is_copied: true, .. }) } else { self.route == Route::Copy }
+    /// Whether the entry that it moves is expected to be copied to another file system.
+    pub(crate) fn copies_entry(&self) -> bool {
+        self.route == Route::Copy
+    }
+
+    /// Whether its loss is expected to be kept by a copy.
+    pub(crate) fn copies_loss(&self) -> bool {
+        matches!(self.keeping, Keeping::In { is_copied: true, .. })
     }
 
     /// How many entries the step destroys, and their bytes.
@@ -180,7 +185,8 @@ impl Step {
         self.lost_extent().1
     }
 
-    /// Every entry that the step destroys, with its folder and name below the first, for which both are empty.
+    /// Every entry that the step destroys, with its folder and name relative to the lost path.
+    /// Both are empty for the lost entry itself.
     pub(crate) fn lost_entries(&self) -> impl Iterator<Item = ((&Path, &OsStr), &Stat)> {
         let top = self.loss().map(|(_, stat)| ((Path::new(""), OsStr::new("")), stat));
         let tree = self.tree.as_ref().filter(|_| self.action.class() == ActionClass::Delete);

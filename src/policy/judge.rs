@@ -273,8 +273,11 @@ impl<'a> Verdict<'a> {
             self.subject = (finding.effect != Effect::Allow).then(|| (index, class, path.to_owned()));
             (self.effect, self.basis) = (finding.effect, finding.basis);
         }
-        if finding.effect == Effect::Ask && finding.basis != Basis::NoRule && !self.concerns.contains(&finding.basis) {
-            self.concerns.push(finding.basis);
+        if finding.effect == Effect::Ask
+            && finding.basis != Basis::NoRule
+            && self.concerns.iter().all(|(basis, _)| *basis != finding.basis)
+        {
+            self.concerns.push((finding.basis, Some(path.into())));
         }
     }
 }

@@ -64,14 +64,14 @@ pub(crate) struct Verdict<'a> {
     pub(crate) basis: Basis<'a>,
     /// The caller's step and the path that it concerns. An allowing verdict has none.
     pub(crate) subject: Option<(usize, ActionClass, PathBuf)>,
-    /// Every rule or check that asks, since a yes covers none that turns up later.
-    pub(crate) concerns: Vec<Basis<'a>>,
+    /// Every rule or check that asks, with the first path that it is about, since a yes covers none that turns up later.
+    pub(crate) concerns: Vec<(Basis<'a>, Option<PathBuf>)>,
 }
 
 impl<'a> Verdict<'a> {
     /// Asks about a call as a whole, and not about one of its paths.
     pub(crate) fn ask(basis: Basis<'a>) -> Self {
-        Self { effect: Effect::Ask, basis, subject: None, concerns: vec![basis] }
+        Self { effect: Effect::Ask, basis, subject: None, concerns: vec![(basis, None)] }
     }
 }
 

@@ -18,7 +18,10 @@ mod stat;
 mod streams;
 mod volume;
 
-use std::{os::fd::AsFd, sync::LazyLock};
+use std::{
+    os::fd::AsFd,
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
+};
 
 pub(crate) use dir::Dir;
 pub(crate) use dirs::{Dirs, Recent};
@@ -30,10 +33,15 @@ pub(crate) use rename::DirEntry;
 use rustix::io::Errno;
 pub(crate) use rustix::io::Result;
 pub use snapshot::Kind;
-pub(crate) use snapshot::{Fingerprint, Snapshot};
+pub(crate) use snapshot::{Fingerprint, Snapshot, file_time};
 pub(crate) use stat::{Identity, Stat};
 pub(crate) use streams::Blocking;
 pub(crate) use volume::{Space, VolumeFlush};
+
+/// No lock here guards anything that a panic could leave half changed, so poisoning is ignored.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The file system lacks the primitive, as FUSE, FAT, NFS and CIFS often do.
 fn is_unsupported(errno: Errno) -> bool {

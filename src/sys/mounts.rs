@@ -7,13 +7,13 @@ use std::{
     io::{self, Read},
     os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::below;
-use crate::error::{OrCannot, Result};
+use crate::sys::lock;
 
 const TABLE: &str = "/proc/self/mountinfo";
 
@@ -39,8 +39,8 @@ struct Mount {
 
 impl MountWatcher {
     /// Costs one system call while nothing is mounted or unmounted.
-    pub(crate) fn current(&self) -> Result<Arc<Mounts>> {
-        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(crate) fn current(&self) -> io::Result<Arc<Mounts>> {
+        let mut latest = lock(&self.0);
         // The kernel reports each change once, as an urgent event on the open table.
         let is_fresh =
             |file: &File| poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default())) == Ok(0);
@@ -50,7 +50,7 @@ impl MountWatcher {
                 Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
                     return Ok(Arc::default());
                 }
-                read => read.or_cannot("read", TABLE.as_ref())?,
+                read => read?,
             },
         };
         *latest = Some((file, Arc::clone(&mounts)));

@@ -1,10 +1,11 @@
 //! Holds Ctrl-C, `SIGTERM` and `SIGHUP` off while a change is under way, so that it is rolled back and not cut short.
 
 use std::sync::{
-    Arc, LazyLock, Mutex, PoisonError,
+    Arc, LazyLock, Mutex,
     atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
 
+use crate::sys::lock;
 use signal_hook::{consts, flag};
 
 struct Signals {
@@ -54,7 +55,7 @@ pub(crate) struct SignalGuard(());
 
 impl SignalGuard {
     pub(crate) fn hold() -> Self {
-        let mut holders = SIGNALS.holders.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut holders = lock(&SIGNALS.holders);
         *holders += 1;
         SIGNALS.is_idle.store(false, SeqCst);
         Self(())
@@ -67,7 +68,7 @@ impl SignalGuard {
 
 impl Drop for SignalGuard {
     fn drop(&mut self) {
-        let mut holders = SIGNALS.holders.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut holders = lock(&SIGNALS.holders);
         *holders -= 1;
         if *holders == 0 {
             SIGNALS.is_idle.store(true, SeqCst);

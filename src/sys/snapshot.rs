@@ -2,12 +2,15 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::time;
-
 pub(super) const SECOND: i64 = 1_000_000_000;
+
+/// A file's time, given in nanoseconds since 1970.
+pub(crate) fn file_time(nanoseconds: i64) -> Timestamp {
+    Timestamp::UNIX_EPOCH + SignedDuration::from_nanos(nanoseconds)
+}
 
 /// What an entry in a folder is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +59,7 @@ impl Snapshot {
     /// Whether a program seems to be writing the file still: it did so lately, and not only to create it.
     pub(crate) fn is_being_written(&self) -> bool {
         let was_written_again = self.modified.saturating_sub(self.born) > SECOND / 20;
-        let age = Timestamp::now().duration_since(time::of_file(self.modified));
+        let age = Timestamp::now().duration_since(file_time(self.modified));
         self.kind == Kind::File && was_written_again && age.as_secs().abs() < 10
     }
 

@@ -4,13 +4,12 @@ use std::{
     ffi::OsStr,
     ops::Deref,
     os::fd::{AsFd, BorrowedFd},
-    time::Duration,
 };
 
+use jiff::{SignedDuration, Timestamp};
 use rustix::fs::{self, AtFlags, FileType};
 
 use super::{Kind, Result, Snapshot, snapshot::SECOND};
-use crate::time;
 
 impl Kind {
     fn of(mode: fs::RawMode) -> Self {
@@ -158,8 +157,8 @@ impl Stat {
 
     /// A second change within one tick of the file system's clock would leave the times as they are.
     pub(crate) fn is_settled(&self) -> bool {
-        let tick = Duration::from_millis(if self.changed % SECOND == 0 { 2_000 } else { 20 });
-        time::since(time::of_file(self.changed)) >= tick
+        let tick = SignedDuration::from_millis(if self.changed % SECOND == 0 { 2_000 } else { 20 });
+        Timestamp::now().duration_since(super::file_time(self.changed)) >= tick
     }
 
     pub(crate) fn is_writable_by_anyone(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Chooses a store for each loss of a plan, and checks that it has room, before anyone is asked.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::Path,
 };
 
@@ -19,23 +19,46 @@ const BYTES_PER_BUCKET: u64 = 32 << 10;
 /// A copied entry takes whole blocks.
 const BYTES_PER_COPIED_ENTRY: u64 = 4 << 10;
 /// A copy must leave the state disk room for the journal and the log.
-const BYTES_LEFT_AT_HOME: u64 = 256 << 10;
+const BYTES_LEFT_ON_STATE_DISK: u64 = 256 << 10;
+
+/// What to do where a file system has no store yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NewStore {
+    /// Take it that one can be made, and change nothing.
+    Assume,
+    Make,
+}
+
+/// Whether the plan keeps something in a store that was only assumed.
+pub(crate) fn lacks_a_store(plan: &Plan) -> bool {
+    let stores: BTreeSet<_> = plan.steps.iter().filter_map(Step::store).collect();
+    stores.into_iter().any(|dir| !Store::at(dir).is_in_state_folder() && !dir.exists())
+}
 
 impl Trash {
-    /// Sets `keeping` on the steps at these positions. Only if `may_make` is a new store made.
-    pub(crate) fn assign(&self, plan: &mut Plan, positions: &[usize], dirs: &mut Dirs, max: u64, may_make: bool) {
-        let home = self.home();
-        let home_dir = home.dir.ancestors().find_map(|folder| Dir::open(folder).ok());
-        let home_volume = home_dir.as_ref().and_then(|dir| dir.own_stat().ok());
-        let mut finder =
-            Finder { plan, home: &home, home_volume, may_make, by_folder: HashMap::new(), found: Vec::new() };
+    /// Sets `keeping` on the steps at these positions.
+    pub(crate) fn assign(&self, plan: &mut Plan, positions: &[usize], dirs: &mut Dirs, max: u64, new_store: NewStore) {
+        let may_make = new_store == NewStore::Make;
+        plan.stores_to_prune.clear();
+        let state_store = self.state_store();
+        let state_dir = state_store.dir.ancestors().find_map(|folder| Dir::open(folder).ok());
+        let state_volume = state_dir.as_ref().and_then(|dir| dir.own_stat().ok());
+        let mut finder = Finder {
+            plan,
+            state_store: &state_store,
+            state_volume,
+            may_make,
+            by_folder: HashMap::new(),
+            found: Vec::new(),
+        };
         let mut by_store = BTreeMap::<Option<Store>, Vec<usize>>::new();
         for &position in positions {
             let store = plan.steps[position].loss().and_then(|(path, _)| finder.store_for(parent(path), dirs));
             by_store.entry(store).or_default().push(position);
         }
 
-        let (renamed, mut copied) = (by_store.remove(&Some(home.clone())), by_store.remove(&None).unwrap_or_default());
+        let (renamed, mut copied) =
+            (by_store.remove(&Some(state_store.clone())), by_store.remove(&None).unwrap_or_default());
         for (store, positions) in by_store.into_iter().filter_map(|(store, positions)| Some((store?, positions))) {
             let space = space(Dir::open(&store.dir).or_else(|_| Dir::open(parent(&store.dir))).ok().as_ref());
             if space.available < BYTES_PER_BUCKET + BYTES_PER_ITEM * positions.len() as u64 {
@@ -44,14 +67,14 @@ impl Trash {
                 keep_if_room(plan, &store, [&positions, &[]], max, space);
             }
         }
-        let space = space(home_dir.as_ref());
-        if copied.iter().fold(BYTES_LEFT_AT_HOME, |sum, &at| sum.saturating_add(copy_size(&plan.steps[at])))
+        let space = space(state_dir.as_ref());
+        if copied.iter().fold(BYTES_LEFT_ON_STATE_DISK, |sum, &at| sum.saturating_add(copy_size(&plan.steps[at])))
             > space.available
         {
             copied.drain(..).for_each(|position| plan.steps[position].keeping = Keeping::NoSpace);
         }
         if renamed.is_some() || !copied.is_empty() {
-            keep_if_room(plan, &home, [&renamed.unwrap_or_default(), &copied], max, space);
+            keep_if_room(plan, &state_store, [&renamed.unwrap_or_default(), &copied], max, space);
         }
     }
 }
@@ -59,7 +82,7 @@ impl Trash {
 fn keep_if_room(plan: &mut Plan, store: &Store, [renamed, copied]: [&[usize]; 2], max: u64, space: Space) {
     let bytes = renamed.iter().chain(copied).fold(0, |sum: u64, &at| sum.saturating_add(plan.steps[at].lost_bytes()));
     let room = store.room_for(bytes, max, space);
-    plan.crowded_stores.extend((room == Room::Crowded).then(|| store.dir.clone()));
+    plan.stores_to_prune.extend((room == Room::Crowded).then(|| store.dir.clone()));
     for (positions, is_copied) in [(renamed, false), (copied, true)] {
         let keeping =
             if room == Room::None { Keeping::OverLimit } else { Keeping::In { store: store.dir.clone(), is_copied } };
@@ -81,8 +104,8 @@ fn space(dir: Option<&Dir>) -> Space {
 /// Finds the store that a rename from a folder can reach.
 struct Finder<'a> {
     plan: &'a Plan,
-    home: &'a Store,
-    home_volume: Option<Stat>,
+    state_store: &'a Store,
+    state_volume: Option<Stat>,
     may_make: bool,
     by_folder: HashMap<&'a Path, Option<Store>>,
     /// What was found on other volumes so far.
@@ -102,8 +125,8 @@ impl<'a> Finder<'a> {
         // An earlier step may be yet to make the folder. Mount points do not move, so any folder above tells the volume.
         let (folder, volume) =
             folder.ancestors().find_map(|above| Some((above, dirs.open(above).ok()?.own_stat().ok()?)))?;
-        if self.home_volume.is_some_and(|home| home.shares_volume(&volume)) {
-            return Some(self.home.clone());
+        if self.state_volume.is_some_and(|state_store| state_store.shares_volume(&volume)) {
+            return Some(self.state_store.clone());
         }
         let serves = |store: &Store| below(folder, store.base()).is_some();
         let mut on_volume = self.found.iter().filter(|(other, _)| other.shares_volume(&volume));

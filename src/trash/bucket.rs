@@ -34,7 +34,7 @@ pub(crate) struct Bucket {
 
 /// The buckets that are ready for a call's losses. They are not removed while this lives.
 #[derive(Default)]
-pub(crate) struct Intake {
+pub(crate) struct OpenBuckets {
     indexes: Vec<(Bucket, File)>,
 }
 
@@ -44,7 +44,7 @@ pub(super) fn is_past(second: &str) -> bool {
 
 impl Trash {
     /// Describes each loss that the plan keeps, before any of them is moved.
-    pub(crate) fn take_in(&self, plan: &Plan, id: &str, expires: Timestamp) -> Result<Intake> {
+    pub(crate) fn describe_losses(&self, plan: &Plan, id: &str, expires: Timestamp) -> Result<OpenBuckets> {
         let (time, mut by_store) = (Timestamp::now(), BTreeMap::<Store, (Vec<u8>, u64)>::new());
         for (position, step) in plan.steps.iter().enumerate() {
             let Some(store) = step.store().map(|dir| Store { dir: dir.clone() }) else { continue };
@@ -54,23 +54,23 @@ impl Trash {
             add_line(lines, &description);
             *bytes = bytes.saturating_add(description.bytes);
         }
-        let mut intake = Intake::default();
+        let mut buckets = OpenBuckets::default();
         for (store, (lines, bytes)) in by_store {
             let bucket = store.bucket(expires);
             let write = || bucket.append(&lines);
-            let index = if store.is_home() {
+            let index = if store.is_in_state_folder() {
                 self.state.with_reserve(Priority::of_size(lines.len() as u64), write)
             } else {
                 self.remind(&store, expires);
                 write()
             };
             let index = index.or_cannot("write to", &bucket.dir);
-            intake
+            buckets
                 .indexes
                 .push((bucket, index.map_err(|error| error.and("nothing can be kept, so nothing was changed"))?));
             store.add_to_usage(bytes);
         }
-        Ok(intake)
+        Ok(buckets)
     }
 }
 
@@ -90,16 +90,14 @@ fn describe<'a>(step: &Step, name: &'a str, base: &Path, time: Timestamp) -> Opt
     })
 }
 
-/// The first newline ends a line that a kill may have cut short.
+/// The first newline ends a line that a kill may have cut short, and keeps a damaged one from joining two lines.
 fn add_line(lines: &mut Vec<u8>, line: &impl serde::Serialize) {
-    if lines.is_empty() {
-        lines.push(b'\n');
-    }
+    lines.push(b'\n');
     lines.extend(stored::encode(line));
     lines.push(b'\n');
 }
 
-impl Intake {
+impl OpenBuckets {
     pub(crate) fn buckets(&self) -> impl Iterator<Item = &Path> {
         self.indexes.iter().map(|(bucket, _)| bucket.dir.as_path())
     }
@@ -144,7 +142,7 @@ impl Bucket {
 
     fn make(&self) -> io::Result<()> {
         // A store that has vanished was on a drive that is gone, and must not be made again below its mount point.
-        if !self.store.is_home() {
+        if !self.store.is_in_state_folder() {
             self.store.open().map_err(io::Error::other)?;
         }
         files::make_private_dirs(&self.dir)?;

@@ -11,9 +11,8 @@ use serde::Serialize;
 use super::{Bucket, format::Description};
 use crate::{
     path::parent,
-    sys::{Dir, Kind, Stat},
+    sys::{Dir, Kind, Stat, file_time},
     text::{json, lossless, printable},
-    time,
 };
 
 /// A file, link or folder in the trash, or an entry inside a kept folder.
@@ -59,7 +58,7 @@ impl TrashItem {
         let Some(&Description { ref path, ref lost_at, kind, entries, bytes, time, overwritten, .. }) = description
         else {
             let stat = stat(&data)?;
-            let ((entries, bytes), path, time) = (measure(&data, &stat), data.clone(), time::of_file(stat.changed));
+            let ((entries, bytes), path, time) = (measure(&data, &stat), data.clone(), file_time(stat.changed));
             let (kind, overwritten, depth, lost_at) = (stat.kind, false, 0, None);
             return Some(Self {
                 path,

@@ -17,7 +17,8 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use bucket::{Bucket, Intake};
+pub(crate) use assign::{NewStore, lacks_a_store};
+pub(crate) use bucket::{Bucket, OpenBuckets};
 pub use item::TrashItem;
 use jiff::Timestamp;
 pub use search::{TrashListing, TrashQuery};
@@ -35,7 +36,7 @@ use crate::{
 /// Expiry is rounded up to this fraction of `keep`, so that a store has few buckets.
 const BUCKETS: u64 = 64;
 
-const HOME: &str = "kept";
+const STATE_STORE: &str = "kept";
 
 /// In the state folder: a file for each bucket on another file system. Its name starts with the time of expiry,
 /// so that a call can tell what is due without touching a drive that may be slow or gone.
@@ -64,8 +65,8 @@ impl Trash {
     }
 
     /// The store in the state folder, which need not exist yet.
-    pub(crate) fn home(&self) -> Store {
-        let path = self.state.path(HOME);
+    pub(crate) fn state_store(&self) -> Store {
+        let path = self.state.path(STATE_STORE);
         let real = |above: &Path| Some(within(&above.canonicalize().ok()?, path.strip_prefix(above).ok()?));
         Store::at(&path.ancestors().find_map(real).unwrap_or_else(|| path.clone()))
     }
@@ -73,12 +74,12 @@ impl Trash {
     /// The stores that may hold something from these paths or below them, and those that calls from here have used.
     pub(crate) fn stores<'a>(&self, near: impl IntoIterator<Item = &'a Path>) -> Result<BTreeSet<Store>> {
         let used = self.reminders(|_| true)?.into_iter().filter_map(|reminder| reminder.store);
-        Ok(near.into_iter().flat_map(Store::nearest).chain(used).chain([self.home()]).collect())
+        Ok(near.into_iter().flat_map(Store::nearest).chain(used).chain([self.state_store()]).collect())
     }
 
     /// Whether the state folder's store has such a bucket. Every call asks this, so its real path is not looked up.
-    pub(crate) fn is_due_at_home(&self, is_due: impl Fn(&Bucket) -> bool) -> Result<bool> {
-        Ok(Store::at(&self.state.path(HOME)).buckets()?.iter().any(is_due))
+    pub(crate) fn is_due_in_state_store(&self, is_due: impl Fn(&Bucket) -> bool) -> Result<bool> {
+        Ok(Store::at(&self.state.path(STATE_STORE)).buckets()?.iter().any(is_due))
     }
 
     pub(crate) fn due_reminders(&self) -> Result<Vec<Reminder>> {
@@ -96,7 +97,8 @@ impl Trash {
         names_in(&folder)?.into_iter().filter(|name| is_wanted(name)).map(read).collect()
     }
 
-    /// A store is found from the folders on its file system too, so a full state disk is no reason to keep nothing.
+    /// Notes when this store has data to expire. A failure is ignored, since the store can also be found from its own
+    /// file system, and a full state disk is no reason to keep nothing.
     pub(crate) fn remind(&self, store: &Store, when: Timestamp) {
         let tag = crc32fast::hash(store.dir.as_os_str().as_encoded_bytes());
         let file = self.state.path(&format!("{REMINDERS}/{}-{tag:08x}", when.as_second()));

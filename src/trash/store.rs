@@ -33,14 +33,14 @@ impl Store {
     }
 
     /// Whether it is the store in the state folder.
-    pub(crate) fn is_home(&self) -> bool {
+    pub(crate) fn is_in_state_folder(&self) -> bool {
         !self.dir.file_name().is_some_and(is_store_name)
     }
 
     /// The folder to which the paths in its indexes are relative.
     pub(crate) fn base(&self) -> &Path {
         match parent(&self.dir) {
-            _ if self.is_home() => TOP.as_ref(),
+            _ if self.is_in_state_folder() => TOP.as_ref(),
             git if git.ends_with(GIT) => parent(git),
             folder => folder,
         }
@@ -115,7 +115,7 @@ impl Store {
         // A `chmod -R a+r` of the whole drive is taken back.
         let is_private =
             || found.is_private() || (dir.set_mode(0o700).is_ok() && stat().is_ok_and(|now| now.is_private()));
-        if self.is_home() || (found.is_writable_only_by_this_user() && is_private()) {
+        if self.is_in_state_folder() || (found.is_writable_only_by_this_user() && is_private()) {
             return Ok(dir);
         }
         let message = "is not used, as it is not a folder that you own and that only you can open";
@@ -138,8 +138,8 @@ impl Store {
     }
 
     /// The bucket that holds a path, and the path's part below it.
-    pub(crate) fn bucket_holding<'a>(home: &Self, path: &'a Path) -> Option<(Bucket, &'a Path)> {
-        let is_store = |store: &Self| store == home || !store.is_home();
+    pub(crate) fn bucket_holding<'a>(state_store: &Self, path: &'a Path) -> Option<(Bucket, &'a Path)> {
+        let is_store = |store: &Self| store == state_store || !store.is_in_state_folder();
         let mut buckets = path.ancestors().filter(|dir| parent(dir).ends_with(BUCKETS));
         buckets.find_map(|dir| {
             let store = Some(Self::at(parent(parent(dir)))).filter(is_store)?;
@@ -150,7 +150,7 @@ impl Store {
     /// For a folder that becomes a repository only after the store was made in it.
     pub(super) fn hide_from_git(&self) {
         let file = self.dir.join(GIT_IGNORE);
-        if !self.is_home() && !file.exists() {
+        if !self.is_in_state_folder() && !file.exists() {
             let _ = fs::write(file, "*\n");
         }
     }

@@ -4,12 +4,15 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 use super::Page;
 use crate::{
-    Approver, Channel, Error, Reply, Request, Undo, Wait, approval::POLL, gate::Caller, sys::signals::SignalGuard,
+    Approver, Channel, Error, Reply, Request, Undo, Wait,
+    approval::POLL,
+    gate::Caller,
+    sys::{lock, signals::SignalGuard},
 };
 
 const REQUESTER: &str = "The review page";
@@ -54,7 +57,7 @@ impl Undos {
     }
 
     fn lock(&self) -> MutexGuard<'_, Stages> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -270,3 +270,13 @@ fn a_kill_while_an_overlays_folder_is_kept_loses_nothing() {
         drop(disk);
     }
 }
+
+#[test]
+fn a_call_that_is_denied_or_only_tried_makes_no_store() {
+    let world = World::with_policy(&format!("keep = \"1d\"\n{}", crate::support::rule("deny", "", &["key"])));
+    let _disk = Mount::tmpfs(&world, "disk", "1m");
+    world.files(&["disk/key", "disk/other"]);
+    world.delete_file("disk/key").error("denied");
+    world.run_with_input(&["apply", "--dry-run", "-"], serde_json::json!([delete("disk/other")]).to_string()).exits(0);
+    assert!(!world.exists(STORE));
+}

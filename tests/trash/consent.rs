@@ -36,6 +36,8 @@ fn a_deny_rule_holds_for_the_old_path_the_new_one_and_what_a_folder_holds() {
     {
         world.unchanged_by(|| world.restore_file(path, to)).error("denied");
     }
+    // The answer does not tell what is kept there.
+    world.restore_file("top/secret/never-there", None).error("denied");
 }
 
 #[test]

@@ -33,8 +33,7 @@ fn a_changed_byte_of_the_index_costs_only_the_lines_that_it_touches() {
         world.write(&index, &damaged);
         let items = gate.trash(&TrashQuery::default()).unwrap().items;
         let described: Vec<_> = items.iter().filter(|item| item.path != item.data).collect();
-        let touched = if sound[at] == b'\n' { 2 } else { 1 };
-        assert!(items.len() == 3 && described.len() + touched >= 3, "{}", String::from_utf8_lossy(&damaged));
+        assert!(items.len() == 3 && described.len() >= 2, "{}", String::from_utf8_lossy(&damaged));
         described.iter().for_each(|item| assert_eq!(item.path, world.path(world.read(&item.data))));
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     text::shown,
 };
 
-/// An overlay may have to copy a file to rename it, which for a larger one is too much to spend on a delete.
+/// On an overlay, a rename may copy the whole file. A file larger than this is unlinked without the rename.
 const MOST_COPIED_UP: u64 = 1 << 20;
 
 /// False if the plan needs the journal, in which case nothing was done.
@@ -32,8 +32,9 @@ pub(super) fn attempt(plan: &Plan, context: &Context<'_>, disk: &mut Disk) -> Re
     done.map_err(|error| error.at_step(step.index))
 }
 
+/// False if it takes a copy. One check is enough, since a file that is swapped in after it is moved and not lost.
 fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool> {
-    match judged(disk, from, entry)?.try_rename_new(&disk.entry(to)?) {
+    match open_if_unchanged(disk, from, entry)?.try_rename_new(&disk.entry(to)?) {
         Err(os::OTHER_FILE_SYSTEM) => Ok(false),
         other => other.map_err(|cause| move_failure(from, to, cause)),
     }
@@ -42,10 +43,10 @@ fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool>
 /// No system call unlinks a name only if it holds a given file, so the file is first renamed to where no other
 /// program can swap it. Where that cannot be done, as on a full disk, the delete goes ahead without it.
 fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> Result<()> {
-    let named = judged(disk, path, entry)?;
+    let named = open_if_unchanged(disk, path, entry)?;
     // `rmdir` takes only an empty folder, so it cannot lose a file.
-    let is_guarded = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && named.dir.is_on_overlay()));
-    if is_guarded && let Ok(pending) = PendingDelete::note(context.state, context.id, path, entry, &named.dir) {
+    let renames_first = !(entry.is_dir() || (entry.bytes() > MOST_COPIED_UP && named.dir.is_on_overlay()));
+    if renames_first && let Ok(pending) = PendingDelete::note(context.state, context.id, path, entry, &named.dir) {
         let working = working_name(context.id, path);
         let aside = DirEntry { dir: named.dir.clone(), name: working.file_name().unwrap_or_default() };
         if named.rename_to_private(&aside).is_ok() {
@@ -63,16 +64,16 @@ fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> 
 }
 
 fn remove_if(named: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<()> {
-    named.remove(&*expect(named, path, is_judged)?).map_err(|cause| failure("delete", path, cause))
+    named.remove(&*stat_if(named, path, is_judged)?).map_err(|cause| failure("delete", path, cause))
 }
 
 /// The entry at `path`, if it still is the one that was judged.
-fn judged<'a>(disk: &mut Disk, path: &'a Path, entry: &Stat) -> Result<DirEntry<'a>> {
+fn open_if_unchanged<'a>(disk: &mut Disk, path: &'a Path, entry: &Stat) -> Result<DirEntry<'a>> {
     let named = disk.entry(path)?;
-    expect(&named, path, |found| is_still(found, entry)).map(|_| named)
+    stat_if(&named, path, |found| is_still(found, entry)).map(|_| named)
 }
 
-fn expect(named: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<Stat> {
+fn stat_if(named: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<Stat> {
     let found = named.stat().map_err(|cause| failure("reach", path, cause))?;
     found.filter(is_judged).ok_or_else(|| Error::changed(path))
 }

@@ -9,7 +9,7 @@ use super::{
     disk::{failure, is_gone, is_unrenamable, move_failure},
     identity::{is_as_judged, is_original},
     journal::{Copied, Event, Location, Move, Op, Phase, Subtree},
-    progress::ENTRY,
+    progress::{self, ENTRY},
 };
 use crate::{
     error::{Code, Error, Result},
@@ -91,7 +91,8 @@ impl Forward<'_> {
         let replaced = op.replaces.and(self.step.replaces);
         let old = replaced.map(|replaced| self.expect(to, to, &replaced, writes)).transpose()?;
         // A btrfs subvolume can be renamed into another, though each counts as a device.
-        let may_rename = !self.expects_copy(op) || source.shares_mount(&self.tx.disk.folder_stat(op.to.staging_dir())?);
+        let may_rename = !progress::expects_copy(op, self.step)
+            || source.shares_mount(&self.tx.disk.folder_stat(op.to.staging_dir())?);
         // If a copy has taken the place of one of two links, the plan's inode number fits the wrong one as well.
         let is_known = is_original(&source, judged)
             && !(op.replaces_own_link() && old.is_some_and(|old| !old.is_same_file(&source)));
@@ -127,10 +128,6 @@ impl Forward<'_> {
             self.tx.note_additions(folder);
         }
         Ok(())
-    }
-
-    fn expects_copy(&self, op: &Move) -> bool {
-        self.step.is_copied(op.is_keeping)
     }
 
     /// Puts what is at `from` at the destination, and what that held under the `old` working name. `from` holds the
@@ -177,7 +174,7 @@ impl Forward<'_> {
 
     fn copy_across(&mut self, op: &Move, judged: &Stat) -> Result<()> {
         let (from, to, tree) = (&op.from.path, &op.to.path, self.step.tree.as_deref().filter(|_| judged.is_dir()));
-        if !self.expects_copy(op) {
+        if !progress::expects_copy(op, self.step) {
             tree.iter().try_for_each(|tree| tree.check_removable(from))?;
             self.progress.expect_copy(self.step, op.is_keeping);
             self.tx.journal.make_durable()?;

@@ -13,14 +13,14 @@ use crate::{
     error::Result,
     plan::{Action, Plan, Route, Step},
     sys::Stat,
-    trash::Intake,
+    trash::OpenBuckets,
 };
 
 /// Also returns the step behind each op. A delete that is kept is a move to the trash.
 pub(super) fn of_plan<'p>(
     plan: &'p Plan,
     context: &Context<'_>,
-    intake: &Intake,
+    buckets: &OpenBuckets,
     disk: &mut Disk,
 ) -> Result<(Intent, Vec<&'p Step>)> {
     let steps = || plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
@@ -69,7 +69,7 @@ pub(super) fn of_plan<'p>(
             entry.has_other_names && disk.open(at.staging_dir()).is_ok_and(|dir| dir.is_on_overlay())
         });
     }
-    Ok((Intent { required_folders: required_folders(plan, &ops, intake, disk)?, renumbers, ops }, op_steps))
+    Ok((Intent { required_folders: required_folders(plan, &ops, buckets, disk)?, renumbers, ops }, op_steps))
 }
 
 fn rename(entry: &Stat, from: Location, to: Location) -> Move {
@@ -85,7 +85,7 @@ fn to_delete(entry: &Stat, step: &Step) -> Subtree {
 /// The staging folders, and the mount point of each one's volume.
 /// A bucket is left out, since it is on the volume of the journal or of the entry that goes to it. Of a folder that is
 /// restored from, only the volume is required, since the trash removes its own folders once they are empty or expire.
-fn required_folders(plan: &Plan, ops: &[Op], intake: &Intake, disk: &mut Disk) -> Result<Vec<RequiredFolder>> {
+fn required_folders(plan: &Plan, ops: &[Op], buckets: &OpenBuckets, disk: &mut Disk) -> Result<Vec<RequiredFolder>> {
     let folders: BTreeSet<_> = ops.iter().flat_map(Op::locations).map(|at| at.staging_dir().as_os_str()).collect();
     let in_trash: HashSet<&Path> = plan
         .steps
@@ -93,7 +93,8 @@ fn required_folders(plan: &Plan, ops: &[Op], intake: &Intake, disk: &mut Disk) -
         .filter_map(|step| if let Action::Restore { from, .. } = &step.action { from.parent() } else { None })
         .collect();
     let (mut required, mut volumes) = (Vec::new(), Vec::<Stat>::new());
-    for folder in folders.into_iter().map(Path::new).filter(|&folder| intake.buckets().all(|bucket| bucket != folder)) {
+    for folder in folders.into_iter().map(Path::new).filter(|&folder| buckets.buckets().all(|bucket| bucket != folder))
+    {
         let stat = disk.folder_stat(folder)?;
         if !volumes.iter().any(|volume| volume.shares_volume(&stat)) {
             volumes.push(stat);

@@ -71,12 +71,13 @@ pub(super) fn unfinished(state: &State) -> Result<Vec<String>> {
 pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Vec<String>> {
     let (disk, plan) = (Disk::new(permit.take_dirs()), permit.plan());
     let trash = Trash::new(context.state.clone());
-    let leftovers = if plan.is_purge { purge(plan, &trash.home()) } else { change_files(plan, context, &trash, disk) };
+    let leftovers =
+        if plan.is_purge { purge(plan, &trash.state_store()) } else { change_files(plan, context, &trash, disk) };
     if leftovers.is_ok() || plan.is_purge {
-        keep::tidy_after(plan, || trash.home());
+        keep::tidy_after(plan, || trash.state_store());
     }
     let leftovers = leftovers?;
-    // The files are in place whatever comes of this, and only a folder's owner may do it.
+    // A failure is ignored: the change is done, and only a folder's owner may set its time.
     for (folder, modified) in &plan.times_to_restore {
         let _ = Dir::open(folder).and_then(|dir| dir.set_modified(*modified));
     }
@@ -91,18 +92,18 @@ fn purge(plan: &Plan, home: &Store) -> Result<Vec<String>> {
 }
 
 fn change_files(plan: &Plan, context: &Context<'_>, trash: &Trash, mut disk: Disk) -> Result<Vec<String>> {
-    let intake =
-        context.kept_until.map(|until| trash.take_in(plan, context.id, until)).transpose()?.unwrap_or_default();
+    let buckets =
+        context.kept_until.map(|until| trash.describe_losses(plan, context.id, until)).transpose()?.unwrap_or_default();
     if direct::attempt(plan, context, &mut disk)? {
         return Ok(Vec::new());
     }
-    let (intent, steps) = intent::of_plan(plan, context, &intake, &mut disk)?;
+    let (intent, steps) = intent::of_plan(plan, context, &buckets, &mut disk)?;
     let (ops, progress) = (&intent.ops, ProgressCounter::new(context.monitor, &intent.ops, &steps));
     let mut tx = Transaction::new(Journal::create(context.state, context.id, &intent)?, disk, ops);
     // One file that replaces another stands in for a plain rename, which is not flushed either.
     let is_one_overwrite =
-        matches!(&plan.steps[..], [step] if step.replaces.is_some() && !step.is_copied(false) && !step.is_copied(true));
-    if !is_one_overwrite && let Err(error) = intake.flush().and_then(|()| tx.journal.make_durable()) {
+        matches!(&plan.steps[..], [step] if step.replaces.is_some() && !step.copies_entry() && !step.copies_loss());
+    if !is_one_overwrite && let Err(error) = buckets.flush().and_then(|()| tx.journal.make_durable()) {
         return Err(abandon(tx, ops, 0, error));
     }
 

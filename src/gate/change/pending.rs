@@ -59,7 +59,7 @@ impl PendingDelete {
         Err(io::ErrorKind::ResourceBusy.into())
     }
 
-    /// If this fails, recovery finds nothing set aside and does it.
+    /// Blanks the note. If that fails, recovery finds no file set aside and blanks it.
     pub(super) fn clear(self) {
         let _ = self.0.write_all_at(b"\n", 0);
     }
@@ -86,7 +86,7 @@ fn abandoned(state: &State) -> impl Iterator<Item = (PathBuf, File)> {
 }
 
 /// Writes a journal for each killed delete that may have left its file under the working name.
-pub(super) fn hand_over(state: &State) -> Result<()> {
+pub(super) fn journal_killed_deletes(state: &State) -> Result<()> {
     abandoned(state).try_for_each(|(file_path, mut file)| {
         let mut text = Vec::new();
         file.read_to_end(&mut text).or_cannot("read", &file_path)?;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::journal::Op;
+use super::journal::{Move, Op};
 use crate::{
     error::Result,
     monitor::{Monitor, check_cancelled},
@@ -21,7 +21,7 @@ pub(super) struct ProgressCounter<'a> {
 impl<'a> ProgressCounter<'a> {
     pub(super) fn new(monitor: &'a dyn Monitor, ops: &[Op], steps: &[&Step]) -> Self {
         let cost = |(op, step): (&Op, &&Step)| match op {
-            Op::Move(op) if step.is_copied(op.is_keeping) => copying_cost(step, op.is_keeping).saturating_add(ENTRY),
+            Op::Move(op) if expects_copy(op, step) => copying_cost(step, op.is_keeping).saturating_add(ENTRY),
             Op::Delete { .. } => (step.extent().0 + 1) * ENTRY,
             Op::Move(_) | Op::MakeDir { .. } => ENTRY,
         };
@@ -47,6 +47,10 @@ impl<'a> ProgressCounter<'a> {
         let done = self.done.fetch_add(work, Relaxed).saturating_add(work);
         self.monitor.progress(done, self.total.load(Relaxed).max(done));
     }
+}
+
+pub(super) fn expects_copy(op: &Move, step: &Step) -> bool {
+    if op.is_keeping { step.copies_loss() } else { step.copies_entry() }
 }
 
 /// Each entry is made once and removed once.

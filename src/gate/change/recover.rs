@@ -50,7 +50,7 @@ pub(in crate::gate) fn recover_all(
     logged: LoggedSteps<'_>,
     record: &dyn Fn(&Recovery) -> Result<()>,
 ) -> Result<Vec<Recovery>> {
-    let handed_over = pending::hand_over(state);
+    let journaled = pending::journal_killed_deletes(state);
     let mut recoveries = Vec::new();
     for id in super::unfinished(state)? {
         let mut recovery = Recovery { id, completed: false, notes: Vec::new(), stuck: None };
@@ -62,7 +62,7 @@ pub(in crate::gate) fn recover_all(
         recoveries.push(recovery);
     }
     // The failure comes up again at the next try, whereas the recoveries can be told only now.
-    if recoveries.is_empty() { handed_over.map(|()| recoveries) } else { Ok(recoveries) }
+    if recoveries.is_empty() { journaled.map(|()| recoveries) } else { Ok(recoveries) }
 }
 
 /// False if there was nothing to do.

@@ -27,7 +27,7 @@ const LOOKUP_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Order {
-    calls: BTreeMap<CallNumber, Place>,
+    calls: BTreeMap<CallNumber, OrderedCall>,
     claims: Claims,
     unplaced: BTreeSet<CallNumber>,
     /// The walk of the first unplaced call, if it is under way.
@@ -39,7 +39,7 @@ pub(super) struct Order {
 }
 
 #[derive(Default)]
-struct Place {
+struct OrderedCall {
     /// Whether the call is a `move_file` or a `delete_file`.
     is_single: bool,
     is_free: bool,
@@ -59,7 +59,7 @@ struct CurrentWalk {
 
 impl Order {
     pub(super) fn push(&mut self, call: CallNumber, is_single: bool) {
-        self.calls.insert(call, Place { is_single, ..Place::default() });
+        self.calls.insert(call, OrderedCall { is_single, ..OrderedCall::default() });
         self.unplaced.insert(call);
         self.free_first();
     }

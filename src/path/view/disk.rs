@@ -8,7 +8,7 @@ use std::{
 
 use super::{NodeId, Origin, View};
 use crate::{
-    error::Result,
+    error::{OrCannot, Result},
     sys::{self, Dir, Dirs, MountWatcher, Mounts, Stat, os, paths::names_of},
 };
 
@@ -122,6 +122,9 @@ impl View {
 
     /// The mounts as they were when this view first needed them.
     pub(in crate::path) fn mounts(&self, watcher: &MountWatcher) -> Result<&Mounts> {
-        self.mounts.get_or_init(|| watcher.current()).as_deref().map_err(Clone::clone)
+        self.mounts
+            .get_or_init(|| watcher.current().or_cannot("read", "the table of mounts".as_ref()))
+            .as_deref()
+            .map_err(Clone::clone)
     }
 }

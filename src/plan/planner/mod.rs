@@ -29,7 +29,7 @@ use crate::{
     tool::{Change, MAX_MESSAGE_BYTES},
 };
 
-/// How many of its sources a plan notes. They tell when a request has lost its point.
+/// How many source paths a plan notes, so that the queue can tell when a request's files are gone.
 const SOURCES_NOTED: usize = 10;
 
 pub(crate) struct Planner<'a> {
@@ -228,7 +228,7 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// Frees the destination's name if the mode allow it, and returns that name.
+    /// Frees the destination's name if the mode allows it, and returns that name.
     fn vacate(&mut self, step: &mut Step, target: &ResolvedPath, mode: MoveMode) -> Result<OsString> {
         self.bounds.check_root_present(target)?;
         let (node, existing) = match &target.found {

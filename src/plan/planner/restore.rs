@@ -52,7 +52,12 @@ impl Planner<'_> {
         // The old path is only looked up if the entry goes elsewhere, so it may be a protected one.
         let locate = if what.to.is_some() && !what.is_confined { Self::resolve } else { Self::locate };
         let old_paths = what.paths.iter().map(|path| Ok(locate(self, path)?.real)).collect::<Result<Vec<_>>>()?;
-        let mut found: Vec<_> = old_paths.iter().zip(find(&old_paths)?).collect();
+        let versions = find(&old_paths).inspect_err(|_| {
+            // The policy judges these, so that a deny rule does not reveal whether a version is kept.
+            let restore = |old: &PathBuf| Step::new(0, Action::Restore { from: old.clone(), to: old.clone() });
+            self.steps.extend(old_paths.iter().map(restore));
+        })?;
+        let mut found: Vec<_> = old_paths.iter().zip(versions).collect();
         // A folder goes first, and brings along what was asked for from inside it.
         found.sort_unstable();
         found.dedup_by(|(_, later), (_, earlier)| later.data.starts_with(&earlier.data));
