@@ -84,6 +84,10 @@ impl InFlightCalls {
         !self.ready.is_empty() || (takes_batch && !self.ready_batches.is_empty())
     }
 
+    pub(super) fn ready_count(&self) -> usize {
+        self.ready.len()
+    }
+
     /// Takes the oldest call that can run, or the newest that is no batch.
     pub(super) fn take_ready(&mut self, takes_batch: bool, prefers_newest: bool) -> Option<Execution> {
         if prefers_newest && let Some((_, execution)) = self.ready.pop_last() {

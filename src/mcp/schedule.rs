@@ -106,8 +106,8 @@ impl Schedule {
             self.calls.order.begin_walk(number);
             return Some(Task::Walk(number, Arc::clone(&self.calls.all[&number])));
         }
-        // When threads are short, every second one goes to the newest call, which a backlog would otherwise hold up.
-        self.took_newest = self.running + 1 == MAX_RUNNING && !self.took_newest;
+        // With more calls than threads, every second turn goes to the newest, which the backlog would otherwise hold up.
+        self.took_newest = self.running + self.calls.ready_count() > MAX_RUNNING && !self.took_newest;
         let execution = self.calls.take_ready(!self.is_batch_running, self.took_newest)?;
         self.running += 1;
         self.is_batch_running |= execution.takes_batch_lock;

@@ -97,7 +97,7 @@ fn a_new_call_does_not_wait_for_a_backlog_that_it_does_not_overlap() {
         drop(lock);
         (0..).take_while(|_| client.receive(|_| true)["id"] != newest).count()
     };
-    assert!((0..20).any(|_| replies_before_it() < BACKLOG - 2 * MAX_THREADS));
+    assert!((0..20).any(|_| replies_before_it() < BACKLOG / 2));
 }
 
 #[test]

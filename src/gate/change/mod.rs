@@ -84,8 +84,8 @@ pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Ve
     Ok(leftovers)
 }
 
-fn purge(plan: &Plan, home: &Store) -> Result<Vec<String>> {
-    let stuck = keep::drop_items(home, plan.steps.iter().filter_map(|step| step.action.source()))
+fn purge(plan: &Plan, state_store: &Store) -> Result<Vec<String>> {
+    let stuck = keep::drop_items(state_store, plan.steps.iter().filter_map(|step| step.action.source()))
         .into_iter()
         .reduce(Error::and);
     stuck.map_or(Ok(Vec::new()), |error| Err(error.and("all the other items were dropped")))
