@@ -4,16 +4,15 @@ use std::{
     cell::LazyCell,
     ffi::OsString,
     fs::File,
-    io::{self, Read},
-    os::unix::ffi::OsStringExt,
+    io,
+    os::unix::{ffi::OsStringExt, fs::FileExt},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::below;
-use crate::sys::lock;
+use super::{below, lock};
 
 const TABLE: &str = "/proc/self/mountinfo";
 
@@ -44,31 +43,35 @@ impl MountWatcher {
         // The kernel reports each change once, as an urgent event on the open table.
         let is_fresh =
             |file: &File| poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default())) == Ok(0);
-        let (file, mounts) = match latest.take().filter(|(file, _)| is_fresh(file)) {
-            Some(unchanged) => unchanged,
-            None => match Mounts::read() {
+        let (file, known) = match latest.take() {
+            Some((file, mounts)) => (file, Some(mounts)),
+            None => match File::open(TABLE) {
                 Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
                     return Ok(Arc::default());
                 }
-                read => read?,
+                opened => (opened?, None),
             },
         };
+        let mounts = known.filter(|_| is_fresh(&file)).map_or_else(|| Mounts::read(&file), Ok)?;
         *latest = Some((file, Arc::clone(&mounts)));
         Ok(mounts)
     }
 }
 
 impl Mounts {
-    fn read() -> io::Result<(File, Arc<Self>)> {
-        let (mut file, mut text) = (File::open(TABLE)?, Vec::with_capacity(8 << 10));
-        file.read_to_end(&mut text)?;
+    /// Reads the table from its start, however far it was read before.
+    fn read(file: &File) -> io::Result<Arc<Self>> {
+        let (mut text, mut piece) = (Vec::new(), [0; 8 << 10]);
+        while let length @ 1.. = file.read_at(&mut piece, text.len() as u64)? {
+            text.extend(&piece[..length]);
+        }
         let mut mounts: Vec<Mount> = text.split(|&byte| byte == b'\n').filter_map(Mount::parse).collect();
         let mut ids: Vec<u64> = mounts.iter().map(|mount| mount.id).collect();
         ids.sort_unstable();
         for mount in &mut mounts {
             mount.parent = mount.parent.filter(|parent| *parent != mount.id && ids.binary_search(parent).is_ok());
         }
-        Ok((file, Arc::new(Self(mounts))))
+        Ok(Arc::new(Self(mounts)))
     }
 
     /// Every other path to the entry at a real path, and the places where something inside it is mounted.

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
 
-use crate::sys::lock;
+use super::lock;
 use signal_hook::{consts, flag};
 
 struct Signals {

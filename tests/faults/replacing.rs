@@ -100,13 +100,13 @@ fn a_file_saved_at_any_moment_of_a_single_change_is_not_lost() {
         (on_fuse(move_file("disk/z", "disk/y")), "disk/z"),
     ] {
         let (world, [command, argument]) = (&scenario.world, scenario.reset());
-        let strace = Strace::with_fixed_mounts(world);
+        let strace = Strace::new(world);
         strace.run(&[&command, &argument]).exits(0);
         let after_judging =
             strace.calls().into_iter().skip_while(|call| call.name != "write" || !call.mentions_any(&["/log/"]));
         for call in after_judging.filter(|call| call.mentions_any(&["/root"])) {
             scenario.reset();
-            let process = Strace::with_fixed_mounts(world).pause_after(&call, &[&command, &argument]);
+            let process = Strace::new(world).pause_after(&call, &[&command, &argument]);
             world.write(format!("{name}.draft"), "saved by an editor");
             fs::rename(world.path(format!("{name}.draft")), world.path(name)).unwrap();
             process.resume();

@@ -69,18 +69,12 @@ impl Call {
 pub struct Strace<'a> {
     world: &'a World,
     injections: Vec<String>,
-    has_fixed_mounts: bool,
 }
 
 impl<'a> Strace<'a> {
     pub fn new(world: &'a World) -> Self {
-        Self { world, injections: Vec::new(), has_fixed_mounts: false }
-    }
-
-    /// fsgate reads the mount table again when another test mounts something, which shifts the numbers of its calls.
-    /// This runs it with a copy of the mounts as they are at its start.
-    pub fn with_fixed_mounts(world: &'a World) -> Self {
-        Self { has_fixed_mounts: true, ..Self::new(world) }
+        let injections = Vec::new();
+        Self { world, injections }
     }
 
     pub fn inject(mut self, injection: &str) -> Self {
@@ -93,8 +87,7 @@ impl<'a> Strace<'a> {
         let _ = fs::remove_file(self.output());
         let output = format!("--output={}", self.output().display());
         let trace = format!("--trace={WRITING},clone,clone3,flock,lseek,statx");
-        let mut wrapper = if self.has_fixed_mounts { vec!["unshare", "--mount"] } else { Vec::new() };
-        wrapper.extend(["strace", "-Dfqqy", "--status=!detached", &output, &trace]);
+        let mut wrapper = vec!["strace", "-Dfqqy", "--status=!detached", &output, &trace];
         wrapper.extend(self.injections.iter().map(String::as_str));
         if args != ["serve"] {
             // strace counts calls by thread. With no threads to be had, each call has one number in every run.
