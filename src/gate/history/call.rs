@@ -1,0 +1,95 @@
+//! What the log says of one call.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    audit::{Channel, Decider, LogEntry, Outcome, Record},
+    plan::Action,
+    text::{json, printable},
+    tool::{OperationKind, STEPS_SHOWN},
+};
+
+/// A call in the log, or an answer that no call has used. Its `Display` is a line on the step that matters most.
+#[derive(Clone, Debug)]
+pub struct LoggedCall {
+    pub(super) entry: LogEntry,
+    pub(super) touching: Vec<usize>,
+}
+
+impl LoggedCall {
+    /// The id by which it can be undone.
+    pub fn id(&self) -> &str {
+        &self.entry.record.id
+    }
+
+    /// When it was decided.
+    pub fn time(&self) -> Timestamp {
+        self.entry.record.time
+    }
+
+    /// `None` if the call was too malformed to tell.
+    pub fn kind(&self) -> Option<OperationKind> {
+        self.entry.record.tool
+    }
+
+    /// Who made it.
+    pub fn requester(&self) -> &str {
+        &self.entry.record.requester
+    }
+
+    /// Who decided on it, and by which channel their answer came.
+    pub fn decided_by(&self) -> (Decider, Option<Channel>) {
+        (self.entry.record.decided_by, self.entry.record.channel)
+    }
+
+    /// How it ended.
+    pub fn outcome(&self) -> Outcome {
+        self.entry.record.outcome.unwrap_or(Outcome::Interrupted)
+    }
+
+    /// Why it failed, or what else there is to know of its end. It is fit to show.
+    pub fn message(&self) -> Option<String> {
+        self.entry.record.message.as_deref().map(printable)
+    }
+
+    /// Whether it was only a dry run.
+    pub fn is_dry_run(&self) -> bool {
+        self.entry.record.dry_run
+    }
+
+    /// Its steps. A purge, or a call that did not act, lists at most 100.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = &Action> {
+        self.entry.record.changes.iter().map(|step| &step.action)
+    }
+
+    /// Whether [`LoggedCall::steps`] is known to list them all.
+    pub fn lists_every_step(&self) -> bool {
+        self.step_count() == Some(self.steps().len())
+    }
+
+    /// How many steps it had, listed or not, if the log tells.
+    pub fn step_count(&self) -> Option<usize> {
+        let (record, listed) = (&self.entry.record, self.steps().len());
+        let set_out = record.ended.is_some() || record.has_acted() || self.outcome() == Outcome::Interrupted;
+        let is_cut = self.kind().is_some_and(OperationKind::drops_kept_data) && listed >= STEPS_SHOWN;
+        record.step_count.or((set_out && !is_cut).then_some(listed))
+    }
+
+    /// The places in [`LoggedCall::steps`] of those that touched the path given to [`History::touching`].
+    pub fn touching_steps(&self) -> &[usize] {
+        &self.touching
+    }
+
+    /// The call as `fsgate log --json` prints it.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct Listed<'a> {
+            #[serde(flatten)]
+            record: &'a Record,
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            touching: &'a [usize],
+        }
+        printable(&json(&Listed { record: &self.entry.record, touching: &self.touching }))
+    }
+}

@@ -1,0 +1,144 @@
+//! The log as the interfaces and embedders read it.
+
+mod call;
+mod wording;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+pub use call::LoggedCall;
+pub use wording::LeadingStep;
+
+use super::{Gate, kept_data::KeptData};
+use crate::{
+    audit::{Bookmark, LogReader},
+    error::{OrCannot, Result},
+    path::View,
+    time,
+};
+
+/// The calls in the log, newest first. Reading the latest costs the same however long the log is.
+pub struct History {
+    reader: LogReader,
+    /// Set by [`History::oldest_first`]: the calls that are left, the next one last.
+    ahead: Option<Vec<Bookmark>>,
+    path: Option<PathBuf>,
+    age: Option<Duration>,
+}
+
+/// Whether a call can be undone, as far as the log and the kept data tell. The undo itself checks the files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reversibility {
+    /// The call changed nothing.
+    NothingToUndo,
+    /// All that it deleted or replaced is kept.
+    Reversible,
+    /// The undo with this id has reversed it.
+    Undone(String),
+    /// Undos have reversed some of its steps, and this is the id of the latest. Another undo takes up the rest.
+    PartlyUndone(String),
+    /// Something that it deleted or replaced is gone for good.
+    Permanent,
+}
+
+impl Gate {
+    /// Opens the log, which all gates with this state folder share.
+    pub fn history(&self) -> Result<History> {
+        Ok(History { reader: self.log.reader()?, ahead: None, path: None, age: None })
+    }
+
+    /// The call with this id, if the log has it.
+    pub fn logged_call(&self, id: &str) -> Result<Option<LoggedCall>> {
+        Ok(self.log.reader()?.find(id)?.map(|entry| LoggedCall { entry, touching: Vec::new() }))
+    }
+
+    /// Whether a call can be undone.
+    pub fn reversibility(&self, LoggedCall { entry, .. }: &LoggedCall) -> Result<Reversibility> {
+        let (call, kept) = (&entry.record, || KeptData::of(self, std::slice::from_ref(&entry.record)));
+        Ok(match &entry.undone {
+            _ if !call.has_acted() => Reversibility::NothingToUndo,
+            Some(undone) if undone.is_whole => Reversibility::Undone(undone.by.clone()),
+            Some(undone) => Reversibility::PartlyUndone(undone.by.clone()),
+            None if kept()?.has_all_of(call) => Reversibility::Reversible,
+            None => Reversibility::Permanent,
+        })
+    }
+
+    /// A number that changes whenever the log does. No file is read for it.
+    pub fn history_revision(&self) -> u64 {
+        self.log.revision()
+    }
+}
+
+impl History {
+    /// Leaves only the calls that named this path or one below it, or that moved or deleted a folder above it.
+    ///
+    /// The path need not exist. If it is relative, it starts at the current directory.
+    pub fn touching(mut self, path: impl AsRef<Path>) -> Result<Self> {
+        let absolute = std::path::absolute(&path).or_cannot("reach", path.as_ref())?;
+        let real = View::new().resolve(&absolute, &[])?.real;
+        self.reader.narrow_to(&real);
+        Ok(Self { path: Some(real), ..self })
+    }
+
+    /// Leaves only the calls that are at most this old.
+    #[must_use]
+    pub fn since(self, age: Duration) -> Self {
+        Self { age: Some(age), ..self }
+    }
+
+    /// Turns the order round, for the latest `count` calls. It counts those that the methods before it have left.
+    pub fn oldest_first(mut self, count: usize) -> Result<Self> {
+        let bookmarks = std::iter::from_fn(|| self.previous_bookmark().transpose()).take(count);
+        Ok(Self { ahead: Some(bookmarks.collect::<Result<_>>()?), ..self })
+    }
+
+    fn previous_bookmark(&mut self) -> Result<Option<Bookmark>> {
+        if self.path.is_none() && self.age.is_none() {
+            return self.reader.previous_bookmark();
+        }
+        Ok(self.previous()?.map(|(bookmark, _)| bookmark))
+    }
+
+    fn previous(&mut self) -> Result<Option<(Bookmark, LoggedCall)>> {
+        while let Some(bookmark) = self.reader.previous_bookmark()? {
+            let Some(call) = self.load(bookmark.clone())? else { continue };
+            if !call.entry.is_damaged && self.age.is_some_and(|age| time::since(call.time()) > age) {
+                break;
+            }
+            if self.path.is_none() || !call.touching.is_empty() {
+                return Ok(Some((bookmark, call)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn load(&mut self, bookmark: Bookmark) -> Result<Option<LoggedCall>> {
+        let Some(entry) = self.reader.load(bookmark)? else { return Ok(None) };
+        let steps = &entry.record.changes;
+        let touching = self.path.iter().flat_map(|path| (0..steps.len()).filter(|&step| steps[step].touches(path)));
+        Ok(Some(LoggedCall { touching: touching.collect(), entry }))
+    }
+
+    /// Names the damaged lines that were met so far, if there were any. Their calls are missing, or may be wrong.
+    pub fn damage(&self) -> Option<String> {
+        self.reader.damage()
+    }
+}
+
+impl Iterator for History {
+    type Item = Result<LoggedCall>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while let Some(ahead) = &mut self.ahead {
+            let bookmark = ahead.pop()?;
+            if let Some(call) = self.load(bookmark).transpose() {
+                return Some(call);
+            }
+        }
+        self.previous().map(|found| found.map(|(_, call)| call)).transpose()
+    }
+}
