@@ -1,12 +1,26 @@
 //! The files of a request in the queue, as they are stored. A change here is a change to a released format.
+//!
+//! A [`Request`] and its lines are stored as approver programs get them, which is a released format with its own version.
 
-use std::{borrow::Cow, path::Path, time::Duration};
+use std::{
+    borrow::Cow,
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Line, Request};
-use crate::{audit::Channel, error::Result, policy::Grant, stored, text::StoredPath, tool::Change};
+use crate::{
+    audit::Channel,
+    error::Result,
+    policy::Grant,
+    stored,
+    text::{StoredPath, lossless},
+    tool::Change,
+};
 
 const VERSION: u32 = 1;
 
@@ -34,7 +48,7 @@ pub(super) trait QueueFile: Serialize + DeserializeOwned {
 pub(super) struct RequestFile {
     pub(super) binding: Binding,
     pub(super) ttl: Duration,
-    /// The JSON that approver programs get, which has its own version, without the list of changes.
+    /// Without its list of changes, which is in the [`StepsFile`].
     pub(super) request: Request,
     #[serde(default)]
     pub(super) is_for_program: bool,
@@ -56,14 +70,50 @@ pub(crate) struct Binding {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Offer {
     pub(crate) gate: u64,
+    #[serde(with = "StoredGrant")]
     pub(crate) grant: Grant,
+}
+
+/// As a `remote` type, this stops compiling when a [`Grant`] changes, so the format cannot change unnoticed.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Grant", default = "Grant::default")]
+struct StoredGrant {
+    writes: Option<StoredPath>,
+    moves_full_folders: bool,
+    deletes: BTreeSet<StoredPath>,
+    deletes_full_folders: BTreeSet<StoredPath>,
+    deletes_for_good: BTreeSet<StoredPath>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StepsFile<'a> {
     pub(super) lines: Cow<'a, [Line]>,
     /// For `resume`: the steps as the tool takes them, with absolute paths.
-    pub(super) batch: Option<Vec<Change>>,
+    pub(super) batch: Option<Vec<StoredChange>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredChange(#[serde(with = "ChangeFields")] pub(super) Change);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Change", tag = "op", rename_all = "snake_case")]
+enum ChangeFields {
+    MakeDir {
+        #[serde(with = "lossless")]
+        path: PathBuf,
+    },
+    Move {
+        #[serde(with = "lossless")]
+        from: PathBuf,
+        #[serde(with = "lossless")]
+        to: PathBuf,
+        overwrite: bool,
+    },
+    Delete {
+        #[serde(with = "lossless")]
+        path: PathBuf,
+        recursive: bool,
+    },
 }
 
 /// What a call risks. Its files may change in any other way, and a yes still holds.
@@ -117,4 +167,32 @@ impl QueueFile for Stakes {
 
 impl QueueFile for Answer {
     const NAME: &str = "answer.json";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written_again<T: Serialize + DeserializeOwned>(json: &str) -> String {
+        serde_json::to_string(&serde_json::from_str::<T>(json).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn offers_and_steps_are_written_as_version_1_wrote_them() {
+        let offer = concat!(
+            r#"{"gate":7,"grant":{"writes":"/a","moves_full_folders":true,"#,
+            r#""deletes":["/a","/b"],"deletes_full_folders":["/a"],"deletes_for_good":["/b"]}}"#
+        );
+        assert_eq!(written_again::<Offer>(offer), offer);
+        let steps = concat!(
+            r#"{"lines":[],"batch":[{"op":"make_dir","path":"/a"},"#,
+            r#"{"op":"move","from":"/b","to":"/a/b","overwrite":true},{"op":"delete","path":"/c","recursive":false}]}"#
+        );
+        assert_eq!(written_again::<StepsFile<'_>>(steps), steps);
+    }
+
+    #[test]
+    fn a_stored_grant_allows_nothing_that_it_does_not_name() {
+        assert_eq!(serde_json::from_str::<Offer>(r#"{"gate":7,"grant":{}}"#).unwrap().grant, Grant::default());
+    }
 }

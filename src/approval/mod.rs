@@ -5,6 +5,7 @@ mod binding;
 mod format;
 mod presence;
 mod preview;
+mod priority;
 mod program;
 mod queue;
 mod request;

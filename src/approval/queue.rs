@@ -9,14 +9,14 @@ use std::{
 use super::{
     Answer, Binding, Delivery, Limits, Line, Offer, Proposal, Request, Stakes,
     binding::{is_id, is_same_call},
-    format::{QueueFile, RequestFile, StepsFile},
+    format::{QueueFile, RequestFile, StepsFile, StoredChange},
     store::{Lock, Stamps},
 };
 use crate::{
     Change, Channel, Code, Error, OperationKind, Outcome,
     audit::{Log, Record},
     error::Result,
-    state::{Priority, State, if_present},
+    state::{State, if_present},
     sys::lock,
     text::StoredPath,
     time::since,
@@ -79,7 +79,8 @@ impl Queue {
     /// Adds the request, in place of any for the same call whose answer would not cover it.
     pub(crate) fn submit(&self, mut new: Submission<'_>) -> Result<()> {
         // A long batch takes a while to write out, so that is done before the lock is taken.
-        let steps = StepsFile { lines: new.request.changes.as_slice().into(), batch: new.batch.take() };
+        let batch = new.batch.take().map(|changes| changes.into_iter().map(StoredChange).collect());
+        let steps = StepsFile { lines: new.request.changes.as_slice().into(), batch };
         let details = [(StepsFile::NAME, steps.encode()), (Stakes::NAME, new.stakes.encode())];
         let (mut lock, id) = (self.lock()?, &new.request.id.clone());
         let (earlier, others): (Vec<_>, Vec<_>) = self.ids()?.into_iter().partition(|other| is_same_call(id, other));
@@ -98,7 +99,7 @@ impl Queue {
         let Submission { binding, limits, is_for_program, offer, request, .. } = new;
         let request = request.without_changes();
         let stored = RequestFile { binding, ttl: limits.ttl, request, is_for_program, offer, sources };
-        self.write(id, &stored, self.priority(&stored, false))?;
+        self.write(id, &stored, stored.priority(false, &self.state))?;
         self.advance_revision(&lock)
     }
 
@@ -164,7 +165,7 @@ impl Queue {
     }
 
     fn store_answer(&self, id: &str, stored: &RequestFile, answer: &Answer) -> Result<()> {
-        let (request, priority) = (&stored.request, self.priority(stored, answer.approved));
+        let (request, priority) = (&stored.request, stored.priority(answer.approved, &self.state));
         let reason = answer.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
         let record = Record {
             request: Some(id.into()),
@@ -176,20 +177,6 @@ impl Queue {
         };
         self.log.record_with(&record, priority)?;
         self.write(id, answer, priority)
-    }
-
-    /// What a request and its answer may use of the reserve, if the call would free space.
-    fn priority(&self, stored: &RequestFile, is_approved: bool) -> Option<Priority> {
-        let RequestFile { request, sources, .. } = stored;
-        match &sources[..] {
-            _ if request.tool == OperationKind::Purge => Some(Priority::FreesSpace),
-            [StoredPath(path)] if !request.reversible && request.moves.lines.is_empty() => {
-                // An agent can ask about any number of files, and must not take the room for the yes.
-                let most = if is_approved { Priority::FreesSpace } else { Priority::MayFreeSpace };
-                self.state.priority_of_deleting(path).map(|priority| priority.min(most))
-            }
-            _ => None,
-        }
     }
 
     /// Takes the answer to a request. A yes is used up, so that of calls that race for it, one acts.
@@ -256,7 +243,8 @@ impl Queue {
         let Some(id) = self.ids()?.into_iter().find(|other| is_id(id) && is_same_call(id, other)) else {
             return Ok(None);
         };
-        Ok(self.read_undamaged::<StepsFile<'_>>(&id)?.and_then(|steps| steps.batch))
+        let batch = self.read_undamaged::<StepsFile<'_>>(&id)?.and_then(|steps| steps.batch);
+        Ok(batch.map(|changes| changes.into_iter().map(|StoredChange(change)| change).collect()))
     }
 
     /// Whether the request is there and unanswered.

@@ -1,4 +1,6 @@
 //! A request, as every channel shows it.
+//!
+//! Its JSON goes to approver programs and into the queue, so a new field needs a default for the requests stored before it.
 
 use std::fmt;
 

@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeSet, fmt, path::Path};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     path::parent,
     plan::{Plan, Step},
@@ -12,18 +10,17 @@ use crate::{
     tool::ActionClass,
 };
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Grant {
     /// Moves may go on anywhere below this folder, since they lose nothing.
-    writes: Option<StoredPath>,
-    moves_full_folders: bool,
+    pub(crate) writes: Option<StoredPath>,
+    pub(crate) moves_full_folders: bool,
     /// Entries that lie directly in these folders may be deleted.
-    deletes: BTreeSet<StoredPath>,
+    pub(crate) deletes: BTreeSet<StoredPath>,
     /// Those of them in which the request showed the delete of a folder that holds something.
-    deletes_full_folders: BTreeSet<StoredPath>,
+    pub(crate) deletes_full_folders: BTreeSet<StoredPath>,
     /// Those of them in which it showed a file being lost for good.
-    deletes_for_good: BTreeSet<StoredPath>,
+    pub(crate) deletes_for_good: BTreeSet<StoredPath>,
 }
 
 impl Grant {
