@@ -57,11 +57,12 @@ impl Environment {
     }
 
     pub(super) fn start(&self) -> Start {
-        Start::new(env::current_dir().ok(), &self.home)
+        Start::new(env::current_dir().ok(), Some(&self.home))
     }
 
     pub(super) fn builder(&self) -> GateBuilder {
         let builder = Gate::builder(&self.state).home(&self.home).protect(&self.config).requester(super::REQUESTER);
+        let builder = builder.started_in(self.start(), temporary_folder());
         // A link that the command was started through is protected too, since replacing it replaces the command.
         let started_as = env::args_os().next().map(PathBuf::from).filter(|path| path.is_absolute());
         let program = env::current_exe().ok();
@@ -74,6 +75,11 @@ impl Environment {
         // If that directory was deleted, this fails, so that relative paths cannot fall back on the first root.
         Self::read(policy)?.builder().base(current_dir()?).build()
     }
+}
+
+/// The real path of the folder for temporary files.
+pub(super) fn temporary_folder() -> Option<PathBuf> {
+    Some(env::temp_dir()).filter(|folder| folder.is_absolute())?.canonicalize().ok()
 }
 
 pub(super) fn current_dir() -> Result<PathBuf> {

@@ -61,7 +61,13 @@ fn check(environment: &Environment) -> CommandResult {
     }
     say(format!("{path} is valid, with {}.", counted(rules.judge.policy.rule_count() as u64, "rule", "rules")))?;
     list_roots(&rules)?;
-    if rules.bounds.roots.is_empty() {
+    if settings.current_project {
+        say(match &rules.project {
+            Some(project) => format!("The project that fsgate starts in is a root. Here that is {}.", shown(project)),
+            None => "The project that fsgate starts in is a root. This folder is in no git work tree.".into(),
+        })?;
+    }
+    if !rules.bounds.is_confined() {
         say("There are no `roots`. On the command line, any unprotected path can be named, relative deny and ask \
              patterns match at any depth, and relative allow patterns never match.")?;
     }

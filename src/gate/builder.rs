@@ -11,7 +11,7 @@ use super::{
     expiry::Expiry,
     grants::Grants,
     rules::{Config, PolicyPath, RulesLoader},
-    start::Start,
+    start::{Role, Start},
 };
 use crate::{
     approval::{Approver, Queue},
@@ -71,6 +71,8 @@ impl GateBuilder {
     }
 
     /// Where relative paths start. The default is the first root.
+    ///
+    /// The git work tree that holds it is the project that a policy's `current_project` means.
     pub fn base(mut self, folder: impl Into<PathBuf>) -> Self {
         self.config.base = Some(folder.into());
         self
@@ -106,10 +108,14 @@ impl GateBuilder {
         self
     }
 
-    /// For a server that was started in `start`, which its host chose: it may or may not be the agent's project.
-    /// Such a gate insists on roots.
-    pub(crate) fn serving_from(mut self, start: Start) -> Self {
-        self.config.start = Some(start);
+    /// Where the process was started, and the real path of its folder for temporary files.
+    pub(crate) fn started_in(mut self, start: Start, temporary: Option<PathBuf>) -> Self {
+        (self.config.start, self.config.temporary) = (start, temporary);
+        self
+    }
+
+    pub(crate) fn role(mut self, role: Role) -> Self {
+        self.config.role = role;
         self
     }
 
@@ -120,9 +126,12 @@ impl GateBuilder {
     }
 
     /// Makes the gate. The policy is first read by the first call.
-    pub fn build(self) -> Result<Gate> {
+    pub fn build(mut self) -> Result<Gate> {
         if let Some(relative) = self.config.paths().find(|path| path.is_relative()) {
             return Err(Code::ConfigError.error(format!("{} is not an absolute path", shown(relative))));
+        }
+        if let (Start::Unknown, Some(base)) = (&self.config.start, &self.config.base) {
+            self.config.start = Start::new(base.canonicalize().ok(), self.config.home.as_deref());
         }
         let state = State::new(self.state);
         let log = Arc::new(Log::new(state.clone()));

@@ -38,7 +38,7 @@ pub(crate) use question::Question;
 pub use restore::Restore;
 pub use review::Reviewer;
 pub(crate) use rules::Rules;
-pub(crate) use start::Start;
+pub(crate) use start::{Role, Start};
 pub use undo::{Undo, UndoOptions};
 
 use crate::{

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Start;
+use super::{Role, Start};
 use crate::{
     error::{Code, Result},
     path::{Bounds, PathBases, Root, View, parent},
@@ -20,7 +20,10 @@ const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Debug, Default)]
 pub(super) struct Config {
     pub(super) roots: Vec<PathBuf>,
-    pub(super) start: Option<Start>,
+    pub(super) start: Start,
+    pub(super) role: Role,
+    /// The real path of the folder for temporary files.
+    pub(super) temporary: Option<PathBuf>,
     pub(super) policy: Option<PolicyPath>,
     pub(super) home: Option<PathBuf>,
     pub(super) base: Option<PathBuf>,
@@ -46,6 +49,8 @@ pub(crate) struct Rules {
     pub(crate) bounds: Bounds,
     pub(crate) judge: Judge,
     pub(crate) bases: PathBases,
+    /// The real path of the project in which fsgate was started, whether or not it is a root.
+    pub(crate) project: Option<PathBuf>,
     /// The policy file as it was read, if there is one.
     pub(crate) policy_stat: Option<Stat>,
     /// This is false if a root is missing or the policy has only just changed. The next call then loads them again.
@@ -59,7 +64,7 @@ impl Rules {
 
     /// To be appended where the user may wonder why an allow rule did nothing.
     pub(crate) fn rootless_note(&self) -> &'static str {
-        if self.bounds.roots.is_empty() && self.judge.policy.has_relative_allow() {
+        if !self.bounds.is_confined() && self.judge.policy.has_relative_allow() {
             "; the policy has no `roots`, so its relative allow patterns never match"
         } else {
             ""
@@ -127,13 +132,20 @@ impl RulesLoader {
         let policy = file.as_ref().map_or_else(|| Ok(Policy::default()), |file| file.parse(home, &mut view))?;
 
         let mut locate = |paths: &[PathBuf]| paths.iter().map(|path| Root::locate(&mut view, path)).collect::<Vec<_>>();
-        let policy_roots = locate(&policy.settings.roots);
-        let roots = match (config.roots.is_empty(), policy_roots.is_empty()) {
+        let (project, follows_project) = (config.start.project(config.role), policy.settings.current_project);
+        let mut policy_roots = locate(&policy.settings.roots);
+        if follows_project || config.role == Role::Run {
+            let project = locate(project.as_slice());
+            policy_roots.retain(|root| project.iter().all(|project| project.given != root.given));
+            policy_roots.splice(..0, project);
+        }
+        let is_server = config.role == Role::Server;
+        let roots = match (config.roots.is_empty(), policy_roots.is_empty() && is_server) {
             (false, _) => locate(&config.roots),
             (true, false) => policy_roots.clone(),
-            (true, true) => locate(config.start.as_ref().and_then(Start::default_root).as_slice()),
+            (true, true) => locate(config.start.default_root().as_slice()),
         };
-        if roots.is_empty() && config.start.is_some() {
+        if roots.is_empty() && is_server {
             let error =
                 Code::ConfigError.error("the server has no root: it does not take / or the home directory unasked");
             return Err(error.hint("Name the folders, as in `fsgate serve DIR`, or set `roots` in the policy."));
@@ -144,14 +156,20 @@ impl RulesLoader {
         let own = (config.own.iter().chain(config.policy.iter().map(|policy| &policy.path)).cloned())
             .chain(approver_files(&policy.settings, &mut view))
             .collect::<Vec<_>>();
-        let base = match &config.start {
-            Some(start) => start.base(&roots, !config.roots.is_empty()),
-            None => config.base.clone().or_else(|| roots.first().map(|root| root.real.clone())),
+        let are_named = !config.roots.is_empty();
+        // Beside a project, the temporary folder is scratch space, and never what a relative path was meant for.
+        let is_scratch = |root: &Root| follows_project && !are_named && config.temporary.as_ref() == Some(&root.real);
+        let first_root = roots.iter().find(|root| !is_scratch(root));
+        let base = if is_server {
+            config.start.base(&roots, first_root, are_named)
+        } else {
+            config.base.clone().or_else(|| first_root.map(|root| root.real.clone()))
         };
         Ok(Rules {
             judge: Judge::new(policy, &roots, &policy_roots),
-            bounds: Bounds::new(roots, config.home.clone(), own, view),
+            bounds: Bounds::new(roots, config.home.clone(), own, view).confined_if(follows_project),
             bases: PathBases { base, home: config.home.clone() },
+            project,
             policy_stat,
             is_reusable,
         })

@@ -62,8 +62,9 @@ struct Protection {
 
 #[derive(Debug)]
 pub(crate) struct Bounds {
-    /// With none, any path that is not protected may be named.
     pub(crate) roots: Vec<Root>,
+    /// If not, any path that is not protected may be named.
+    is_confined: bool,
     home: Option<PathBuf>,
     /// fsgate's own files and folders.
     own: Vec<PathBuf>,
@@ -79,7 +80,17 @@ impl Bounds {
     pub(crate) fn new(roots: Vec<Root>, home: Option<PathBuf>, own: Vec<PathBuf>, view: View) -> Self {
         let mut lookups = Lookups::default();
         lookups.add(view);
-        Self { roots, home, own, protection: OnceLock::new(), mounts: MountWatcher::default(), lookups: lookups.into() }
+        let (is_confined, protection) = (!roots.is_empty(), OnceLock::new());
+        Self { roots, is_confined, home, own, protection, mounts: MountWatcher::default(), lookups: lookups.into() }
+    }
+
+    /// A policy that confines calls to a project must not open everything up where there is no project.
+    pub(crate) fn confined_if(self, has_project_as_root: bool) -> Self {
+        Self { is_confined: self.is_confined || has_project_as_root, ..self }
+    }
+
+    pub(crate) fn is_confined(&self) -> bool {
+        self.is_confined
     }
 
     /// Whether the roots, the patterns and the protected paths, the policy among them, are known to lead where they
@@ -175,13 +186,17 @@ impl Bounds {
     }
 
     fn holds(&self, path: &Path) -> bool {
-        self.roots.is_empty() || self.roots.iter().any(|root| below(path, &root.real).is_some())
+        !self.is_confined || self.roots.iter().any(|root| below(path, &root.real).is_some())
     }
 
     pub(crate) fn forbidden(&self, message: String) -> Error {
         let error = Code::Forbidden.error(message);
-        if self.roots.is_empty() {
+        if !self.is_confined {
             return error;
+        }
+        if self.roots.is_empty() {
+            return error
+                .hint("There is no root here: the policy's one root is the git work tree that fsgate starts in.");
         }
         error.hint(format!("fsgate works on unprotected paths inside these roots: {}", self.root_names()))
     }

@@ -91,7 +91,17 @@ impl Judge {
     }
 
     fn is_unkept(&self, real: &Path) -> bool {
-        self.policy.unkept.iter().any(|pattern| {
+        self.is_covered_exactly(&self.policy.unkept, real)
+    }
+
+    /// Whether the policy's `unguarded` covers a real path.
+    #[allow(dead_code, reason = "for the supervisor of a command")]
+    pub(crate) fn is_unguarded(&self, real: &Path) -> bool {
+        self.is_covered_exactly(&self.policy.unguarded, real)
+    }
+
+    fn is_covered_exactly(&self, patterns: &[Pattern], real: &Path) -> bool {
+        patterns.iter().any(|pattern| {
             let real = real.to_string_lossy();
             pattern.covers(&real, parts_below(&real, &self.exact_roots), false)
         })

@@ -26,6 +26,8 @@ pub(crate) struct Policy {
     rules: Vec<Rule>,
     /// The patterns of the rules that say `keep = false`. They loosen, so they match as strictly as allow patterns.
     unkept: Vec<Pattern>,
+    /// What a supervised command may lose unasked and unkept. These loosen too.
+    unguarded: Vec<Pattern>,
     /// The links that absolute patterns lead through, and the paths they name, folded.
     pattern_links: BTreeSet<PathBuf>,
 }

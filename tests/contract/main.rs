@@ -17,6 +17,7 @@ mod patterns;
 mod policy_file;
 mod policy_moves;
 mod policy_rules;
+mod projects;
 mod properties;
 mod protected;
 mod roots;

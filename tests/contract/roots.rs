@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::projects::projects;
 use crate::support::{ALLOW_ALL, Client, Era, Host, World, delete_file, move_file, rule, run};
 
 fn serve(world: &World, roots: &[&str]) -> Client {
@@ -108,20 +109,6 @@ fn the_server_s_arguments_replace_the_policy_s_roots() {
     assert_eq!(client.call(&delete_file("a")).ok()["path"], world.abs("one/a"));
     client.call(&move_file("../two/a", "b")).ok();
     client.call(&delete_file("../three/a")).error("forbidden");
-}
-
-/// A home with the repositories `shop` and `blog`, a worktree of shop inside it and one beside it, and a plain folder.
-fn projects() -> World {
-    let world = World::new();
-    for project in ["shop", "shop/src", "blog", "shop/.claude/worktrees/fix", "shop-fix", "plain", ""] {
-        world.write(world.home.join(project).join("notes.md"), project);
-    }
-    // A repository for dotfiles does not make all of home a work tree.
-    for marker in ["shop/.git/HEAD", "blog/.git/HEAD", "shop/.claude/worktrees/fix/.git", "shop-fix/.git", ".git/HEAD"]
-    {
-        world.write(world.home.join(marker), "");
-    }
-    world
 }
 
 #[test]

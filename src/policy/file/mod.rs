@@ -31,6 +31,8 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub(crate) roots: Vec<PathBuf>,
+    /// Whether the project in which fsgate was started is a root too.
+    pub(crate) current_project: bool,
     pub(crate) approval_ttl: Duration,
     /// How long a call to the server waits for an answer before it returns as pending.
     pub(crate) approval_wait: Duration,
@@ -52,6 +54,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             roots: Vec::new(),
+            current_project: false,
             approval_ttl: Duration::from_secs(600),
             approval_wait: Duration::from_secs(45),
             ask_in_host: true,
@@ -116,11 +119,15 @@ impl<'a> PolicyFile<'a> {
         }
         let settings = self.settings(&written, home)?;
         let mut compiler = Compiler { home, view, pattern_links: Vec::new() };
+        let mut unguarded = Vec::new();
+        for (offset, path) in written.unguarded.iter().flat_map(Strings::each) {
+            unguarded.extend(compiler.compile(path, false).map_err(|cause| self.bad_pattern(offset, path, cause))?);
+        }
         let mut unkept = Vec::new();
         let rules =
             written.rule.into_iter().map(|rule| self.rule(rule, &mut compiler, &mut unkept)).collect::<Result<_>>()?;
         unkept.retain(|_| settings.keep.is_some());
-        Ok(Policy { settings, rules, unkept, pattern_links: compiler.pattern_links.into_iter().collect() })
+        Ok(Policy { settings, rules, unkept, unguarded, pattern_links: compiler.pattern_links.into_iter().collect() })
     }
 
     fn settings(&self, written: &Written, home: Option<&Path>) -> Result<Settings> {
@@ -137,6 +144,7 @@ impl<'a> PolicyFile<'a> {
         };
         Ok(Settings {
             roots: written.roots.iter().flat_map(Strings::each).map(root).collect::<Result<_>>()?,
+            current_project: written.current_project.unwrap_or(defaults.current_project),
             approval_ttl: self.duration(written.approval_ttl.as_ref())?.unwrap_or(defaults.approval_ttl),
             approval_wait: self.duration(written.approval_wait.as_ref())?.unwrap_or(defaults.approval_wait),
             ask_in_host: written.ask_in_host.unwrap_or(defaults.ask_in_host),
@@ -188,13 +196,17 @@ impl<'a> PolicyFile<'a> {
         }
         let mut patterns = Vec::new();
         for (offset, path) in paths {
-            let bad = |cause| self.fault(offset, format!("bad pattern \"{path}\": {cause}"));
+            let bad = |cause| self.bad_pattern(offset, path, cause);
             patterns.extend(compiler.compile(path, effect != Effect::Allow).map_err(bad)?);
             if keeps_nothing.is_some() {
                 unkept.extend(compiler.compile(path, false).map_err(bad)?);
             }
         }
         Ok(Rule { effect, actions, patterns, reason: reason.as_deref().map(one_line), line: self.line(start) })
+    }
+
+    fn bad_pattern(&self, offset: usize, pattern: &str, cause: String) -> Error {
+        self.fault(offset, format!("bad pattern \"{pattern}\": {cause}"))
     }
 
     fn line(&self, offset: usize) -> usize {

@@ -18,6 +18,8 @@ use crate::{
 pub(super) struct Written {
     pub(super) version: Option<Spanned<u32>>,
     pub(super) roots: Option<Spanned<Strings>>,
+    pub(super) current_project: Option<bool>,
+    pub(super) unguarded: Option<Spanned<Strings>>,
     pub(super) approval_ttl: Option<Spanned<String>>,
     pub(super) approval_wait: Option<Spanned<String>>,
     pub(super) ask_in_host: Option<bool>,
@@ -125,7 +127,9 @@ pub(super) fn advice(line: &str, message: &str) -> Option<&'static str> {
         }
         "version" if message.contains("invalid type") => "write version = 1",
         "approver" if message.contains("invalid type") => "write a list: the program, and then each argument",
-        "ask_in_host" | "unattended" if !message.contains("duplicate") => "write true or false, without quotes",
+        "ask_in_host" | "unattended" | "current_project" if !message.contains("duplicate") => {
+            "write true or false, without quotes"
+        }
         _ if value.is_none() && !is_table && line.starts_with(char::is_alphabetic) => {
             "a setting is written as key = value"
         }
