@@ -88,6 +88,8 @@ mod audit;
 mod cli;
 mod error;
 mod gate;
+#[allow(dead_code)]
+mod git;
 mod hint;
 #[cfg(feature = "mcp")]
 mod mcp;
@@ -116,6 +118,7 @@ pub use gate::{
     Gate, GateBuilder, History, LeadingStep, LoggedCall, Purge, Receipt, Recovery, Restore, Reversibility, Reviewer,
     Undo, UndoOptions,
 };
+pub use git::State as GitState;
 pub use hint::Hint;
 pub use jiff::Timestamp;
 pub use monitor::Monitor;

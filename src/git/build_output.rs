@@ -1,0 +1,40 @@
+//! How a folder of build output is recognised.
+
+use std::{ffi::OsStr, path::Path};
+
+use super::folder::read;
+
+const NAMES: [&str; 2] = ["node_modules", "__pycache__"];
+/// The Cache Directory Tagging Specification asks for these first bytes, so that the name alone marks nothing.
+const CACHE_TAG: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
+/// What `venv`, `virtualenv`, `uv` and `pip` put at the top of an environment.
+const IN_ENVIRONMENT: &str =
+    ".gitignore .lock CACHEDIR.TAG Include Lib Scripts bin etc include lib lib64 man pyvenv.cfg share";
+
+#[derive(Clone, Copy)]
+pub(super) enum Marker {
+    /// All that the folder holds is build output.
+    Whole,
+    /// A Python environment. `python -m venv .` makes one of a folder that also holds a person's work.
+    Environment,
+}
+
+impl Marker {
+    pub(super) fn of(folder: &Path) -> Option<Self> {
+        if NAMES.iter().any(|name| folder.ends_with(name)) {
+            Some(Self::Whole)
+        } else if folder.join("pyvenv.cfg").is_file() {
+            Some(Self::Environment)
+        } else {
+            read(&folder.join("CACHEDIR.TAG")).filter(|tag| tag.starts_with(CACHE_TAG)).map(|_| Self::Whole)
+        }
+    }
+
+    /// Whether the entry with this name in the marked folder is build output. With no name, the folder itself.
+    pub(super) fn covers(self, name: Option<&OsStr>) -> bool {
+        match (self, name) {
+            (Self::Environment, Some(name)) => IN_ENVIRONMENT.split(' ').any(|known| name == known),
+            _ => true,
+        }
+    }
+}

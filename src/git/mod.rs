@@ -1,0 +1,132 @@
+//! What git knows of a file. Repositories are only read, in this process: no program is run and no lock is taken.
+
+mod build_output;
+mod content;
+mod folder;
+mod head;
+mod index;
+mod repository;
+mod settings;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    ffi::OsStr,
+    path::{Component, Path, PathBuf},
+};
+
+use folder::{Folder, WorkTree};
+use repository::Repository;
+pub use state::State;
+
+use crate::sys::{Stat, below, paths::TOP};
+
+const DOT_GIT: &str = ".git";
+/// How many repositories stay open through a [`Repositories::refresh`].
+const MAX_KEPT_OPEN: usize = 8;
+
+/// Answers for files in any repository. Every path is a real path.
+///
+/// It reads what a question needs, once. `HEAD` and the index are looked at again after a few milliseconds, so a commit
+/// or a reset by anyone is noticed. What a folder is (a work tree, build output) and what it ignores is remembered until
+/// [`refresh`](Self::refresh) or [`note_change`](Self::note_change). So `rm -rf target` is still inside build output
+/// after it has removed `CACHEDIR.TAG`.
+#[derive(Default)]
+pub(crate) struct Repositories {
+    top: Option<Folder>,
+    open: Vec<Repository>,
+}
+
+impl Repositories {
+    /// The state of the entry that is at `path` now, and has `stat`. A folder is never `Committed`: ask of its files.
+    pub(crate) fn state_of(&mut self, path: &Path, stat: &Stat) -> State {
+        let Some((folder, repository)) = self.in_repository(path) else { return State::None };
+        repository.state_of(path, stat, folder.rules())
+    }
+
+    /// Whether `HEAD` or the index has a file at `path`, or any below it.
+    pub(crate) fn is_tracked(&mut self, path: &Path) -> bool {
+        self.in_repository(path).is_some_and(|(_, repository)| repository.tracks(path) == Some(true))
+    }
+
+    /// The innermost folder of build output that `path` is, or is in. A repository inside build output is none of it.
+    pub(crate) fn build_output<'a>(&mut self, path: &'a Path, is_dir: bool) -> Option<&'a Path> {
+        let (folder, repository) = self.folder(if is_dir { path } else { path.parent()? });
+        let output = folder.build_output_of(path)?;
+        match folder.work_tree() {
+            WorkTree::Outside => Some(output),
+            _ => (repository?.tracks(output) == Some(false)).then_some(output),
+        }
+    }
+
+    /// The real paths that the repository of the entry at `path` cannot do without.
+    pub(crate) fn storage_of(&mut self, path: &Path) -> &[PathBuf] {
+        self.in_repository(path).map_or(&[], |(_, repository)| repository.storage())
+    }
+
+    /// Forgets every folder. A repository's index and trees are read again only if they have changed.
+    pub(crate) fn refresh(&mut self) {
+        self.top = None;
+        self.open.drain(..self.open.len().saturating_sub(MAX_KEPT_OPEN));
+        self.open.iter_mut().for_each(Repository::expire);
+    }
+
+    /// Takes note that `path` is a folder that is removed, renamed or replaced, or is anything in or named `.git`.
+    /// Any other path costs a look-up and changes nothing.
+    pub(crate) fn note_change(&mut self, path: &Path) {
+        let Some(dot_git) = path.ancestors().filter(|folder| folder.ends_with(DOT_GIT)).last() else {
+            return self.forget(path);
+        };
+        self.open.iter_mut().for_each(Repository::expire);
+        let Some(top) = dot_git.parent() else { return };
+        if dot_git == path || self.known(top).is_some_and(|folder| !folder.is_top_of_work_tree()) {
+            self.forget(top);
+        }
+    }
+
+    fn forget(&mut self, folder: &Path) {
+        match folder.parent().zip(folder.file_name()) {
+            Some((parent, name)) => self.known(parent).into_iter().for_each(|parent| parent.forget(name)),
+            None => self.top = None,
+        }
+    }
+
+    fn known(&mut self, path: &Path) -> Option<&mut Folder> {
+        names(path).try_fold(self.top.as_mut()?, Folder::known_child)
+    }
+
+    fn in_repository(&mut self, path: &Path) -> Option<(&Folder, &mut Repository)> {
+        let (folder, repository) = self.folder(path.parent().filter(|_| !path.ends_with(DOT_GIT))?);
+        Some((folder, repository?))
+    }
+
+    fn folder(&mut self, path: &Path) -> (&Folder, Option<&mut Repository>) {
+        let open = &mut self.open;
+        let mut open_at = |top: &Path| match open.iter_mut().position(|known| known.top() == top && known.is_there()) {
+            Some(known) => Some(known),
+            None => Repository::open(top).map(|repository| {
+                open.push(repository);
+                open.len() - 1
+            }),
+        };
+        let mut folder = self.top.get_or_insert_with(|| Folder::read(TOP.into(), None, &mut open_at));
+        for name in names(path) {
+            folder = folder.child(name, &mut open_at);
+        }
+        let repository = match folder.work_tree() {
+            WorkTree::Of(repository) => open.get_mut(repository).and_then(|it| it.is_there().then_some(it)),
+            WorkTree::Outside | WorkTree::Unknown => None,
+        };
+        (folder, repository)
+    }
+}
+
+fn names(path: &Path) -> impl Iterator<Item = &OsStr> {
+    path.components().filter_map(|name| if let Component::Normal(name) = name { Some(name) } else { None })
+}
+
+/// A path as git spells it in the work tree whose top is `top`.
+fn inside<'a>(path: &'a Path, top: &Path) -> &'a [u8] {
+    below(path, top).unwrap_or(path).as_os_str().as_encoded_bytes()
+}
