@@ -18,25 +18,37 @@ use crate::{
 /// On an overlay, a rename may copy the whole file. A file larger than this is unlinked without the rename.
 const MOST_COPIED_UP: u64 = 1 << 20;
 
-/// False if the plan needs the journal, in which case nothing was done.
-pub(super) fn attempt(plan: &Plan, context: &Context<'_>, disk: &mut Disk) -> Result<bool> {
+#[derive(PartialEq, Eq)]
+pub(super) enum Attempt {
+    Done,
+    /// Nothing was changed.
+    NeedsJournal,
+}
+
+pub(super) fn attempt(plan: &Plan, context: &Context<'_>, disk: &mut Disk) -> Result<Attempt> {
     let mut steps = plan.steps.iter().enumerate().filter(|(_, step)| !step.idle);
-    let Some((position, step)) = steps.next() else { return Ok(true) };
-    let (Some(entry), None, None) = (&step.entry, &step.replaces, steps.next()) else { return Ok(false) };
+    let Some((position, step)) = steps.next() else { return Ok(Attempt::Done) };
+    let (Some(entry), None, None) = (&step.entry, &step.replaces, steps.next()) else {
+        return Ok(Attempt::NeedsJournal);
+    };
     let done = match (&step.action, context.kept_path(position, step)) {
         (Action::Move { from, to }, None) if step.route == Route::Rename => rename(disk, entry, from, to),
-        (Action::Delete { path }, None) if step.extent().0 == 1 => delete(context, disk, entry, path).map(|()| true),
+        (Action::Delete { path }, None) if step.extent().0 == 1 => {
+            delete(context, disk, entry, path).map(|()| Attempt::Done)
+        }
         (Action::Delete { path }, Some(kept)) if !entry.is_dir() => rename(disk, entry, path, &kept),
-        _ => Ok(false),
+        _ => Ok(Attempt::NeedsJournal),
     };
     done.map_err(|error| error.at_step(step.index))
 }
 
-/// False if it takes a copy. One check is enough, since a file that is swapped in after it is moved and not lost.
-fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<bool> {
+/// One check is enough, since a file that is swapped in after it is moved and not lost.
+fn rename(disk: &mut Disk, entry: &Stat, from: &Path, to: &Path) -> Result<Attempt> {
     match open_if_unchanged(disk, from, entry)?.try_rename_new(&disk.entry(to)?) {
-        Err(os::OTHER_FILE_SYSTEM) => Ok(false),
-        other => other.map_err(|cause| move_failure(from, to, cause)),
+        Ok(true) => Ok(Attempt::Done),
+        // It takes a copy, or a rename in several steps.
+        Ok(false) | Err(os::OTHER_FILE_SYSTEM) => Ok(Attempt::NeedsJournal),
+        Err(cause) => Err(move_failure(from, to, cause)),
     }
 }
 

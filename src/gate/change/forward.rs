@@ -66,6 +66,13 @@ enum Writes {
     Refused,
 }
 
+#[derive(PartialEq, Eq)]
+enum Renaming {
+    Done,
+    /// No rename can get the entry there, and all is as it was.
+    Impossible,
+}
+
 impl Forward<'_> {
     fn carry_out(&mut self, op: &Op) -> Result<()> {
         match (op, &self.step.entry, &self.step.replaces) {
@@ -100,25 +107,26 @@ impl Forward<'_> {
             // The file system does this itself before a plain rename over a file, but not before an exchange.
             sys::copy::start_saving(&self.tx.disk.entry(from)?);
         }
-        if !(may_rename && self.place(op, from, is_known.then_some(&source))?) {
-            if !(op.is_keeping && judged.is_dir() && self.keep_piecemeal(op, &source)?) {
-                self.copy_across(op, judged)?;
-            }
-        } else if op.is_keeping {
+        let renaming =
+            if may_rename { self.place(op, from, is_known.then_some(&source))? } else { Renaming::Impossible };
+        match renaming {
             // All that it holds by now is kept with it, so only another entry in its place would be wrong.
-            self.expect(to, from, judged, Writes::Allowed)?;
+            Renaming::Done if op.is_keeping => drop(self.expect(to, from, judged, Writes::Allowed)?),
+            Renaming::Done => {}
+            Renaming::Impossible if self.can_keep_piecemeal(op, &source)? => self.take_apart(from, to)?,
+            Renaming::Impossible => self.copy_across(op, judged)?,
         }
         old.map_or(Ok(()), |old| self.expect(&self.tx.working(&op.to, WorkingName::Old), to, &old, writes).map(drop))
     }
 
     /// An overlay cannot rename a folder of its lower layer, but can rename each file in it. Unlike a copy, that
-    /// takes along whatever a program writes meanwhile. False if the store is on another file system.
-    fn keep_piecemeal(&mut self, op: &Move, source: &Stat) -> Result<bool> {
-        let bucket = self.tx.disk.open(op.to.staging_dir())?;
-        if !(bucket.is_on_overlay() && bucket.own_stat().is_ok_and(|bucket| bucket.shares_volume(source))) {
+    /// takes along whatever a program writes meanwhile.
+    fn can_keep_piecemeal(&mut self, op: &Move, source: &Stat) -> Result<bool> {
+        if !(op.is_keeping && source.is_dir()) {
             return Ok(false);
         }
-        self.take_apart(&op.from.path, &op.to.path).map(|()| true)
+        let bucket = self.tx.disk.open(op.to.staging_dir())?;
+        Ok(bucket.is_on_overlay() && bucket.own_stat().is_ok_and(|bucket| bucket.shares_volume(source)))
     }
 
     /// Moves a folder entry by entry. What a program adds meanwhile stays, as if it had been written just after.
@@ -132,21 +140,20 @@ impl Forward<'_> {
 
     /// Puts what is at `from` at the destination, and what that held under the `old` working name. `from` holds the
     /// source or its copy, which is `known` if the journal has its inode number.
-    /// False if it takes a copy to get there, in which case all is as it was.
-    fn place(&mut self, op: &Move, from: &Path, known: Option<&Snapshot>) -> Result<bool> {
+    fn place(&mut self, op: &Move, from: &Path, known: Option<&Snapshot>) -> Result<Renaming> {
         let to = &op.to.path;
         let Some(replaced) = &op.replaces else { return self.rename_source(op, from, to) };
         let old = self.tx.working(&op.to, WorkingName::Old);
         // Only inode numbers tell a rollback whether the exchange took place.
         if let Some(known) = known {
-            if !self.rename_source(op, from, &old)? {
-                return Ok(false);
+            if self.rename_source(op, from, &old)? == Renaming::Impossible {
+                return Ok(Renaming::Impossible);
             }
             if !self.tx.disk.find(&old)?.is_some_and(|found| found.stands_for(known)) {
                 return Err(Error::changed(&op.from.path));
             }
             match self.tx.disk.exchange(&old, to) {
-                Ok(true) => return Ok(true),
+                Ok(true) => return Ok(Renaming::Done),
                 Ok(false) => {
                     self.tx.disk.rename(&old, from, known).map_err(|cause| failure("move", &op.from.path, cause))?
                 }
@@ -155,18 +162,17 @@ impl Forward<'_> {
             }
         }
         self.tx.disk.rename(to, &old, replaced).map_err(|cause| failure("replace", to, cause))?;
-        let is_placed = self.rename_source(op, from, to)?;
-        if !is_placed {
+        let renaming = self.rename_source(op, from, to)?;
+        if renaming == Renaming::Impossible {
             self.tx.disk.rename(&old, to, replaced).map_err(|cause| failure("replace", to, cause))?;
         }
-        Ok(is_placed)
+        Ok(renaming)
     }
 
-    /// False if it takes a copy.
-    fn rename_source(&mut self, op: &Move, from: &Path, to: &Path) -> Result<bool> {
+    fn rename_source(&mut self, op: &Move, from: &Path, to: &Path) -> Result<Renaming> {
         match self.tx.rename_moved(op, from, to, &op.entry) {
-            Ok(()) => Ok(true),
-            Err(cause) if is_unrenamable(&op.entry, cause) => Ok(false),
+            Ok(()) => Ok(Renaming::Done),
+            Err(cause) if is_unrenamable(&op.entry, cause) => Ok(Renaming::Impossible),
             Err(cause) if is_gone(cause) && self.tx.disk.find(from)?.is_some() => Err(Error::changed(&op.to.path)),
             Err(cause) => Err(move_failure(&op.from.path, &op.to.path, cause)),
         }
@@ -185,7 +191,7 @@ impl Forward<'_> {
         let (made, source) = (copy.entry, Subtree::new(**judged, tree));
         self.tx.journal.record(Event::Copied(self.tx.number, Box::new(Copied { source, copy })))?;
 
-        if !self.place(op, &new, Some(&made))? {
+        if self.place(op, &new, Some(&made))? == Renaming::Impossible {
             return Err(move_failure(from, to, if made.is_dir() { os::NO_ACCESS } else { os::OTHER_FILE_SYSTEM }));
         }
         self.tx.flush()?;

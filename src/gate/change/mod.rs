@@ -24,6 +24,7 @@ mod working_name;
 
 use std::path::PathBuf;
 
+use direct::Attempt;
 use discard::Cleanup;
 use disk::Disk;
 use jiff::Timestamp;
@@ -94,7 +95,7 @@ fn purge(plan: &Plan, state_store: &Store) -> Result<Vec<String>> {
 fn change_files(plan: &Plan, context: &Context<'_>, trash: &Trash, mut disk: Disk) -> Result<Vec<String>> {
     let buckets =
         context.kept_until.map(|until| trash.describe_losses(plan, context.id, until)).transpose()?.unwrap_or_default();
-    if direct::attempt(plan, context, &mut disk)? {
+    if direct::attempt(plan, context, &mut disk)? == Attempt::Done {
         return Ok(Vec::new());
     }
     let (intent, steps) = intent::of_plan(plan, context, &buckets, &mut disk)?;
