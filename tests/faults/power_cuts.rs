@@ -91,3 +91,24 @@ fn a_batch_that_uses_no_name_twice_is_flushed_only_at_its_ends() {
     let scenario = Scenario::new(batch(&steps), "", false);
     assert_eq!(scenario.points.iter().filter(|call| is_on_journal(call, "fdatasync")).count(), 2);
 }
+
+#[test]
+fn a_rollback_counts_nothing_as_undone_that_it_could_not_flush() {
+    for steps in batches() {
+        let scenario = Scenario::new(batch(&steps), "", false);
+        scenario.kill_before(scenario.commit());
+        let strace = Strace::new(&scenario.world);
+        strace.run(&["recover"]).exits(0);
+        let writes = strace.writes();
+        let first_undo = writes.iter().position(|call| call.name == "renameat2").unwrap();
+        let is_of_files = |call: &&Call| call.name == "fsync" && call.mentions_any(&[&scenario.world.abs("")]);
+        for flush in writes[first_undo..].iter().filter(is_of_files) {
+            scenario.kill_before(scenario.commit());
+            let failing = Strace::new(&scenario.world).inject(&(flush.with("error=EIO") + "+"));
+            failing.run(&["recover"]).exits(1).says("Input/output error");
+            let mut later = failing.writes().into_iter().skip_while(|call| call.name != "fsync" || call.succeeded());
+            assert!(!later.any(|call| is_on_journal(&call, "pwrite64")), "counted after {flush:?}");
+            assert!(!scenario.recovers_as_done(&format!("after EIO from {flush:?}")));
+        }
+    }
+}

@@ -46,7 +46,7 @@ impl<'a> Rollback<'a> {
         let status = self.tx.journal.status;
         let surely_done = if status.phase == Phase::Forward { status.count } else { status.count.saturating_sub(1) };
         for (number, op) in self.ops[..begun].iter().enumerate().rev() {
-            self.count_left(number + 1);
+            self.count_left(number + 1, begun)?;
             self.tx.number = number;
             let was_done = number < surely_done;
             match op {
@@ -59,8 +59,7 @@ impl<'a> Rollback<'a> {
                 Op::Move(op) => self.undo_rename(op, was_done)?,
             }
         }
-        self.count_left(0);
-        Ok(())
+        self.count_left(0, begun)
     }
 
     /// Whether an op looks as if it had been carried out.
@@ -75,15 +74,22 @@ impl<'a> Rollback<'a> {
         Ok(is_aside || self.find_entry(&at.path, entry)?.is_none())
     }
 
-    /// The count only helps a later recovery, so a disk that fails here must not stop this rollback.
-    fn count_left(&mut self, count: usize) {
+    /// Tells a later recovery how many of the `begun` ops are left. A journal that cannot be written does not stop the
+    /// rollback.
+    fn count_left(&mut self, count: usize, begun: usize) -> Result<()> {
         let is_checkpoint = self.tx.checkpoints.contains(&count);
-        if is_checkpoint || count == 0 {
-            let _ = self.tx.flush();
+        // Recovery takes the ops beyond these counts as undone, so their undoing must be on disk first.
+        if (is_checkpoint || count == 0)
+            && let Err(error) = self.tx.flush()
+            && count < begun
+        {
+            // To go on past a checkpoint with the old count would have recovery undo ops that it cannot recognise.
+            return if count == 0 { Ok(()) } else { Err(error) };
         }
         if self.tx.journal.mark(Phase::Back, count).is_ok() && is_checkpoint {
             let _ = self.tx.journal.flush();
         }
+        Ok(())
     }
 
     fn undo_make_dir(&mut self, path: &Path) -> Result<()> {
