@@ -135,11 +135,17 @@ impl GateBuilder {
         }
         let state = State::new(self.state);
         let log = Arc::new(Log::new(state.clone()));
+        let trash = Trash::new(state.clone());
         Ok(Gate {
             rules: RulesLoader::new(self.config),
             queue: Queue::new(state.clone(), Arc::clone(&log)),
-            trash: Trash::new(state.clone()),
-            expiry: Expiry { state: state.clone(), log: Arc::clone(&log), program: self.expiry_program },
+            expiry: Expiry {
+                state: state.clone(),
+                trash: trash.clone(),
+                log: Arc::clone(&log),
+                program: self.expiry_program,
+            },
+            trash,
             log,
             state,
             requester: self.requester,

@@ -37,6 +37,7 @@ const RETRY: Duration = Duration::from_secs(3600);
 #[derive(Clone)]
 pub(super) struct Expiry {
     pub(super) state: State,
+    pub(super) trash: Trash,
     pub(super) log: Arc<Log>,
     /// An `fsgate` that does long work in a process of its own, which outlives this one. Otherwise a thread does.
     pub(super) program: Option<PathBuf>,
@@ -51,7 +52,7 @@ impl Gate {
 
 impl Expiry {
     pub(super) fn start_if_due(&self, monitor: &dyn Monitor) -> Result<()> {
-        let trash = Trash::new(self.state.clone());
+        let trash = &self.trash;
         let (is_due_elsewhere, due) = (!trash.due_reminders()?.is_empty(), trash.is_due_in_state_store(is_due)?);
         if !(is_due_elsewhere || due) {
             return Ok(());
@@ -77,7 +78,7 @@ impl Expiry {
     }
 
     fn run(&self) -> Result<Vec<Error>> {
-        let (trash, lock) = (Trash::new(self.state.clone()), self.state.lock_file(LOCK)?);
+        let (trash, lock) = (&self.trash, self.state.lock_file(LOCK)?);
         lock.lock().or_cannot("lock", &self.state.path(LOCK))?;
         let mut failures = self.expire(&trash.state_store(), true).unwrap_or_else(|error| vec![error]);
         for reminder in trash.due_reminders()? {
@@ -160,10 +161,7 @@ impl Expiry {
             return Vec::new();
         }
         describe_by_log(&self.log, &mut items);
-        let stuck = keep::drop_items(
-            &Trash::new(self.state.clone()).state_store(),
-            items.iter().map(|item| item.data.as_path()),
-        );
+        let stuck = keep::drop_items(&self.trash, items.iter().map(|item| item.data.as_path()));
         let stuck: Vec<_> = stuck.into_iter().map(|error| error.and(if_stuck)).collect();
         let _ = self.log.record(&Record::of_expiry(&items, why, &stuck));
         stuck

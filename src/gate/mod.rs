@@ -122,7 +122,8 @@ impl Gate {
             .record(&record.acting_on(permit.plan(), kept_until))
             .map_err(|error| error.and("nothing was changed"))?;
 
-        let context = change::Context { id: &id, kept_until, state: &self.state, monitor: caller.monitor };
+        let context =
+            change::Context { id: &id, kept_until, state: &self.state, trash: &self.trash, monitor: caller.monitor };
         let result = change::carry_out(&mut permit, &context)
             .map_err(|error| operation.with_step_if_batch(error))
             .and_then(|leftovers| operation.output(&id, permit.plan(), kept_until, leftovers));

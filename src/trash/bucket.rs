@@ -48,7 +48,7 @@ impl Trash {
         let (time, mut by_store) = (Timestamp::now(), BTreeMap::<Store, (Vec<u8>, u64)>::new());
         for (position, step) in plan.steps.iter().enumerate() {
             let Some(store) = step.store().map(|dir| Store { dir: dir.clone() }) else { continue };
-            let name = format!("{id}-{position}");
+            let name = Store::item_name(id, position);
             let Some(description) = describe(step, &name, store.base(), time) else { continue };
             let (lines, bytes) = by_store.entry(store).or_default();
             add_line(lines, &description);

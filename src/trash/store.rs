@@ -128,7 +128,11 @@ impl Store {
 
     /// Where a step's loss is kept.
     pub(crate) fn item_path(&self, expires: Timestamp, id: &str, position: usize) -> PathBuf {
-        self.bucket(expires).dir.join(format!("{id}-{position}"))
+        self.bucket(expires).dir.join(Self::item_name(id, position))
+    }
+
+    pub(super) fn item_name(id: &str, position: usize) -> String {
+        format!("{id}-{position}")
     }
 
     pub(crate) fn buckets(&self) -> Result<Vec<Bucket>> {

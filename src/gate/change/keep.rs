@@ -9,16 +9,16 @@ use crate::{
     plan::{Action, Plan},
     state::names_in,
     sys::Dirs,
-    trash::{Bucket, Store},
+    trash::{Bucket, Store, Trash},
 };
 
 /// Goes on after a failure, and returns an error for each item that stays.
-pub(in crate::gate) fn drop_items<'a>(state_store: &Store, items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
-    let mut disk = Disk::new(Dirs::default());
+pub(in crate::gate) fn drop_items<'a>(trash: &Trash, items: impl Iterator<Item = &'a Path>) -> Vec<Error> {
+    let (state_store, mut disk) = (trash.state_store(), Disk::new(Dirs::default()));
     let mut drop_item = |path: &Path| {
         // A folder that is half gone must not pass for whole, so it first leaves the place where a restore looks.
         let doomed = disk.find(path)?.filter(|stat| stat.is_dir()).and_then(|stat| {
-            let (bucket, below) = Store::bucket_holding(state_store, path)?;
+            let (bucket, below) = Store::bucket_holding(&state_store, path)?;
             let doomed = bucket.dir.join(below.iter().next()?).with_extension("dropped");
             // An earlier drop may have left a remnant under that name.
             let is_free = !path.starts_with(&doomed) && disk.remove_own(&doomed).is_ok();
@@ -37,7 +37,7 @@ pub(in crate::gate) fn remove_bucket(bucket: &Bucket) {
 }
 
 /// Corrects the indexes after a plan has restored or purged kept data, and removes the buckets that it emptied.
-pub(super) fn tidy_after(plan: &Plan, state_store: impl FnOnce() -> Store) {
+pub(super) fn tidy_after(plan: &Plan, trash: &Trash) {
     let mut taken = plan
         .steps
         .iter()
@@ -47,7 +47,7 @@ pub(super) fn tidy_after(plan: &Plan, state_store: impl FnOnce() -> Store) {
             _ => None,
         })
         .peekable();
-    let Some(state_store) = taken.peek().map(|_| state_store()) else { return };
+    let Some(state_store) = taken.peek().map(|_| trash.state_store()) else { return };
     let mut buckets = BTreeSet::new();
     for (path, step) in taken {
         let Some((bucket, below)) = Store::bucket_holding(&state_store, path) else { continue };

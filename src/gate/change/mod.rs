@@ -53,6 +53,7 @@ pub(super) struct Context<'a> {
     pub(super) id: &'a str,
     pub(super) kept_until: Option<Timestamp>,
     pub(super) state: &'a State,
+    pub(super) trash: &'a Trash,
     pub(super) monitor: &'a dyn Monitor,
 }
 
@@ -71,11 +72,9 @@ pub(super) fn unfinished(state: &State) -> Result<Vec<String>> {
 /// Returns what was to be deleted and is still there.
 pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Vec<String>> {
     let (disk, plan) = (Disk::new(permit.take_dirs()), permit.plan());
-    let trash = Trash::new(context.state.clone());
-    let leftovers =
-        if plan.is_purge { purge(plan, &trash.state_store()) } else { change_files(plan, context, &trash, disk) };
+    let leftovers = if plan.is_purge { purge(plan, context.trash) } else { change_files(plan, context, disk) };
     if leftovers.is_ok() || plan.is_purge {
-        keep::tidy_after(plan, || trash.state_store());
+        keep::tidy_after(plan, context.trash);
     }
     let leftovers = leftovers?;
     // A failure is ignored: the change is done, and only a folder's owner may set its time.
@@ -85,16 +84,16 @@ pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Ve
     Ok(leftovers)
 }
 
-fn purge(plan: &Plan, state_store: &Store) -> Result<Vec<String>> {
-    let stuck = keep::drop_items(state_store, plan.steps.iter().filter_map(|step| step.action.source()))
+fn purge(plan: &Plan, trash: &Trash) -> Result<Vec<String>> {
+    let stuck = keep::drop_items(trash, plan.steps.iter().filter_map(|step| step.action.source()))
         .into_iter()
         .reduce(Error::and);
     stuck.map_or(Ok(Vec::new()), |error| Err(error.and("all the other items were dropped")))
 }
 
-fn change_files(plan: &Plan, context: &Context<'_>, trash: &Trash, mut disk: Disk) -> Result<Vec<String>> {
-    let buckets =
-        context.kept_until.map(|until| trash.describe_losses(plan, context.id, until)).transpose()?.unwrap_or_default();
+fn change_files(plan: &Plan, context: &Context<'_>, mut disk: Disk) -> Result<Vec<String>> {
+    let describe = |until| context.trash.describe_losses(plan, context.id, until);
+    let buckets = context.kept_until.map(describe).transpose()?.unwrap_or_default();
     if direct::attempt(plan, context, &mut disk)? == Attempt::Done {
         return Ok(Vec::new());
     }

@@ -6,7 +6,7 @@ use super::LoggedCall;
 use crate::{
     audit::LoggedStep,
     plan::{Action, Verb},
-    text::{shown, word},
+    text::shown,
     tool::OperationKind,
 };
 
@@ -36,7 +36,7 @@ impl LoggedCall {
     /// "policy", or "person (web)".
     pub(crate) fn decision(&self) -> String {
         let (who, channel) = self.decided_by();
-        word(&who) + &channel.map_or(String::new(), |channel| format!(" ({})", word(&channel)))
+        channel.map_or_else(|| who.to_string(), |channel| format!("{who} ({channel})"))
     }
 }
 
