@@ -186,3 +186,24 @@ fn in_purging() {
         Sweep { prepare: keep_a_file_and_a_tree, command: &["purge", folder], drops: Some(folder) }.run(&[kept]);
     }
 }
+
+#[test]
+fn a_failed_purge_inside_a_folder_leaves_its_size_true() {
+    // With no rename, the subfolder is emptied where it is, and its second file stays.
+    for (path, removed) in [("disk/tree/f", 0), ("disk/tree/sub", 1)] {
+        let world = crate::file_systems::keeping();
+        let sweep = Sweep { prepare: keep_a_file_and_a_tree, command: &["purge", path], drops: None };
+        let strace = Strace::new(&world).inject("renameat2:error=EIO");
+        world.mkdir("disk");
+        sweep.reset(&world);
+        assert!(sweep.start(&strace));
+        let mut unlinks = strace.writes();
+        unlinks.retain(|call| call.name == "unlinkat" && call.mentions_any(&["/kept/"]));
+
+        sweep.reset(&world);
+        assert!(!sweep.start(&strace.inject(&unlinks[removed].with("error=EIO"))));
+        let items = world.run(&["trash", "--json"]).json_lines();
+        let tree = items.iter().find(|item| item["path"] == world.abs("disk/tree")).unwrap();
+        assert_eq!(tree["bytes"], 3 - removed, "{path}");
+    }
+}

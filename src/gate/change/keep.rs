@@ -6,7 +6,7 @@ use super::Disk;
 use crate::{
     error::Error,
     path::is_working_name,
-    plan::{Action, Plan},
+    plan::{Action, Plan, Tree},
     state::names_in,
     sys::Dirs,
     trash::{Bucket, Store, Trash},
@@ -53,9 +53,24 @@ pub(super) fn tidy_after(plan: &Plan, trash: &Trash) {
         let Some((bucket, below)) = Store::bucket_holding(&state_store, path) else { continue };
         let mut names = below.iter();
         if let (Some(folder), Some(_)) = (names.next().and_then(|name| name.to_str()), names.next()) {
-            bucket.note_removal(folder, step.extent());
+            let ((entries, bytes), (entries_left, bytes_left)) =
+                (step.extent(), left_at(path).unwrap_or(step.extent()));
+            bucket.note_removal(folder, (entries.saturating_sub(entries_left), bytes.saturating_sub(bytes_left)));
         }
         buckets.insert(bucket);
     }
     buckets.iter().for_each(Bucket::remove_if_empty);
+}
+
+/// How many entries and bytes a failed purge has left at `path`. `None` if that cannot be told.
+fn left_at(path: &Path) -> Option<(u64, u64)> {
+    let mut disk = Disk::new(Dirs::default());
+    Some(match disk.find(path).ok()? {
+        None => (0, 0),
+        Some(file) if !file.is_dir() => (1, file.bytes()),
+        Some(_) => {
+            let tree = Tree::scan(&*disk.open(path).ok()?, path, &()).ok()?;
+            (1 + tree.entry_count, tree.bytes)
+        }
+    })
 }
