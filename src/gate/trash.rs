@@ -20,7 +20,9 @@ pub(super) struct Kept {
 }
 
 impl Gate {
-    /// Lists what is kept. It changes nothing, and works while the policy is broken.
+    /// Lists what is kept. It works while the policy is broken.
+    ///
+    /// No file is touched, but like any use of a store, it makes one private again that others were allowed to read.
     pub fn trash(&self, query: &TrashQuery) -> Result<TrashListing> {
         let mut query = query.clone();
         query.below = query.below.map(|folder| folder.canonicalize().or_cannot("reach", &folder)).transpose()?;

@@ -107,7 +107,7 @@ impl Store {
         is_trusted
     }
 
-    /// Fails if someone else could have put anything into it, or can read it.
+    /// Fails if someone else could have put anything into it, or can read it and this user cannot stop that.
     pub(crate) fn open(&self) -> Result<Dir> {
         let dir = Dir::open(&self.dir).or_cannot("open", &self.dir)?;
         let stat = || dir.own_stat().or_cannot("open", &self.dir);

@@ -132,6 +132,17 @@ fn a_store_that_someone_else_could_have_filled_is_neither_used_nor_listed() {
 }
 
 #[test]
+fn a_store_that_others_could_read_is_private_again_after_a_listing() {
+    let world = keeping();
+    let _disk = Mount::tmpfs(&world, "disk", "1m");
+    world.files(&["disk/a"]);
+    world.delete_file("disk/a").ok();
+    world.chmod(STORE, 0o755);
+    assert_kept_in(&world, "disk", STORE);
+    assert_eq!(world.metadata(STORE).mode() & 0o7777, 0o700);
+}
+
+#[test]
 fn a_planted_store_does_not_hide_the_real_one_above_it() {
     let world = keeping();
     let _disk = Mount::tmpfs(&world, "disk", "1m");
