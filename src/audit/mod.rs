@@ -43,14 +43,11 @@ impl Record {
         }
     }
 
-    /// The whole record of kept items that were dropped without a call.
-    pub(crate) fn of_expiry(items: &[TrashItem], why: &str, stuck: &[Error]) -> Self {
-        let message =
-            stuck.iter().take(STEPS_SHOWN).fold(why.to_owned(), |message, error| format!("{message}; {error}"));
+    /// The record of kept items that are about to be dropped without a call.
+    pub(crate) fn of_expiry(items: &[TrashItem], why: &str) -> Self {
         Self {
             decided_by: Decider::Policy,
-            outcome: Some(stuck.first().map_or(Outcome::Ok, |error| Outcome::Failed(error.code))),
-            message: Some(message),
+            message: Some(why.into()),
             changes: items.iter().take(STEPS_SHOWN).map(Into::into).collect(),
             step_count: Some(items.len()),
             ..Self::new(Some(OperationKind::Expire), "fsgate")

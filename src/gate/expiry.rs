@@ -11,12 +11,13 @@ use super::{
     trash::describe_by_log,
 };
 use crate::{
-    audit::{Log, Record},
+    audit::{Log, Outcome, Record},
     error::{Error, OrCannot, Result},
     monitor::Monitor,
     state::{State, try_lock},
     sys,
     text::shown,
+    tool::STEPS_SHOWN,
     trash::{Bucket, Store, Trash, TrashItem},
 };
 
@@ -31,7 +32,7 @@ const STUCK: &str = "stuck";
 const QUICK_ENTRIES: u64 = 100;
 const QUICK_BYTES: u64 = 16 << 20;
 
-/// How long a drive that is not there is left alone.
+/// How long a store is left alone after its expiry did not finish, as when its drive is not there.
 const RETRY: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
@@ -66,6 +67,9 @@ impl Expiry {
             return Ok(());
         }
         drop(lock);
+        if !is_due_elsewhere && trash.has_reminder(&trash.state_store())? {
+            return Ok(());
+        }
         let process =
             self.program.as_ref().and_then(|program| sys::start_detached(Command::new(program).arg("expire")).ok());
         let expiry = self.clone();
@@ -80,9 +84,10 @@ impl Expiry {
     fn run(&self) -> Result<Vec<Error>> {
         let (trash, lock) = (&self.trash, self.state.lock_file(LOCK)?);
         lock.lock().or_cannot("lock", &self.state.path(LOCK))?;
-        let mut failures = self.expire(&trash.state_store(), true).unwrap_or_else(|error| vec![error]);
+        let (store, start) = (trash.state_store(), Some(Timestamp::now()));
+        let mut failures = self.expire(&store, true).unwrap_or_else(|error| vec![error]);
         for reminder in trash.due_reminders()? {
-            if let Some(store) = &reminder.store {
+            if let Some(store) = reminder.store.as_ref().filter(|store| !store.is_in_state_folder()) {
                 failures
                     .extend(store.open().and_then(|_| self.expire(store, true)).unwrap_or_else(|error| vec![error]));
                 let is_done =
@@ -92,6 +97,11 @@ impl Expiry {
                 }
             }
             fs::remove_file(&reminder.file).or_cannot("remove", &reminder.file)?;
+        }
+        // What this left, such as a bucket that a stuck journal holds, must not start it again at every call.
+        let is_left = |bucket: &Bucket| is_due(bucket) && bucket.expires() <= start;
+        if store.buckets().is_ok_and(|buckets| buckets.iter().any(is_left)) && !trash.has_reminder(&store)? {
+            trash.remind(&store, Timestamp::now() + RETRY);
         }
         Ok(failures)
     }
@@ -155,15 +165,24 @@ impl Expiry {
         ))
     }
 
-    /// The call that kept the items has recorded that they would go, so they go even if the log is full now.
+    /// The call that kept the items has recorded that they would go, so they go even if the log is full now. Their
+    /// line is then written afterwards, in the room that they left.
     fn drop_and_log(&self, mut items: Vec<TrashItem>, why: &str, if_stuck: &str) -> Vec<Error> {
         if items.is_empty() {
             return Vec::new();
         }
         describe_by_log(&self.log, &mut items);
+        let record = Record::of_expiry(&items, why);
+        let is_recorded = self.log.record(&record).is_ok();
         let stuck = keep::drop_items(&self.trash, items.iter().map(|item| item.data.as_path()));
         let stuck: Vec<_> = stuck.into_iter().map(|error| error.and(if_stuck)).collect();
-        let _ = self.log.record(&Record::of_expiry(&items, why, &stuck));
+        let outcome = stuck.first().map_or(Outcome::Ok, |error| Outcome::Failed(error.code));
+        let message = stuck.iter().take(STEPS_SHOWN).fold(why.to_owned(), |all, error| format!("{all}; {error}"));
+        let _ = if is_recorded {
+            self.log.outcome(&record.id, outcome, Some(&message))
+        } else {
+            self.log.record(&Record { outcome: Some(outcome), message: Some(message), ..record })
+        };
         stuck
     }
 }

@@ -53,7 +53,7 @@ pub(crate) fn expiry(keep: Duration) -> Timestamp {
     Timestamp::from_second(rounded.cast_signed()).unwrap_or(Timestamp::MAX)
 }
 
-/// A note that a store on another file system has data that expires.
+/// A note that a store on another file system has data that expires, or that any store's expiry is to be tried again.
 pub(crate) struct Reminder {
     pub(crate) file: PathBuf,
     pub(crate) store: Option<Store>,
@@ -84,6 +84,10 @@ impl Trash {
 
     pub(crate) fn due_reminders(&self) -> Result<Vec<Reminder>> {
         self.reminders(|name| name.split_once('-').is_some_and(|(time, _)| bucket::is_past(time)))
+    }
+
+    pub(crate) fn has_reminder(&self, store: &Store) -> Result<bool> {
+        Ok(self.reminders(|_| true)?.iter().any(|reminder| reminder.store.as_ref() == Some(store)))
     }
 
     fn reminders(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Reminder>> {

@@ -216,6 +216,34 @@ fn expiry_on_a_volume_that_is_gone_is_put_off() {
 }
 
 #[test]
+fn a_large_bucket_that_a_stuck_journal_holds_is_not_tried_at_every_call() {
+    let world = keeping();
+    let paths: Vec<_> = (0..200).map(|number| format!("disk/{number}")).collect();
+    paths.iter().for_each(|path| world.write(path, ""));
+    let applied = world.apply(&paths.iter().map(|path| delete(path)).collect::<Vec<_>>()).ok();
+    let id = applied["id"].as_str().unwrap();
+    let bucket = age(&world, id);
+    let journal = world.state.join("journal").join(id);
+    world.write(&journal, "{\"version\":2}\n");
+    let starts_expiry = || {
+        world.files(&["a"]);
+        let strace = Strace::new(&world);
+        strace.run(&["move", "a", "b"]).exits(0).says("cannot be recovered yet");
+        fs::remove_file(world.path("b")).unwrap();
+        strace.calls().iter().any(|call| call.name.starts_with("clone"))
+    };
+    assert!(starts_expiry());
+    world.run(&["expire"]).exits(0);
+    assert!(world.exists(&bucket) && !starts_expiry());
+
+    fs::remove_file(journal).unwrap();
+    let [reminder] = &reminders(&world)[..] else { panic!("{:?}", reminders(&world)) };
+    fs::rename(world.state.join("stores").join(reminder), world.state.join("stores/1000-due")).unwrap();
+    world.move_file("disk", "other").error("not-a-file");
+    wait_until("the expiry", || (!world.exists(&bucket) && reminders(&world).is_empty()).then_some(()));
+}
+
+#[test]
 fn a_killed_restore_recovers_after_its_bucket_has_expired() {
     let world = keeping();
     let _disk = Mount::tmpfs(&world, "disk", "1m");

@@ -8,7 +8,7 @@ use crate::scenario::write_lookalike;
 use crate::stores::{age, listed};
 use crate::strace::Strace;
 use crate::support::step::{delete, delete_tree, overwrite};
-use crate::support::{ALLOW_ALL, Entry, Terminal, World, batch, run, snapshot, wait_until};
+use crate::support::{ALLOW_ALL, Entry, Terminal, World, batch, run, snapshot, wait_until, walk};
 
 /// Each holds the last letter of its name.
 const FILES: [&str; 6] = ["disk/a", "disk/b", "disk/c", "disk/tree/f", "disk/tree/sub/g", "disk/tree/sub/h"];
@@ -103,6 +103,8 @@ impl Sweep<'_> {
                 let whole = FILES.into_iter().filter(|path| is_dropped(path));
                 assert_eq!(files.count(), whole.count(), "{context}: half of {folder} passes for whole");
             }
+            let is_logged = world.log().iter().any(|call| call["tool"] == self.command[0]);
+            assert!(is_logged || has_data(world, folder), "{context}: {folder} went without a line in the log");
             // Or else the restore would start this in the background.
             world.run(&["expire"]);
         }
@@ -126,6 +128,13 @@ impl Sweep<'_> {
 
 fn letter(path: &str) -> &str {
     &path[path.len() - 1..]
+}
+
+/// Whether every file of the folder is still somewhere, listed or not.
+fn has_data(world: &World, folder: &str) -> bool {
+    let mut names = Vec::new();
+    walk(&world.base, &mut |path| names.extend(path.file_name().map(ToOwned::to_owned)));
+    FILES.into_iter().filter(|path| path.starts_with(folder)).all(|path| names.iter().any(|name| name == letter(path)))
 }
 
 /// Where the listed items hold this folder.

@@ -23,5 +23,5 @@ pub use process::{PATIENCE, Run, Running, run, run_with_input, wait_until};
 pub use property::seeded;
 pub use reply::{Failure, Reply, batch, delete_file, move_file, step};
 pub use terminal::Terminal;
-pub use tree::{Entry, Tree, is_store, snapshot};
+pub use tree::{Entry, Tree, is_store, snapshot, walk};
 pub use world::{ALLOW_ALL, World, rule};
