@@ -20,6 +20,10 @@ pub(crate) fn make_private_dirs(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+pub(crate) fn make_link(link: &Path, target: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Opens a file for reading. Should it be a FIFO, this does not wait for a writer.
 pub(crate) fn open_at_once(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
@@ -37,6 +41,5 @@ pub(crate) fn wait_for_write(file: &File) {
 
 /// The space that a regular file takes, unless another link would hold on to it.
 pub(crate) fn space_freed_by_deleting(path: &Path) -> Option<u64> {
-    use std::os::unix::fs::MetadataExt;
     path.symlink_metadata().ok().filter(|file| file.is_file() && file.nlink() == 1).map(|file| file.blocks() * 512)
 }

@@ -68,6 +68,7 @@ impl Trash {
             buckets
                 .indexes
                 .push((bucket, index.map_err(|error| error.and("nothing can be kept, so nothing was changed"))?));
+            store.add_git_markers();
             store.add_to_usage(bytes);
         }
         Ok(buckets)
@@ -146,7 +147,6 @@ impl Bucket {
             self.store.open().map_err(io::Error::other)?;
         }
         files::make_private_dirs(&self.dir)?;
-        self.store.hide_from_git();
         self.dir.ancestors().skip(1).take(3).try_for_each(|folder| Ok(Dir::open(folder)?.flush()?))
     }
 

@@ -6,6 +6,7 @@
 mod assign;
 mod bucket;
 mod format;
+mod git_markers;
 mod item;
 mod search;
 mod store;

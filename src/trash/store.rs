@@ -8,7 +8,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Bucket, usage};
+use super::{Bucket, git_markers::GIT, usage};
 use crate::{
     error::{Code, OrCannot, Result},
     path::{STORE_PREFIX, is_store_name, parent},
@@ -18,8 +18,6 @@ use crate::{
 };
 
 pub(super) const BUCKETS: &str = "v1";
-const GIT: &str = ".git";
-const GIT_IGNORE: &str = ".gitignore";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Store {
@@ -151,18 +149,18 @@ impl Store {
         })
     }
 
-    /// For a folder that becomes a repository only after the store was made in it.
-    pub(super) fn hide_from_git(&self) {
-        let file = self.dir.join(GIT_IGNORE);
-        if !self.is_in_state_folder() && !file.exists() {
-            let _ = fs::write(file, "*\n");
-        }
-    }
-
     /// Empties a store that has no buckets, so that the folder that holds it can be moved or deleted again.
     pub(super) fn clear_if_unused(&self) {
-        if fs::remove_dir(self.dir.join(BUCKETS)).is_ok() {
-            [usage::FILE, GIT_IGNORE].iter().for_each(|name| drop(fs::remove_file(self.dir.join(name))));
+        let folder = self.dir.join(BUCKETS);
+        if !names_in(&folder).is_ok_and(|names| names.iter().all(|name| name == GIT)) {
+            return;
+        }
+        self.remove_git_markers();
+        if fs::remove_dir(folder).is_ok() {
+            let _ = fs::remove_file(self.dir.join(usage::FILE));
+        } else {
+            // Another process has just made a bucket.
+            self.add_git_markers();
         }
     }
 

@@ -128,8 +128,8 @@ impl<'a> Replay<'a> {
     fn play(&mut self, strace: &Strace) {
         for call in strace.writes().iter().filter(|call| call.succeeded()) {
             let paths = paths(call);
-            // A store's running total and its `.gitignore` are made again when they are missing.
-            if paths.iter().any(|path| path.ends_with("usage") || path.ends_with(".gitignore")) {
+            // A store's running total and its markers for git are made again when they are missing.
+            if paths.iter().any(|path| path.ends_with("usage") || path.to_str().unwrap().contains("/.git")) {
                 continue;
             }
             self.check(call, &paths);

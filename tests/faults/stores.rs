@@ -43,6 +43,12 @@ fn assert_kept_in(world: &World, folder: &str, store: &str) {
     assert!(matches!(&items[..], [(_, data)] if data.starts_with(world.path(store))), "{items:?}");
 }
 
+fn git(world: &World, folder: &str, args: &[&str]) -> String {
+    let mut git = Command::new("git");
+    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", &world.home);
+    run(git.current_dir(world.path(folder)).args(args)).exits(0).stdout
+}
+
 fn reminders(world: &World) -> Vec<String> {
     let entries = world.state.join("stores").read_dir().unwrap();
     entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
@@ -67,11 +73,7 @@ fn a_kept_delete_is_a_rename_into_a_private_store_even_with_a_full_state_disk() 
 fn a_repositorys_store_is_out_of_gits_sight_and_reach() {
     let world = keeping();
     let _disk = Mount::tmpfs(&world, "disk", "4m");
-    let git = |args: &[&str]| {
-        let mut git = Command::new("git");
-        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", &world.home);
-        run(git.current_dir(world.path("disk")).args(args)).exits(0).stdout
-    };
+    let git = |args: &[&str]| git(&world, "disk", args);
     git(&["init"]);
     world.files(&["disk/src/a"]);
     world.apply(&[delete_tree("disk/src")]).ok();
@@ -80,6 +82,27 @@ fn a_repositorys_store_is_out_of_gits_sight_and_reach() {
     git(&["clean", "-fdx"]);
     world.run(&["restore", "disk/src/a"]).exits(0);
     assert_eq!(world.read("disk/src/a"), "disk/src/a");
+}
+
+#[test]
+fn a_store_outlasts_git_clean_in_a_repository_that_is_made_later() {
+    for top in ["disk", ""] {
+        let world = keeping();
+        let _disk = Mount::tmpfs(&world, "disk", "4m");
+        world.files(&["disk/a", "disk/b"]);
+        world.delete_file("disk/a").ok();
+        git(&world, top, &["init"]);
+        git(&world, top, &["add", "--all"]);
+        let status = || git(&world, top, &["status", "--porcelain", "--untracked-files=all"]);
+        assert!(!status().contains(".fsgate"), "{}", status());
+        git(&world, top, &["clean", "-fdx"]);
+        assert!(top.is_empty() || !status().contains(".fsgate"), "{}", status());
+        world.delete_file("disk/b").ok();
+        assert!(!status().contains(".fsgate"), "{}", status());
+        world.run(&["restore", "disk/a", "disk/b"]).exits(0);
+        assert_eq!(world.read("disk/a"), "disk/a");
+        assert_eq!(world.path(STORE).read_dir().unwrap().count(), 0);
+    }
 }
 
 #[test]
