@@ -48,6 +48,7 @@ impl Trash {
             state_store: &state_store,
             state_volume,
             may_make,
+            trash: self,
             by_folder: HashMap::new(),
             found: Vec::new(),
         };
@@ -107,6 +108,7 @@ struct Finder<'a> {
     state_store: &'a Store,
     state_volume: Option<Stat>,
     may_make: bool,
+    trash: &'a Trash,
     by_folder: HashMap<&'a Path, Option<Store>>,
     /// What was found on other volumes so far.
     found: Vec<(Stat, Option<Store>)>,
@@ -141,7 +143,7 @@ impl<'a> Finder<'a> {
                 .filter_map(|step| step.action.source())
                 .any(|taken| below(&store.dir, taken).is_some())
         };
-        let store = Store::for_folder(folder, &volume, stays, self.may_make);
+        let store = Store::for_folder(folder, &volume, stays, self.may_make, &self.trash.unfit);
         self.found.push((volume, store.clone()));
         store
     }

@@ -46,6 +46,7 @@ const REMINDERS: &str = "stores";
 #[derive(Clone, Debug)]
 pub(crate) struct Trash {
     state: State,
+    unfit: store::UnfitFolders,
 }
 
 pub(crate) fn expiry(keep: Duration) -> Timestamp {
@@ -62,7 +63,7 @@ pub(crate) struct Reminder {
 
 impl Trash {
     pub(crate) fn new(state: State) -> Self {
-        Self { state }
+        Self { state, unfit: Default::default() }
     }
 
     /// The store in the state folder, which need not exist yet.

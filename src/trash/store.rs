@@ -1,9 +1,10 @@
 //! One file system's store: where it lies, and whether it can be trusted.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 use jiff::Timestamp;
@@ -13,7 +14,7 @@ use crate::{
     error::{Code, OrCannot, Result},
     path::{STORE_PREFIX, is_store_name, parent},
     state::names_in,
-    sys::{self, Dir, Stat, files, paths::TOP},
+    sys::{self, Dir, Identity, Stat, files, lock, paths::TOP},
     text::shown,
 };
 
@@ -23,6 +24,25 @@ pub(super) const BUCKETS: &str = "v1";
 pub(crate) struct Store {
     /// Its real path.
     pub(crate) dir: Arc<Path>,
+}
+
+/// The folders in which a store was tried and did not come out private, so that it is not tried for every call.
+/// Each is known by its identity and its mode, which tell another drive, or FAT that is mounted with another mask.
+#[derive(Clone, Debug, Default)]
+pub(super) struct UnfitFolders(Arc<Mutex<BTreeSet<(Identity, u32)>>>);
+
+impl UnfitFolders {
+    fn add(&self, store: &Store) {
+        lock(&self.0).extend(Self::key(store));
+    }
+
+    fn holds(&self, store: &Store) -> bool {
+        Self::key(store).is_some_and(|key| lock(&self.0).contains(&key))
+    }
+
+    fn key(store: &Store) -> Option<(Identity, u32)> {
+        Stat::of_path(parent(&store.dir)).ok().map(|folder| (folder.identity(), folder.mode))
+    }
 }
 
 impl Store {
@@ -64,6 +84,7 @@ impl Store {
         volume: &Stat,
         may_use: impl Fn(&Self) -> bool,
         may_make: bool,
+        unfit: &UnfitFolders,
     ) -> Option<Self> {
         let is_on_volume = |folder: &Path| Stat::of_path(folder).is_ok_and(|stat| stat.shares_volume(volume));
         let on_volume: Vec<&Path> = folder.ancestors().take_while(|folder| is_on_volume(folder)).collect();
@@ -79,7 +100,7 @@ impl Store {
             let store = places
                 .filter(|store| is_on_volume(parent(&store.dir)))
                 .find(|store| store.can_be_made() && may_use(store))?;
-            (!may_make || store.make()).then_some(store)
+            (!unfit.holds(&store) && (!may_make || store.make(unfit))).then_some(store)
         })
     }
 
@@ -95,12 +116,13 @@ impl Store {
     }
 
     /// False if it does not come out private, as on FAT.
-    fn make(&self) -> bool {
+    fn make(&self, unfit: &UnfitFolders) -> bool {
         let name = self.dir.file_name().unwrap_or_default();
         let is_made = Dir::open(parent(&self.dir)).and_then(|folder| folder.make_private_dir(name)).is_ok();
         let is_trusted = self.open().is_ok();
         if is_made && !is_trusted {
             let _ = fs::remove_dir(&self.dir);
+            unfit.add(self);
         }
         is_trusted
     }

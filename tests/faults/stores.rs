@@ -11,7 +11,7 @@ use crate::scenario::{kill_before, write_lookalike};
 use crate::stalls::Stall;
 use crate::strace::{Call, Strace};
 use crate::support::step::{delete, delete_tree};
-use crate::support::{World, batch, run, wait_until};
+use crate::support::{World, batch, delete_file, run, run_with_input, wait_until};
 
 const STORE: &str = "disk/.fsgate-trash-0";
 const NOBODY: u32 = 65534;
@@ -189,6 +189,18 @@ fn exfat_gets_no_store_and_the_request_says_that_data_is_copied() {
     terminal.exits(0);
     assert_eq!(world.path("disk").read_dir().unwrap().count(), 0);
     assert_kept_in(&world, "disk", &world.abs(&world.state));
+}
+
+#[test]
+fn a_process_tries_only_once_to_make_a_store_on_exfat() {
+    let world = keeping();
+    let _disk = Mount::exfat(&world, "disk");
+    let paths = ["disk/a", "disk/b", "disk/c"];
+    world.files(&paths);
+    let (strace, calls) = (Strace::new(&world), paths.map(|path| delete_file(path).to_string()));
+    run_with_input(&mut strace.command(&["call"]), calls.join("\n")).exits(0);
+    let is_try = |call: &&Call| call.name == "mkdirat" && call.mentions_any(&[".fsgate-trash-"]);
+    assert_eq!((strace.writes().iter().filter(is_try).count(), listed(&world, "disk").len()), (1, 3));
 }
 
 #[test]
