@@ -9,6 +9,8 @@ use super::Gate;
 use crate::{
     audit::{LoggedStep, Record},
     error::Result,
+    path::is_store_name,
+    state::if_present,
     trash::Store,
 };
 
@@ -65,6 +67,12 @@ impl KeptData {
         };
         Some(store.item_path(call.kept_until?, &call.id, position))
     }
+}
+
+/// Whether kept data is gone for good, and not just on a drive that is away.
+pub(super) fn is_dropped(kept: &Path) -> bool {
+    let mut stores = kept.ancestors().filter(|above| above.file_name().is_some_and(is_store_name));
+    matches!(if_present(kept.symlink_metadata()), Ok(None)) && stores.all(exists)
 }
 
 fn exists(path: &Path) -> bool {

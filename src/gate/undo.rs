@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use super::{Caller, Gate, Operation, Receipt, kept_data::KeptData};
+use super::{
+    Caller, Gate, Operation, Receipt,
+    kept_data::{KeptData, is_dropped},
+};
 use crate::{
     audit::{LogEntry, LoggedStep, PartialUndo, Record},
     error::{Code, Error, OrCannot, Result},
@@ -23,7 +26,7 @@ use crate::{
 pub enum Undo {
     /// The call with this id in the log.
     Id(String),
-    /// The latest change below a folder that is no undo and was not undone. This always asks.
+    /// The latest change below a folder that is no undo and was not undone as far as it can be. This always asks.
     Latest {
         /// The folder.
         below: PathBuf,
@@ -169,7 +172,7 @@ impl Gate {
             }
             if call.has_unknown_end() {
                 warnings.push(format!("call {} is left out, as the log does not say how it ended", call.id));
-            } else if call.has_acted() {
+            } else if call.has_acted() && !self.has_only_permanent_rest(&entry)? {
                 calls.push(entry);
                 if age.is_none() {
                     break;
@@ -182,6 +185,25 @@ impl Gate {
             return Err(warnings.iter().fold(error, Error::and));
         }
         Ok((calls, warnings))
+    }
+
+    /// Whether an undo has left only what no undo can do, so that the call would stand before all earlier ones for good.
+    fn has_only_permanent_rest(&self, LogEntry { record, undone, .. }: &LogEntry) -> Result<bool> {
+        let Some(undone) = undone else { return Ok(false) };
+        let steps = undo_steps(record, &KeptData::of(self, std::slice::from_ref(record))?)?;
+        let mut lost = HashSet::<&Path>::new();
+        for step in steps.iter().filter(|step| !undone.parts.contains(&part(step))) {
+            let is_lost = |path: &Path| path.ancestors().any(|above| lost.contains(above));
+            match &step.reversal {
+                Reversal::Restore { kept, to, .. } if kept.as_deref().is_none_or(is_dropped) => lost.insert(to),
+                // The call moved an entry, and then lost it.
+                Reversal::MoveBack { from, to, .. } if is_lost(from) => lost.insert(to),
+                // A folder that the call made waits for what was lost from it.
+                Reversal::Unmake { .. } if !lost.is_empty() => continue,
+                _ => return Ok(false),
+            };
+        }
+        Ok(true)
     }
 }
 

@@ -49,3 +49,22 @@ fn only_all_reaches_beyond_the_current_folder() {
     world.answering(&["purge", "--all"], true);
     assert_eq!(world.trash(&["--all"]).len(), 0);
 }
+
+#[test]
+fn undo_without_an_id_passes_over_a_call_whose_rest_is_permanent() {
+    let world = World::keeping();
+    world.files(&["first", "a", "b", "c"]);
+    world.move_file("first", "moved").ok();
+    let lose_b = [step::make_dir("new"), step::rename("b", "new/b"), step::delete("new/b")];
+    world.apply(&[&lose_b[..], &[step::delete("a"), step::delete("c")]].concat()).ok();
+    world.answering(&["purge", "b"], true);
+    world.write("c", "taken");
+    world.answering(&["undo", "--skip-conflicts"], true);
+    // The obstacle at `c` can be cleared, so the call is still the latest.
+    world.run(&["undo", "--dry-run"]).exits(1).says(&world.abs("c"));
+    std::fs::remove_file(world.path("c")).unwrap();
+    world.answering(&["undo", "--skip-conflicts"], true);
+    world.run(&["undo", "--since", "1h", "--dry-run"]).exits(0);
+    world.answering(&["undo"], true);
+    assert_eq!(world.names(), ["a", "c", "first", "new"]);
+}
