@@ -114,7 +114,9 @@ impl Gate {
         };
         let keep = rules.settings().keep;
         let is_wanted = |step: &Step| {
-            step.loss().is_some() && (is_always_kept(step) || (keep.is_some() && rules.judge.keeps_loss_of(step)))
+            step.loss().is_some()
+                && !step.is_unlisted
+                && (is_always_kept(step) || (keep.is_some() && rules.judge.keeps_loss_of(step)))
         };
         let positions: Vec<_> = (0..plan.steps.len()).filter(|&position| is_wanted(&plan.steps[position])).collect();
         if !(positions.is_empty() || plan.is_purge || plan.failure.is_some()) {

@@ -67,7 +67,7 @@ pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &ResolvedPath) -
 pub(super) fn empty(view: &mut View, folder: NodeId, path: &Path) -> Result<()> {
     const NAMED: usize = 3;
     let mut names = view.names(folder, NAMED + 1).or_cannot("read", path).map_err(|error| {
-        error.hint("fsgate cannot tell whether it is empty. Ask the user to make it readable, or to use `rmdir`.")
+        error.hint("fsgate cannot tell whether it is empty. If it is, `delete_file` takes it, in a call of its own.")
     })?;
     if names.is_empty() {
         return Ok(());

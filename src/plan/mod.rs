@@ -65,6 +65,8 @@ pub(crate) struct Step {
     pub(crate) origins: Vec<Origin>,
     /// An undo moves back a file or folder that is not as the call left it.
     pub(crate) has_changed: bool,
+    /// It deletes a folder that this user cannot list. Only `rmdir` can tell that it is empty, so it is never kept.
+    pub(crate) is_unlisted: bool,
     /// The caller's step that this one comes from.
     pub(crate) index: usize,
     /// What `entry` holds, if it is a folder.
@@ -136,6 +138,7 @@ impl Step {
             idle: false,
             origins: Vec::new(),
             has_changed: false,
+            is_unlisted: false,
             index,
             tree: None,
             route: Route::Rename,

@@ -201,7 +201,7 @@ fn an_unreadable_folder_is_not_taken_for_empty_and_the_hint_says_what_to_do() {
     world.files(&["closed/a"]);
     world.drop_privileges();
     world.chmod("closed", 0);
-    world.delete_file("closed").error("fs-error").says("rmdir");
+    world.delete_file("closed").error("not-empty").hints("make it readable");
     world.chmod("closed", 0o700);
     assert!(world.exists("closed/a"));
 }

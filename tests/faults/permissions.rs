@@ -151,3 +151,17 @@ fn an_unwritable_folder_comes_back_into_a_folder_that_moved() {
         world.assert_no_strays();
     }
 }
+
+#[test]
+fn a_folder_that_cannot_be_read_is_deleted_alone_and_only_if_it_is_empty() {
+    for mut world in [World::allowing(), keeping()] {
+        world.files(&["a", "full/x"]);
+        world.mkdir("empty");
+        world.drop_privileges();
+        ["empty", "full"].iter().for_each(|folder| world.chmod(folder, 0));
+        world.unchanged_by(|| world.delete_file("full")).error("not-empty").says("cannot be read");
+        world.unchanged_by(|| world.apply(&[delete("a"), delete("empty")])).error("fs-error").hints("delete_file");
+        world.delete_file("empty").ok();
+        assert_eq!(world.names(), ["a", "full", "full/x"]);
+    }
+}

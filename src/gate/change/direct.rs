@@ -9,7 +9,7 @@ use super::{
     pending::{PendingDelete, working_name},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Code, Error, Result},
     plan::{Action, Plan, Route},
     sys::{DirEntry, Stat, os},
     text::shown,
@@ -33,6 +33,9 @@ pub(super) fn attempt(plan: &Plan, context: &Context<'_>, disk: &mut Disk) -> Re
     };
     let done = match (&step.action, context.kept_path(position, step)) {
         (Action::Move { from, to }, None) if step.route == Route::Rename => rename(disk, entry, from, to),
+        (Action::Delete { path }, None) if step.is_unlisted => {
+            delete_unlisted(disk, entry, path).map(|()| Attempt::Done)
+        }
         (Action::Delete { path }, None) if step.extent().0 == 1 => {
             delete(context, disk, entry, path).map(|()| Attempt::Done)
         }
@@ -73,6 +76,16 @@ fn delete(context: &Context<'_>, disk: &mut Disk, entry: &Stat, path: &Path) -> 
         pending.clear();
     }
     remove_if(&named, path, |found| is_still(found, entry))
+}
+
+/// Nobody has seen this folder empty, so entries in it are no sign of a change.
+fn delete_unlisted(disk: &mut Disk, folder: &Stat, path: &Path) -> Result<()> {
+    open_if_unchanged(disk, path, folder)?.remove(folder).map_err(|cause| match cause {
+        os::NOT_EMPTY | os::EXISTS => Code::NotEmpty
+            .error(format!("{} is not empty, and cannot be read", shown(path)))
+            .hint("Ask the user to make it readable."),
+        _ => failure("delete", path, cause),
+    })
 }
 
 fn remove_if(named: &DirEntry<'_>, path: &Path, is_judged: impl Fn(&Stat) -> bool) -> Result<()> {

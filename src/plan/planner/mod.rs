@@ -44,6 +44,8 @@ pub(crate) struct Planner<'a> {
     sources: Vec<PathBuf>,
     /// Whether paths must lie inside the roots. An undo reaches wherever its call did.
     is_confined: bool,
+    /// With no other step to take back, the call may leave it to `rmdir` to find a folder empty.
+    is_single_delete: bool,
     /// The missing folder at which the latest move failed.
     missing_folder: Option<PathBuf>,
 }
@@ -61,6 +63,7 @@ impl<'a> Planner<'a> {
             parent_bytes: 0,
             sources: Vec::new(),
             is_confined: true,
+            is_single_delete: false,
             missing_folder: None,
         }
     }
@@ -71,6 +74,7 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn delete_file(mut self, path: &Path) -> (Plan, Dirs) {
+        self.is_single_delete = true;
         let outcome = self.delete(path, false);
         self.finish(1, outcome)
     }
@@ -181,7 +185,10 @@ impl<'a> Planner<'a> {
         self.add(Step { given_source: place.given.take(), ..Step::new(self.index, action) }, |this, step| {
             let (node, stat) = this.source(&place)?;
             if stat.is_dir() && !recursive {
-                checks::empty(&mut this.view, node, &place.real)?;
+                step.is_unlisted = this.is_single_delete && this.view.names(node, 0) == Err(os::NO_ACCESS);
+                if !step.is_unlisted {
+                    checks::empty(&mut this.view, node, &place.real)?;
+                }
             }
             checks::removable(&mut this.view, node, &place.real)?;
             step.entry = Some(stat);
