@@ -30,7 +30,7 @@ pub enum Hint {
     MakeFolderAndMove(Box<[PathBuf; 2]>),
     /// The moves of a batch need these folders made first.
     MakeFolders(Vec<PathBuf>),
-    /// Wildcards do not expand, so each file has to be named.
+    /// Wildcards do not expand in a path, so it takes a glob, or each file has to be named.
     NameEachFile,
     /// The path to restore to is taken.
     RestoreElsewhere,
@@ -62,6 +62,7 @@ impl Hint {
             Change::MakeDir { path } => format!(r#"{{"op":"make_dir","path":{}}}"#, quoted(path)),
             Change::Move { from, to, .. } => format!(r#"{{"op":"move","from":{},"to":{}}}"#, quoted(from), quoted(to)),
             Change::Delete { path, .. } => format!(r#"{{"op":"delete","path":{},"recursive":true}}"#, quoted(path)),
+            _ => unreachable!("a hint proposes only plain steps"),
         };
         format!("[{}]", self.changes().iter().map(step).collect::<Vec<_>>().join(","))
     }
@@ -88,7 +89,7 @@ impl fmt::Display for Hint {
             ),
             Self::RestoreElsewhere => f.write_str("Give a free path as `to`. restore_file never overwrites."),
             Self::NameEachFile => {
-                f.write_str("Wildcards do not expand. List the files, and give apply_changes one step for each.")
+                f.write_str("Wildcards do not expand in a path. Give apply_changes a step with the pattern as `glob`.")
             }
         }
     }

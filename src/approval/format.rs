@@ -114,6 +114,15 @@ enum ChangeFields {
         path: PathBuf,
         recursive: bool,
     },
+    // These are stored as the plain steps that they came to, which are what the person is shown.
+    #[serde(skip)]
+    MoveMakingParents {},
+    #[serde(skip)]
+    DeleteIfPresent {},
+    #[serde(skip)]
+    MoveMatching {},
+    #[serde(skip)]
+    DeleteMatching {},
 }
 
 /// What a call risks. Its files may change in any other way, and a yes still holds.

@@ -118,7 +118,7 @@ impl Preview<'_> {
             if let Action::Move { from, to } | Action::Restore { from, to } = &step.action {
                 // A folder, a restore or a changed file is too important to be grouped with others.
                 let stands_out = step.tree.is_some() || step.action.source().is_none() || step.has_changed;
-                let key = (parent(from).as_os_str(), parent(to).as_os_str(), stands_out.then_some(step.index));
+                let key = (parent(from).as_os_str(), parent(to).as_os_str(), stands_out.then_some(moving.len()));
                 groups.entry(key).or_default().push(step);
                 moving.push(step);
             }

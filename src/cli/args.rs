@@ -59,8 +59,8 @@ pub(super) enum Command {
     /// Move or rename one file, overwriting the destination
     #[command(after_help = examples(["fsgate move draft.md docs/guide.md"]))]
     Move(Move),
-    /// Delete a file, a link or a folder
-    #[command(after_help = examples(["fsgate delete run.log", "fsgate delete -r build"]))]
+    /// Delete files, links or folders
+    #[command(after_help = examples(["fsgate delete run.log", "fsgate delete -r build dist"]))]
     Delete(Delete),
     /// Carry out a batch of changes, all or nothing
     #[command(after_help = examples([
@@ -182,8 +182,9 @@ pub(super) struct Move {
 
 #[derive(Args)]
 pub(super) struct Delete {
-    /// What to delete
-    pub(super) path: OsString,
+    /// What to delete. Of several, all go or none
+    #[arg(value_name = "PATH", required = true)]
+    pub(super) paths: Vec<OsString>,
     /// Delete a folder with all it holds
     #[arg(short, long)]
     pub(super) recursive: bool,

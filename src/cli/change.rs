@@ -29,11 +29,12 @@ pub(super) fn move_file(args: args::Move) -> CommandResult {
 }
 
 pub(super) fn delete(args: args::Delete) -> CommandResult {
-    let path = args.path.into();
-    let call = if args.recursive {
-        Call::ApplyChanges { batch: Batch::Changes(vec![Change::Delete { path, recursive: true }]), dry_run: false }
-    } else {
-        Call::DeleteFile { path }
+    let call = match (&args.paths[..], args.recursive) {
+        ([path], false) => Call::DeleteFile { path: path.into() },
+        (paths, recursive) => {
+            let steps = paths.iter().map(|path| Change::Delete { path: path.into(), recursive });
+            Call::ApplyChanges { batch: Batch::Changes(steps.collect()), dry_run: false }
+        }
     };
     run(&args.options, in_words, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
 }

@@ -141,7 +141,9 @@ fn hint_for_people(hint: &Hint) -> Option<String> {
         Hint::RestoreElsewhere => {
             "`--to PATH` restores it beside that, and `--overwrite` puts that in the trash first.".into()
         }
-        Hint::NameEachFile => "Wildcards do not expand here. Name each file.".into(),
+        Hint::NameEachFile => {
+            "Wildcards do not expand in a path. Name each file, or give `fsgate apply` a step with a \"glob\".".into()
+        }
     })
 }
 

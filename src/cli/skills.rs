@@ -11,6 +11,11 @@ use crate::{
     tool::{Manifest, Tool},
 };
 
+const GLOBS: &str = "\n\nFor many files, send one `glob` and not a list. It starts where a relative path does. A bare name, \
+    such as `*.log` or `dist`, matches at any depth, so write `./*.log` or `./dist` for the top alone. `**` crosses \
+    folders, `{a,b}` is either, and `*` matches hidden names too. It follows no link and enters no `.git`. If in doubt, \
+    see its matches first with `dry_run`.";
+
 /// The tools that are of use under the policy, described as it makes them behave.
 fn manifests(policy: &PolicyFile) -> Result<Vec<(Tool, Manifest)>> {
     let retention = Environment::read(policy)?.builder().build()?.retention();
@@ -57,6 +62,7 @@ fn skill(tool: Tool, manifest: &Manifest, name: &str) -> String {
         description = manifest.description,
         uses = bullets(manifest.read_when),
         example = tool.example(),
+        globs = if tool == Tool::ApplyChanges { GLOBS } else { "" },
         params = fields(&manifest.params).join("\n"),
         result = fields(&manifest.result).join("\n"),
         errors = bullets(manifest.errors.iter().map(|error| format!("`{}`: {}", error.code, error.when))),

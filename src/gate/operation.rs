@@ -132,9 +132,10 @@ impl<'a> Operation<'a> {
     }
 
     /// The steps to store for `resume`. Their paths are absolute, as it may come from another folder.
-    pub(super) fn resumable(&self, rules: &Rules) -> Result<Option<Vec<Change>>> {
+    /// A glob is stored as its matches, so that a yes reaches no file that appears later.
+    pub(super) fn resumable(&self, rules: &Rules, plan: &Plan) -> Result<Option<Vec<Change>>> {
         let Self::Batch { changes, .. } = self else { return Ok(None) };
-        let mut changes = changes.to_vec();
+        let mut changes: Vec<_> = plan.plain_changes(changes).map(|(change, _)| change).collect();
         for path in changes.iter_mut().flat_map(Change::paths_mut) {
             *path = rules.bases.absolute(path)?;
         }
@@ -152,16 +153,16 @@ impl<'a> Operation<'a> {
             let actions = plan.steps.iter().map(|step| step.action.clone()).collect();
             return Output::Applied(Applied { actions, ..applied });
         };
-        let planned = plan.steps.chunk_by(|one, next| one.index == next.index).filter_map(<[_]>::last);
-        let mut changes: Vec<Change> = given.iter().take(STEPS_SHOWN).cloned().collect();
-        for (change, step) in changes.iter_mut().zip(planned) {
+        let changes = plan.plain_changes(given).take(STEPS_SHOWN).map(|(mut change, step)| {
             change.paths_mut().zip(step.action.paths()).for_each(|(path, real)| *path = real.into());
-        }
-        Output::Applied(Applied { changes: Some(changes), ..applied })
+            change
+        });
+        Output::Applied(Applied { changes: Some(changes.collect()), ..applied })
     }
 
     fn applied(&self, id: String, plan: &Plan, kept_until: Option<Timestamp>, leftovers: &[String]) -> Applied {
-        let summary = Summary { leftovers: [leftovers, self.warnings()].concat(), ..plan.summary() };
+        let leftovers = [leftovers, self.warnings(), plan.unsearched_note().as_slice()].concat();
+        let summary = Summary { leftovers, ..plan.summary() };
         let skipped = plan.skipped.iter().map(|(_, obstacle)| obstacle.clone()).collect();
         let restored = plan
             .steps

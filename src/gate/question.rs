@@ -99,7 +99,7 @@ impl Gate {
         record.decided_by = Decider::Nobody;
         check_cancelled(caller.monitor)?;
         let limits = Limits { received, wait: settings.approval_wait, ttl: settings.approval_ttl };
-        let (is_for_program, batch) = (settings.approver.is_some(), operation.resumable(rules)?);
+        let (is_for_program, batch) = (settings.approver.is_some(), operation.resumable(rules, plan)?);
         let (request_now, stakes_now) = (&mut request, &mut stakes);
         self.queue.submit(Submission {
             proposal,

@@ -40,7 +40,7 @@ pub(super) struct ToolCall {
 impl ToolCall {
     pub(super) fn repeats(&self, other: &Self) -> bool {
         // Two paths are equal even if only one ends in `/.`, which makes a link be followed.
-        let spellings = |call| named_paths(call).into_iter().map(|(path, _)| path.as_os_str());
+        let spellings = |call| named_paths(call).into_iter().map(|(path, _)| path.into_owned().into_os_string());
         let (Ok(one), Ok(other)) = (&self.parsed, &other.parsed) else { return false };
         one == other && spellings(one).eq(spellings(other))
     }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock},
 };
 
-use super::{Found, ResolvedPath, View, lookups::Lookups, tidied};
+use super::{Found, ResolvedPath, View, lookups::Lookups, parent, tidied};
 use crate::{
     error::{Code, Error, Result},
     sys::{
@@ -133,6 +133,27 @@ impl Bounds {
 
     /// `base` is where the caller stands, so that it exists is no secret.
     pub(crate) fn check(&self, view: &View, place: &ResolvedPath, base: Option<&Path>) -> Result<()> {
+        self.check_inside_roots(place, base)?;
+        self.check_unprotected(view, place)?;
+        place.check_unambiguous()
+    }
+
+    /// Checks the folder in which a glob starts. Unlike a path that is changed, it may be a root or hold a protected path.
+    pub(crate) fn check_searchable(&self, folder: &ResolvedPath, base: Option<&Path>) -> Result<()> {
+        self.check_inside_roots(folder, base)?;
+        if self.protects_all_in(&folder.real) {
+            return Err(self.forbidden(format!("{} is protected, with all it holds", shown(&folder.real))));
+        }
+        folder.check_unambiguous()
+    }
+
+    pub(crate) fn protects_all_in(&self, real: &Path) -> bool {
+        let folder = folded(real);
+        real.iter().any(is_working_name)
+            || self.protection().paths.iter().any(|tree| tree.holds_all_in(folder.as_ref().as_ref()))
+    }
+
+    fn check_inside_roots(&self, place: &ResolvedPath, base: Option<&Path>) -> Result<()> {
         // Whether a walk gets through a folder outside the roots would tell whether that folder exists.
         let is_known = |folder: &Path| {
             let mut known = self.roots.iter().map(|root| root.real.as_path()).chain(base);
@@ -143,8 +164,7 @@ impl Bounds {
             let named = place.given.as_deref().unwrap_or(&place.real);
             return Err(self.forbidden(format!("the way to {} leads outside the roots", shown(named))));
         }
-        self.check_unprotected(view, place)?;
-        place.check_unambiguous()
+        Ok(())
     }
 
     /// Checks protection alone, whether or not the place is inside a root.
@@ -233,12 +253,14 @@ impl Protected {
                 "it is never made, moved, replaced or deleted".into()
             });
         }
-        let is_open = |open: &Path| {
-            below(open, &self.folded).is_some() && below(path, open).is_some_and(|rest| !rest.as_os_str().is_empty())
-        };
-        let is_inside =
-            self.is_tree && below(path, &self.folded).is_some() && !OPEN_BELOW.map(Path::new).into_iter().any(is_open);
+        let is_inside = self.is_tree && below(path, &self.folded).is_some() && self.holds_all_in(parent(path));
         is_inside.then(|| format!("it is inside {}", shown(&self.real)))
+    }
+
+    /// Whether this entry protects each name in a folded folder.
+    fn holds_all_in(&self, folder: &Path) -> bool {
+        let is_open = |open: &Path| below(open, &self.folded).is_some() && below(folder, open).is_some();
+        self.is_tree && below(folder, &self.folded).is_some() && !OPEN_BELOW.map(Path::new).into_iter().any(is_open)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Real paths, roots and protection.
 
 mod bounds;
+pub(crate) mod glob;
 mod lookups;
 mod resolve;
 mod spelling;

@@ -57,11 +57,16 @@ pub(super) fn existing(view: &mut View, bounds: &Bounds, place: &ResolvedPath) -
              If you mean such a name, send it as it stands here, escapes included.",
             twins.join(" and ")
         ))
-    } else if name.to_string_lossy().contains(['*', '?']) {
+    } else if is_meant_as_glob(path, missing) {
         error.with(Hint::NameEachFile)
     } else {
         error
     })
+}
+
+/// Whether there is a wildcard in the part of a path that does not exist, which starts at `missing`.
+pub(super) fn is_meant_as_glob(path: &Path, missing: &Path) -> bool {
+    path.iter().skip(parent(missing).iter().count()).any(|name| name.to_string_lossy().contains(['*', '?']))
 }
 
 pub(super) fn empty(view: &mut View, folder: NodeId, path: &Path) -> Result<()> {

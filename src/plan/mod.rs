@@ -28,7 +28,7 @@ use crate::{
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
     pub(crate) steps: Vec<Step>,
-    /// How many steps the caller gave. One `make_dir` may become several [`Step`]s.
+    /// How many steps the caller gave, each match of a glob counted. One `make_dir` may become several [`Step`]s.
     pub(crate) requested: usize,
     /// Why the call cannot be carried out. It is held back so that deny rules speak first, and the last
     /// step may then have paths but no findings.
@@ -45,6 +45,8 @@ pub(crate) struct Plan {
     pub(crate) keep: Option<Duration>,
     /// The stores that must drop in-between versions to fit the plan's losses.
     pub(crate) stores_to_prune: Vec<Arc<Path>>,
+    /// The folders that a glob could not read.
+    unsearched: Vec<PathBuf>,
     /// Where the first few entries that it takes are on disk now.
     sources: Vec<PathBuf>,
 }

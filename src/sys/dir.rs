@@ -59,9 +59,17 @@ impl Dir {
 
     /// The entries' names, read as they are asked for.
     pub(crate) fn names(&self) -> Result<impl Iterator<Item = Result<OsString>> + use<>> {
-        let entries = fs::Dir::new(self.readable()?)?;
-        let names = entries.map(|entry| Ok(OsStr::from_bytes(entry?.file_name().to_bytes()).to_owned()));
-        Ok(names.filter(|name| !matches!(name, Ok(name) if name == "." || name == "..")))
+        Ok(self.listing()?.map(|entry| entry.map(|(name, _)| name)))
+    }
+
+    /// Each name, and whether it may be a folder's. Some file systems do not tell the kind in a listing.
+    pub(crate) fn listing(&self) -> Result<impl Iterator<Item = Result<(OsString, bool)>> + use<>> {
+        let entries = fs::Dir::new(self.readable()?)?.map(|entry| {
+            let entry = entry?;
+            let may_be_folder = matches!(entry.file_type(), fs::FileType::Directory | fs::FileType::Unknown);
+            Ok((OsStr::from_bytes(entry.file_name().to_bytes()).to_owned(), may_be_folder))
+        });
+        Ok(entries.filter(|entry| !matches!(entry, Ok((name, _)) if name == "." || name == "..")))
     }
 
     /// Fails if this user may not add and remove entries here.

@@ -56,6 +56,7 @@ impl Tool {
             Self::ApplyChanges => concat!(
                 r#"{"dry_run": false, "changes": [{"op": "make_dir", "path": "src/net"}, "#,
                 r#"{"op": "move", "from": "src/http.rs", "to": "src/net/http.rs"}, "#,
+                r#"{"op": "delete", "glob": "**/*.pyc", "missing_ok": true}, "#,
                 r#"{"op": "delete", "path": "old", "recursive": true}]}"#
             ),
         }
@@ -148,15 +149,15 @@ fn apply_changes(deleting: &str) -> Manifest {
         version: VERSION,
         description: format!(
             "Move, rename and delete many files or whole folders, and make folders, under one approval. Use this in \
-             place of `mv`, `rm -r` and `mkdir -p`. Steps run in order, and either all happen or none. A move \
-             replaces a file only with `overwrite`. A full folder is deleted only with `recursive`. {deleting} After \
-             an approval-pending error, wait for the user, then send its id as `resume` in place of `changes`."
+             place of `mv`, `rm -r`, `find -delete` and `mkdir -p`. Steps run in order, and either all happen or \
+             none. {deleting}"
         ),
         read_when: &[
             "move or rename a folder",
             "move, rename or delete many files",
             "delete a folder with its contents",
             "rm -r",
+            "delete or move the files that match a pattern",
             "reorganise a project",
         ],
         action_class: ActionClass::Delete,
@@ -165,12 +166,15 @@ fn apply_changes(deleting: &str) -> Manifest {
         params: schema::<ApplyParams<'_>>(),
         result: schema::<Applied>(),
         errors: failures(&[
-            (Code::NotFound, "a step's source is missing, or `resume` names no waiting batch"),
+            (Code::NotFound, "a step's source is missing, a glob matches nothing, or `resume` names no waiting batch"),
             (Code::NotEmpty, "a delete without `recursive` names a full folder"),
             (Code::FsError, "a destination's folder is missing, a tree holds a mount, or the file system refuses"),
-            (Code::Conflict, "a step would overwrite something, or the files changed after the call was judged"),
+            (
+                Code::Conflict,
+                "a step would overwrite something, two matches of a move have one name, or the files changed after the call was judged",
+            ),
         ]),
-        out_of_scope: &["copying", "writing file contents", "merging folders", "wildcards"],
+        out_of_scope: &["copying", "writing file contents", "merging folders", "renaming by pattern"],
     }
 }
 

@@ -5,6 +5,7 @@ mod call;
 mod manifest;
 mod output;
 mod parse;
+mod step;
 
 pub use action::{Action, Verb};
 pub use call::{Batch, Call, Change};

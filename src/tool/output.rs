@@ -95,7 +95,7 @@ pub struct Applied {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Summary {
-    /// Steps in the call.
+    /// Steps in the call. Each match of a glob is one.
     pub steps: u64,
     /// Folders made.
     pub made_dirs: u64,

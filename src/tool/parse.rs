@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Batch, Call, Change, MAX_STEPS, Tool};
+use super::{
+    Batch, Call, Change, MAX_STEPS, Tool,
+    step::{StepParams, unless_empty},
+};
 use crate::{
     error::{Code, Error, Result},
     hint::Hint,
@@ -57,40 +60,14 @@ pub(super) struct RestoreParams {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ApplyParams<'a> {
-    /// The steps, in order. Each sees the effects of those before it.
+    /// The steps. Each sees the effects of those before it.
     #[serde(borrow)]
     #[schemars(with = "Option<Vec<StepParams>>")]
     changes: Option<&'a RawValue>,
-    /// Only check the batch and report the verdict. Changes nothing and asks nobody.
+    /// Only report the steps and the verdict.
     dry_run: Option<bool>,
-    /// In place of `changes`: the id from an approval-pending error, to run that batch.
+    /// In place of `changes`: the id from approval-pending, once the user has answered.
     resume: Option<String>,
-}
-
-// One flat shape for all three ops, since several hosts reject `oneOf`.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct StepParams {
-    /// make_dir takes `path`; move takes `from`, `to` and `overwrite`; delete takes `path` and `recursive`.
-    op: Op,
-    /// The folder to make, or the entry to delete.
-    path: Option<PathBuf>,
-    /// The file, link or folder to move.
-    from: Option<PathBuf>,
-    /// Its new path, name included.
-    to: Option<PathBuf>,
-    /// Let a move replace an existing file. Default false.
-    overwrite: Option<bool>,
-    /// Let a delete remove a folder with all it holds. Default false.
-    recursive: Option<bool>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Op {
-    MakeDir,
-    Move,
-    Delete,
 }
 
 /// A call that could not be parsed. It still goes to the gate, to be recorded.
@@ -163,21 +140,6 @@ impl Change {
     }
 }
 
-fn step(StepParams { op, path, from, to, overwrite, recursive }: StepParams) -> Result<Change, &'static str> {
-    match (op, path, from, to, overwrite, recursive) {
-        (Op::MakeDir, Some(path), None, None, None, None) => Ok(Change::MakeDir { path }),
-        (Op::Move, None, Some(from), Some(to), overwrite, None) => {
-            Ok(Change::Move { from, to, overwrite: overwrite.unwrap_or(false) })
-        }
-        (Op::Delete, Some(path), None, None, None, recursive) => {
-            Ok(Change::Delete { path, recursive: recursive.unwrap_or(false) })
-        }
-        (Op::MakeDir, ..) => Err("make_dir takes `path`, and nothing else"),
-        (Op::Move, ..) => Err("move takes `from`, `to`, an optional `overwrite`, and nothing else"),
-        (Op::Delete, ..) => Err("delete takes `path`, an optional `recursive`, and nothing else"),
-    }
-}
-
 /// The whole text of a call, so that an error in any part of it can name and quote its line.
 #[derive(Clone, Copy)]
 struct Source<'a>(&'a str);
@@ -192,9 +154,9 @@ impl<'a> Source<'a> {
         let call = match tool {
             Tool::MoveFile => self.object(params, PARAMS).map(|MoveParams { from, to }| Call::MoveFile { from, to }),
             Tool::DeleteFile => self.object(params, PARAMS).map(|DeleteParams { path }| Call::DeleteFile { path }),
-            Tool::RestoreFile => {
-                self.object(params, PARAMS).map(|RestoreParams { path, to }| Call::RestoreFile { path, to })
-            }
+            Tool::RestoreFile => self
+                .object(params, PARAMS)
+                .map(|RestoreParams { path, to }| Call::RestoreFile { path, to: unless_empty(to) }),
             Tool::ApplyChanges => self.object(params, PARAMS).and_then(|params| self.batch(params)),
         };
         call.map_err(|error| match recursive_delete(params).filter(|_| tool == Tool::DeleteFile) {
@@ -204,7 +166,9 @@ impl<'a> Source<'a> {
     }
 
     fn batch(self, params: ApplyParams<'a>) -> Result<Call> {
-        let batch = match (params.changes, params.resume) {
+        let resume = unless_empty(params.resume);
+        let is_empty = |changes: &RawValue| changes.get().chars().all(|c| c.is_whitespace() || r#""[]"#.contains(c));
+        let batch = match (params.changes.filter(|changes| resume.is_none() || !is_empty(changes)), resume) {
             // Some hosts send an array argument as a string that holds its JSON.
             (Some(changes), None) => Batch::Changes(match serde_json::from_str::<String>(changes.get()) {
                 Ok(unwrapped) => Source(&unwrapped).steps(&unwrapped)?,
@@ -220,7 +184,8 @@ impl<'a> Source<'a> {
         let steps: Vec<&RawValue> = self.value(changes, "`changes`")?;
         Change::check_count(steps.len())?;
         let parse = |json: &'a str| {
-            step(self.object(json, "the step")?).map_err(|cause| self.fault(json, 0, "cannot use the step", cause))
+            Change::try_from(self.object::<StepParams>(json, "the step")?)
+                .map_err(|cause| self.fault(json, 0, "cannot use the step", cause))
         };
         steps.iter().enumerate().map(|(index, json)| parse(json.get()).map_err(|error| error.at_step(index))).collect()
     }

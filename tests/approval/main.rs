@@ -9,6 +9,7 @@ mod channels;
 mod damage;
 mod elicitation;
 mod form_state;
+mod globs;
 mod live_files;
 mod losses;
 mod person;

@@ -18,6 +18,29 @@ use crate::{
 };
 
 #[test]
+fn a_glob_starts_at_the_base_whose_work_tree_is_the_project() {
+    let world = World::new();
+    world.raw_policy(format!("current_project = true\n{}", crate::support::ALLOW_ALL));
+    world.files(&["shop/.git/HEAD", "shop/a.log", "shop/src/b.log", "shop/src/c.ts", "blog/d"]);
+    let gate = Gate::builder(&world.state).policy(&world.policy_file).base(world.path("shop/src")).build().unwrap();
+    gate.call(&batch([
+        Change::DeleteMatching { glob: "*.log".into(), recursive: false, missing_ok: false },
+        Change::DeleteIfPresent { path: "absent".into(), recursive: false },
+        Change::MoveMakingParents { from: "../a.log".into(), to: "../logs/a.log".into(), overwrite: false },
+        Change::MoveMatching {
+            glob: "*.ts".into(),
+            into: "ts".into(),
+            overwrite: false,
+            parents: true,
+            missing_ok: false,
+        },
+    ]))
+    .unwrap();
+    assert!(world.exists("shop/logs/a.log") && world.exists("shop/src/ts/c.ts") && !world.exists("shop/src/b.log"));
+    assert_eq!(gate.call(&delete("../../blog/d")).unwrap_err().code, Code::Forbidden);
+}
+
+#[test]
 fn one_gate_serves_many_threads() {
     fn shareable<T: Send + Sync + 'static>(value: T) -> T {
         value

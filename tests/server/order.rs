@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::steps::{dry_run, yes};
-use crate::support::step::{delete, delete_tree, make_dir, rename};
+use crate::support::step::{delete, delete_matching, delete_tree, make_dir, move_matching, rename, with};
 use crate::support::{ALLOW_ALL, Era, Host, World, batch, delete_file, move_file, rule};
 
 /// Sends the calls while no batch can run, and gives their outcomes. The first is a batch, and the last must wait.
@@ -53,6 +53,34 @@ fn a_folder_overlaps_all_that_is_below_it() {
         world.files(&["d/e/f", "a"]);
         assert_eq!(outcomes_behind_a_batch(&world, &[batch(&[first]), second]), ["ok", outcome]);
     }
+}
+
+#[test]
+fn a_glob_overlaps_all_that_it_searches_and_the_folder_that_it_fills() {
+    for (first, second, outcome) in [
+        (delete_matching("d/**/f"), delete_file("d/e/f"), "not-found"),
+        (delete_matching("f"), move_file("a", "f"), "ok"),
+        (move_matching("d/*/f", "link"), delete_file("out/f"), "ok"),
+        (with("parents", move_matching("d/*", "new/sub")), delete_file("new/sub/e/f"), "ok"),
+        (with("parents", rename("d/e/f", "new/sub/f")), move_file("a", "new/a"), "ok"),
+    ] {
+        let world = World::allowing();
+        world.files(&["d/e/f", "a", "out/g"]);
+        world.symlink("link", "out");
+        assert_eq!(outcomes_behind_a_batch(&world, &[batch(&[first]), second]), ["ok", outcome]);
+    }
+}
+
+#[test]
+fn a_glob_sees_the_calls_before_it_and_holds_up_none_outside_its_folder() {
+    let world = World::allowing();
+    world.files(&["d/a", "b", "other"]);
+    let (lock, mut client) = (world.hold_batch_lock(), world.serve(Era::Handshake));
+    client.begin_call(&batch(&[rename("b", "d/b")]));
+    let preview = client.begin_call(&dry_run(batch(&[delete_matching("d/*")])));
+    client.call(&delete_file("other")).ok();
+    drop(lock);
+    assert_eq!(client.reply(preview).ok()["summary"]["deleted"], 2);
 }
 
 #[test]

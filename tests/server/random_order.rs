@@ -14,6 +14,7 @@ use crate::support::{Entry, Era, Reply, World, batch, delete_file, move_file, se
 const FOLDERS: &[&str] = &["", "", "a/", "b/", "a/c/", "l/", "m/", "b/l/", "n/", "n/l/", "m/../", "n/../", "l/c/"];
 const FILES: &[&str] = &["f", "g", "x"];
 const ENTRIES: &[&str] = &["a", "b", "a/c", "l", "m", "b/l", "n", "n", "n/l", "l/c", "m/."];
+const GLOBS: &[&str] = &["f", "a/*", "b/?", "./l", "l/*", "n/**", "{a/c,b}/g", "*/l"];
 
 fn any_file() -> impl Strategy<Value = String> {
     (select(FOLDERS), select(FILES)).prop_map(|(folder, name)| format!("{folder}{name}"))
@@ -27,6 +28,10 @@ fn any_step() -> impl Strategy<Value = Value> {
         1 => select(ENTRIES).prop_map(step::delete_tree),
         1 => any_file().prop_map(|path| step::delete(&path)),
         2 => select(ENTRIES).prop_map(step::make_dir),
+        1 => select(GLOBS).prop_map(|glob| step::with("recursive", step::delete_matching(glob))),
+        1 => (select(GLOBS), select(ENTRIES)).prop_map(|(glob, to)| step::with("parents", step::move_matching(glob, to))),
+        1 => (select(ENTRIES), any_file()).prop_map(|(from, to)| step::with("parents", step::rename(from, &to))),
+        1 => any_file().prop_map(|path| step::with("missing_ok", step::delete(&path))),
     ]
 }
 

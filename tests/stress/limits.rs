@@ -6,7 +6,7 @@ use rustix::fs::{Mode, OFlags, mkdirat, open, openat};
 use serde_json::{Value, json};
 
 use crate::lines;
-use crate::support::step::{delete_tree, make_dir, rename};
+use crate::support::step::{delete_matching, delete_tree, make_dir, rename, with};
 use crate::support::{ALLOW_ALL, Era, Host, Reply, World, batch, delete_file, move_file, run_with_input};
 
 const MIB: usize = 1 << 20;
@@ -61,6 +61,40 @@ fn a_batch_may_hold_100_000_steps() {
     over.error("invalid-params").says("100,000");
     call(&world, batch(&steps[..100_000])).ok();
     assert_eq!(world.names(), ["100000"]);
+}
+
+#[test]
+fn globs_may_match_100_000_entries() {
+    let world = World::allowing();
+    world.files(&["seed-0", "seed-1", "extra.log"]);
+    world.mkdir("logs");
+    for index in 0..100_000 {
+        std::fs::hard_link(world.path(format!("seed-{}", index % 2)), world.path(format!("logs/{index}.log"))).unwrap();
+    }
+    call(&world, batch(&[delete_matching("*.log")])).error("invalid-params").says("100,000").hints("subfolder");
+    call(&world, batch(&[delete_matching("logs/*"), make_dir("new")])).error("invalid-params").says("100,000");
+    let vain_searches = vec![with("missing_ok", delete_matching("logs/*.txt")); 51];
+    call(&world, batch(&vain_searches)).error("invalid-params").says("5,000,000").at_step(50);
+    assert_eq!(call(&world, batch(&[delete_matching("logs/*")])).ok()["summary"]["deleted"], 100_000);
+}
+
+#[test]
+fn the_paths_that_globs_match_may_add_up_to_16_mib() {
+    let world = World::allowing();
+    let folder = vec!["n".repeat(250); 14].join("/");
+    let count = 16 * MIB / world.abs(format!("{folder}/0000")).len();
+    (0..=count).for_each(|index| world.write(format!("{folder}/{index:04}"), ""));
+    call(&world, batch(&[delete_matching("????")])).error("invalid-params").says("16 MiB");
+    call(&world, delete_file(&format!("{folder}/0000"))).ok();
+    call(&world, batch(&[delete_matching("????")])).ok();
+}
+
+#[test]
+fn a_glob_searches_1_024_levels() {
+    let world = World::allowing();
+    nest(&world, "deep", 1024);
+    call(&world, batch(&[delete_matching("deep/**/absent")])).error("not-found");
+    call(&world, batch(&[delete_matching("absent")])).error("invalid-params").says("1,024");
 }
 
 /// Makes `levels` nested folders inside `top`. Their path is longer than `PATH_MAX`.

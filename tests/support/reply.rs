@@ -37,6 +37,20 @@ pub mod step {
     pub fn delete_tree(path: &str) -> Value {
         json!({"op": "delete", "path": path, "recursive": true})
     }
+
+    pub fn delete_matching(glob: &str) -> Value {
+        json!({"op": "delete", "glob": glob})
+    }
+
+    pub fn move_matching(glob: &str, to: &str) -> Value {
+        json!({"op": "move", "glob": glob, "to": to})
+    }
+
+    /// The step with an option such as `parents` set.
+    pub fn with(option: &str, mut step: Value) -> Value {
+        step[option] = true.into();
+        step
+    }
 }
 
 /// A tool's result, or `{"error": ...}`.

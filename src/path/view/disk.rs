@@ -113,10 +113,18 @@ impl View {
 
     /// The first `limit` names that a folder holds.
     pub(crate) fn names(&mut self, folder: NodeId, limit: usize) -> sys::Result<Vec<OsString>> {
-        let on_disk = self.open(folder)?.map(|dir| dir.names()).transpose()?;
+        Ok(self.listing(folder, limit)?.into_iter().map(|(name, _)| name).collect())
+    }
+
+    /// The same names, each with whether it may be a folder's.
+    pub(crate) fn listing(&mut self, folder: NodeId, limit: usize) -> sys::Result<Vec<(OsString, bool)>> {
+        let on_disk = self.open(folder)?.map(|dir| dir.listing()).transpose()?;
         let known = &self.nodes[folder.0].children;
-        let present = known.iter().filter(|(_, node)| node.is_some()).map(|(name, _)| Ok(name.clone()));
-        let unseen = on_disk.into_iter().flatten().filter(|name| !matches!(name, Ok(name) if known.contains_key(name)));
+        let may_be_folder = |node| self.known_stat(node).is_none_or(|stat| stat.is_dir());
+        let present = known.iter().filter_map(|(name, node)| Some(Ok((name.clone(), may_be_folder((*node)?)))));
+        let is_known =
+            |entry: &sys::Result<(OsString, bool)>| matches!(entry, Ok((name, _)) if known.contains_key(name));
+        let unseen = on_disk.into_iter().flatten().filter(|entry| !is_known(entry));
         present.chain(unseen).take(limit).collect()
     }
 

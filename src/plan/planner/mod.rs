@@ -1,11 +1,14 @@
 //! Turns each change into steps, and applies it to the view that the next one sees.
 
+mod expand;
 mod purge;
 mod restore;
 mod reversal;
+mod search;
 mod undo;
 
 use std::{
+    collections::BTreeSet,
     ffi::OsString,
     path::{Path, PathBuf},
 };
@@ -13,6 +16,7 @@ use std::{
 pub(crate) use purge::Purged;
 pub(crate) use restore::{KeptVersion, Restoration};
 pub(crate) use reversal::{Recorded, Reversal};
+use search::SearchCost;
 pub(crate) use undo::UndoStep;
 
 use super::{
@@ -48,6 +52,9 @@ pub(crate) struct Planner<'a> {
     is_single_delete: bool,
     /// The missing folder at which the latest move failed.
     missing_folder: Option<PathBuf>,
+    search_cost: SearchCost,
+    /// The folders that a glob could not read.
+    unsearched: BTreeSet<PathBuf>,
 }
 
 impl<'a> Planner<'a> {
@@ -65,6 +72,8 @@ impl<'a> Planner<'a> {
             is_confined: true,
             is_single_delete: false,
             missing_folder: None,
+            search_cost: SearchCost::default(),
+            unsearched: BTreeSet::new(),
         }
     }
 
@@ -80,19 +89,40 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn batch(mut self, changes: &[Change]) -> (Plan, Dirs) {
-        let outcome = self.each(changes, Self::change).map_err(|error| match self.missing_folder {
+        let mut count = changes.len();
+        let outcome = self.each(changes, |this, change| {
+            let before = this.steps.len();
+            this.change(change)?;
+            if !change.is_plain() {
+                count = count - 1 + (this.steps.len() - before);
+            }
+            Ok(())
+        });
+        // A request stores the plain steps, and `resume` must be able to run them.
+        let outcome = outcome.and_then(|()| Change::check_count(count.max(1)));
+        let outcome = outcome.map_err(|error| match self.missing_folder {
             Some(_) if changes.len() > 1 => checks::suggest_folders(error, self.missing_folders(changes)),
             _ => error,
         });
-        self.finish_batch(changes.len(), outcome)
+        let unsearched = std::mem::take(&mut self.unsearched).into_iter().collect();
+        let (plan, dirs) = self.finish_batch(count, outcome);
+        (Plan { unsearched, ..plan }, dirs)
     }
 
     fn change(&mut self, change: &Change) -> Result<()> {
+        let mode = |overwrite: &bool| if *overwrite { MoveMode::Overwrite } else { MoveMode::KeepExisting };
         match change {
             Change::MakeDir { path } => self.make_dir(path),
-            Change::Move { from, to, overwrite: true } => self.relocate(from, to, MoveMode::Overwrite),
-            Change::Move { from, to, overwrite: false } => self.relocate(from, to, MoveMode::KeepExisting),
+            Change::Move { from, to, overwrite } => self.relocate(from, to, mode(overwrite)),
+            Change::MoveMakingParents { from, to, overwrite } => self.move_making_parents(from, to, mode(overwrite)),
+            Change::MoveMatching { glob, into, overwrite, parents, missing_ok } => {
+                self.move_matching(glob, into, mode(overwrite), *parents, *missing_ok)
+            }
             Change::Delete { path, recursive } => self.delete(path, *recursive),
+            Change::DeleteIfPresent { path, recursive } => self.delete_if_present(path, *recursive),
+            Change::DeleteMatching { glob, recursive, missing_ok } => {
+                self.delete_matching(glob, *recursive, *missing_ok)
+            }
         }
     }
 
@@ -113,7 +143,7 @@ impl<'a> Planner<'a> {
         folders
     }
 
-    fn each<T>(&mut self, items: &[T], plan: impl Fn(&mut Self, &T) -> Result<()>) -> Result<()> {
+    fn each<T>(&mut self, items: &[T], mut plan: impl FnMut(&mut Self, &T) -> Result<()>) -> Result<()> {
         self.steps.reserve(items.len());
         items.iter().enumerate().try_for_each(|(index, item)| {
             self.index = index;

@@ -5,15 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    Anchor, Pattern,
-    foreign::{as_extension, foreign_syntax},
-    is_glob,
+use super::{Anchor, Pattern};
+use crate::{
+    path::{
+        View,
+        glob::{as_extension, expand_braces, fault, foreign_syntax, is_bare_name, is_glob, names_in},
+    },
+    text::folded,
 };
-use crate::{path::View, text::folded};
-
-/// Braces multiply, so a short pattern could otherwise stand for millions.
-const MAX_ALTERNATIVES: usize = 256;
 
 /// What patterns are compiled against.
 pub(in crate::policy) struct Compiler<'a> {
@@ -61,11 +60,10 @@ impl Compiler<'_> {
             Some(rest) => (Some(self.home.ok_or("there is no home directory for ~/ to stand for")?), rest),
             None => (reading.starts_with('/').then_some(Path::new("/")), reading),
         };
-        let names: Vec<&str> = rest.split('/').filter(|name| !["", "."].contains(name)).collect();
+        let names = names_in(rest);
         let Some(start) = start else {
-            let is_bare = !rest.trim_end_matches('/').contains('/');
             let anchor = match names[..] {
-                _ if is_bare => Anchor::AnyDepth,
+                _ if is_bare_name(rest) => Anchor::AnyDepth,
                 [first, _, ..] if loose && !is_glob(first) && !rest.starts_with("./") => Anchor::RootOrItsName,
                 _ => Anchor::Root,
             };
@@ -83,43 +81,4 @@ impl Compiler<'_> {
             .extend(followed.links.iter().chain([&followed.real]).map(|path| folded(path).into_owned().into()));
         Ok(patterns)
     }
-}
-
-/// What would make a pattern silently match nothing.
-fn fault(text: &str) -> Option<&'static str> {
-    Some(if text.is_empty() || text.contains('\0') {
-        "it must not be empty, or hold a NUL"
-    } else if text.contains('\\') {
-        "a backslash neither separates nor escapes, and a pattern is no regular expression; use / between names, \
-         * for any text, and [*] for a plain *"
-    } else if text == "~" {
-        "a bare ~ is unclear; write ~/ for the home directory, or ./~ for an entry of that name"
-    } else if text.starts_with('!') {
-        "! makes no exception; name only what the rule is for, or write ./! for a name that starts with !"
-    } else if text.trim() != text {
-        "it starts or ends with a space; take that out, or write [ ] if it is meant"
-    } else if text.starts_with('$') && text.contains('/') {
-        "variables are not expanded; write ~/ for the home directory, or [$] for a plain $"
-    } else if text.split('/').any(|name| name == "..") {
-        "`..` cannot match a real path; write the pattern from / or ~/"
-    } else {
-        return None;
-    })
-}
-
-/// `*.{log,tmp}` becomes `*.log` and `*.tmp`.
-fn expand_braces(text: &str, tidy: fn(&str) -> &str) -> Result<Vec<String>, String> {
-    const UNPAIRED: &str = "its braces are unpaired or nested; write choices as {a,b,c}, and ? for a plain brace";
-    let mut pieces = text.split('{');
-    let mut expanded = vec![pieces.next().unwrap_or("").to_owned()];
-    for piece in pieces {
-        let (choices, tail) = piece.split_once('}').ok_or(UNPAIRED)?;
-        let longer =
-            expanded.iter().flat_map(|head| choices.split(',').map(move |choice| [head, tidy(choice), tail].concat()));
-        expanded = longer.take(MAX_ALTERNATIVES + 1).collect();
-        if expanded.len() > MAX_ALTERNATIVES {
-            return Err(format!("its braces give more than {MAX_ALTERNATIVES} alternatives; use a wildcard for some"));
-        }
-    }
-    if expanded[0].contains('}') { Err(UNPAIRED.into()) } else { Ok(expanded) }
 }

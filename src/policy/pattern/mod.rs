@@ -1,7 +1,6 @@
 //! Glob patterns, matched a name at a time. No automaton is built, since that would slow the start of each call.
 
 mod compile;
-mod foreign;
 mod remarks;
 #[cfg(test)]
 mod tests;
@@ -10,7 +9,10 @@ use std::{borrow::Cow, path::Path};
 
 pub(super) use compile::Compiler;
 
-use crate::text::{folded, plain};
+use crate::{
+    path::glob::{is_glob, wildcard},
+    text::{folded, plain},
+};
 
 #[derive(Debug)]
 pub(super) struct Pattern {
@@ -128,13 +130,7 @@ impl Pattern {
 
 impl Segment {
     fn glob(name: &str, loose: bool) -> Result<Self, String> {
-        let glob = glob::Pattern::new(&name.replace("[^", "[!")).map_err(|error| {
-            if error.msg.contains("wildcards") {
-                "** must be a whole name; write * within a name, as in *.pem or src/**/*.pem"
-            } else {
-                "a [ is not closed; write [[] for a plain one"
-            }
-        })?;
+        let glob = wildcard(name)?;
         let literal = (loose && name.contains('[')).then(|| glob::Pattern::new(&plain(name).replace('[', "[[]")).ok());
         Ok(Self::Glob(glob, literal.flatten()))
     }
@@ -166,8 +162,4 @@ fn plain_outside_brackets(text: &str) -> String {
 fn with_root_name<'a>(path: &'a str, part: &str) -> Option<&'a str> {
     let root = path.strip_suffix(part)?.trim_end_matches('/');
     Some(&path[root.rfind('/')?..])
-}
-
-fn is_glob(name: &str) -> bool {
-    name.contains(['*', '?', '['])
 }

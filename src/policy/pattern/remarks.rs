@@ -5,11 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    foreign::{as_extension, foreign_syntax},
-    is_glob,
+use super::is_glob;
+use crate::{
+    path::glob::{as_extension, foreign_syntax},
+    policy::Policy,
+    text::shown,
+    tool::Effect,
 };
-use crate::{policy::Policy, text::shown, tool::Effect};
 
 impl Policy {
     pub(crate) fn remarks(&self) -> Vec<String> {

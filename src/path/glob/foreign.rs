@@ -3,7 +3,7 @@
 use crate::text::{ZERO_WIDTH, plain};
 
 /// What to write instead. Only sure signs count, since `Screenshot *.png` and `app/(auth)` are real names.
-pub(super) fn foreign_syntax(text: &str) -> Option<&'static str> {
+pub(crate) fn foreign_syntax(text: &str) -> Option<&'static str> {
     let (bare, brackets) = split_groups(&plain(text), '[', ']');
     let (outside, braces) = split_groups(&bare, '{', '}');
     let is_number = |text: &str| text.parse::<u64>().is_ok();
@@ -48,7 +48,7 @@ const EXTENSIONS: &str = "7z bak cer crt csv db der doc docx dump gpg gz jks jpe
                           xlsx yaml yml zip";
 
 /// `*.pem` for `.pem`, and for the regular expression `.*.pem`.
-pub(super) fn as_extension(text: &str) -> Option<String> {
+pub(crate) fn as_extension(text: &str) -> Option<String> {
     let (folder, name) = text.split_at(text.rfind('/').map_or(0, |slash| slash + 1));
     let ending = name.strip_prefix(".*.").or(name.strip_prefix('.'))?;
     EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)).then(|| format!("{folder}*.{ending}"))
