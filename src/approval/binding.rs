@@ -37,6 +37,8 @@ pub(crate) struct Proposal<'a> {
 /// How a call differs from the one that was shown.
 pub(crate) enum Difference {
     File(PathBuf),
+    /// A file that is unsaved work now, in a step that was shown to lose none.
+    Unsaved(PathBuf),
     Keep,
     /// The position of one that is new.
     Concern(usize),
@@ -50,6 +52,7 @@ impl Binding {
             call.update(json(&step.action));
             files.update(presence_flags(step));
             files.update(if proposal.keep.is_some() && step.loses_for_good() { "for good" } else { "" });
+            files.update(if step.loses_only_saved_work() { "saved" } else { "" });
             step.entry.iter().chain(&step.replaces).for_each(|stat| add_state(&mut files, "".as_ref(), stat));
             for folder in step.tree.iter().flat_map(|tree| &tree.folders) {
                 add_state(&mut files, folder.path.as_os_str(), &folder.stat);
@@ -83,6 +86,7 @@ impl Stakes {
             steps: Vec::new(),
             being_written,
             newest,
+            saved: (0..plan.steps.len()).filter(|&position| plan.steps[position].loses_only_saved_work()).collect(),
         };
         stakes.steps = plan.steps.iter().map(|step| stakes.hash(step)).collect();
         stakes
@@ -100,10 +104,13 @@ impl Stakes {
         let steps = &proposal.plan.steps;
         let differs = |(position, step): &(usize, &Step)| self.steps.get(*position) != Some(&self.hash(step));
         let changed = steps.iter().enumerate().find(differs).map(|(_, step)| step);
+        let saved = self.saved.iter().filter_map(|&position| steps.get(position));
         if proposal.keep != self.keep {
             Some(Difference::Keep)
         } else if let Some(step) = changed.or(steps.last().filter(|_| steps.len() != self.steps.len())) {
             Some(Difference::File(self.changed_file(step)))
+        } else if let Some(file) = saved.flat_map(Step::lost_files).find(|file| file.standing.is_unsaved_work()) {
+            Some(Difference::Unsaved(file.path()))
         } else {
             let is_new =
                 |(now, _): &(String, _)| !self.concern.iter().flat_map(|then| then.lines()).any(|then| then == now);

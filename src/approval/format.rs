@@ -83,6 +83,10 @@ struct StoredGrant {
     deletes: BTreeSet<StoredPath>,
     deletes_full_folders: BTreeSet<StoredPath>,
     deletes_for_good: BTreeSet<StoredPath>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    deletes_unsaved: BTreeSet<StoredPath>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    deletes_ignored: BTreeSet<StoredPath>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -137,6 +141,9 @@ pub(crate) struct Stakes {
     pub(super) being_written: Vec<WrittenFile>,
     /// The latest change time among the lost entries. An entry with a later one has changed since.
     pub(super) newest: i64,
+    /// The positions of the steps that were shown to lose no unsaved work, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) saved: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -7,7 +7,8 @@ use crate::{
     approval::{Difference, Proposal},
     audit::{Channel, Decider, Record},
     error::{Code, Error, Result},
-    plan::{Plan, Step},
+    git::Repositories,
+    plan::{Plan, Step, Survey},
     policy::Basis,
     sys::Dirs,
     text::shown,
@@ -56,6 +57,10 @@ impl Gate {
         let rules = self.rules.current()?;
         let (mut plan, mut dirs) = operation.plan(self, &rules, caller.monitor);
         let grants = self.grants.of(caller.requester);
+        let mut git = Repositories::default();
+        if let Some(survey) = rules.judge.survey_for(&plan, &grants) {
+            plan.survey(survey, &mut git, &rules.bounds.roots);
+        }
         self.choose_what_to_keep(operation, &rules, &mut plan, &mut dirs, NewStore::Assume);
         let mut verdict = operation.verdict(&rules, &plan, &grants);
         // Only making a store shows whether it is private, and a person must not be promised one that is not.
@@ -64,6 +69,9 @@ impl Gate {
             verdict = operation.verdict(&rules, &plan, &grants);
         }
         let effect = verdict.effect;
+        if plan.failure.is_none() && (effect == Effect::Ask || operation.is_dry_run()) {
+            plan.survey(Survey::Losses, &mut git, &rules.bounds.roots);
+        }
 
         // If a rule denies the call, that is reported and not what the planner found, so that a refusal does not
         // reveal whether a file exists.
@@ -147,6 +155,9 @@ impl JudgedPlan {
         };
         match consent.stakes.difference(judged.proposal(consent.requester, consent.tool)) {
             Some(Difference::File(path)) => Err(changed(&shown(path))),
+            Some(Difference::Unsaved(path)) => {
+                Err(changed("what git has").and(format_args!("{} is unsaved work now", shown(path))))
+            }
             Some(Difference::Keep) => {
                 Err(changed("what can be kept, by the policy's `keep` or the room in the trash,"))
             }

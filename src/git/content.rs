@@ -4,7 +4,7 @@ use std::{io::Read, path::Path};
 
 use gix_hash::ObjectId;
 
-use crate::sys::{Kind, Stat, files::open_at_once};
+use crate::sys::{Dir, Kind, Stat, files::open_at_once};
 
 /// Whether the entry at `path` is still the one with `stat`, and holds exactly `blob`.
 pub(super) fn equals(path: &Path, stat: &Stat, blob: ObjectId) -> bool {
@@ -16,7 +16,8 @@ fn id_of(path: &Path, stat: &Stat, hash: gix_hash::Kind) -> Option<ObjectId> {
     hasher.update(&gix_object::encode::loose_header(gix_object::Kind::Blob, stat.size));
     if stat.kind == Kind::Symlink {
         hasher.update(path.read_link().ok()?.as_os_str().as_encoded_bytes());
-        return hasher.try_finalize().ok();
+        let now = Dir::open(path.parent()?).ok()?.stat(path.file_name()?).ok()??;
+        return (*now == **stat).then(|| hasher.try_finalize().ok())?;
     }
     let mut file = open_at_once(path).ok()?;
     let (mut buffer, mut left) = (vec![0; stat.size.min(1 << 17) as usize], stat.size);

@@ -10,6 +10,7 @@ mod settings;
 mod state;
 #[cfg(test)]
 mod tests;
+mod unpushed;
 
 use std::{
     ffi::OsStr,
@@ -19,10 +20,12 @@ use std::{
 use folder::{Folder, WorkTree};
 use repository::Repository;
 pub use state::State;
+#[allow(unused_imports)]
+pub(crate) use unpushed::Unpushed;
 
 use crate::sys::{Stat, below, paths::TOP};
 
-const DOT_GIT: &str = ".git";
+pub(crate) const DOT_GIT: &str = ".git";
 /// How many repositories stay open through a [`Repositories::refresh`].
 const MAX_KEPT_OPEN: usize = 8;
 
@@ -63,6 +66,11 @@ impl Repositories {
     /// The real paths that the repository of the entry at `path` cannot do without.
     pub(crate) fn storage_of(&mut self, path: &Path) -> &[PathBuf] {
         self.in_repository(path).map_or(&[], |(_, repository)| repository.storage())
+    }
+
+    /// The same for every repository that has been asked about.
+    pub(crate) fn all_storage(&self) -> impl Iterator<Item = &PathBuf> {
+        self.open.iter().flat_map(Repository::storage)
     }
 
     /// Forgets every folder. A repository's index and trees are read again only if they have changed.

@@ -45,7 +45,7 @@ impl Repository {
         let entry = top.join(DOT_GIT);
         let dot_git = Stat::of_path(&entry).ok()?;
         let git_dir = match dot_git.kind {
-            Kind::Directory => entry.clone(),
+            Kind::Directory => entry,
             Kind::File => gix_discover::path::from_gitdir_file(&entry).ok()?,
             _ => return None,
         };
@@ -58,7 +58,7 @@ impl Repository {
         let objects = open_objects(&common_dir, settings.hash)?;
         let object_dirs =
             objects.store_ref().alternate_db_paths().ok()?.into_iter().chain([common_dir.join("objects")]);
-        let mut storage = vec![entry, git_dir.clone(), common_dir.clone()];
+        let mut storage = vec![git_dir.clone(), common_dir.clone()];
         storage.extend(object_dirs.filter_map(|folder| folder.canonicalize().ok()));
         storage.dedup();
         let index = Index::at(git_dir.join("index"), settings.hash);

@@ -4,6 +4,8 @@ mod checks;
 mod folder_times;
 mod planner;
 mod scanner;
+#[allow(dead_code)]
+mod survey;
 mod tree;
 
 use std::{
@@ -15,6 +17,8 @@ use std::{
 
 pub(crate) use folder_times::{EarlierTimes, FolderTime};
 pub(crate) use planner::{KeptVersion, Planner, Purged, Recorded, Restoration, Reversal, UndoStep};
+#[allow(unused_imports)]
+pub(crate) use survey::{LostFile, Standing, Standings, Survey};
 pub(crate) use tree::{Entry, Folder, Tree, within};
 
 pub(crate) use crate::tool::{Action, Verb};
@@ -49,6 +53,8 @@ pub(crate) struct Plan {
     unsearched: Vec<PathBuf>,
     /// Where the first few entries that it takes are on disk now.
     sources: Vec<PathBuf>,
+    /// How much git has been asked about its steps.
+    surveyed: Option<Survey>,
 }
 
 /// An action, and what was found where it acts.
@@ -82,6 +88,7 @@ pub(crate) struct Step {
     /// The permissions of a folder that is made, if not the usual ones.
     pub(crate) mode: Option<u32>,
     pub(crate) keeping: Keeping,
+    pub(crate) git: Standings,
 }
 
 /// What becomes of the entry that a step destroys.
@@ -149,6 +156,7 @@ impl Step {
             old_path: None,
             mode: None,
             keeping: Keeping::No,
+            git: Standings::default(),
         }
     }
 
@@ -193,9 +201,15 @@ impl Step {
     /// Every entry that the step destroys, with its folder and name relative to the lost path.
     /// Both are empty for the lost entry itself.
     pub(crate) fn lost_entries(&self) -> impl Iterator<Item = ((&Path, &OsStr), &Stat)> {
-        let top = self.loss().map(|(_, stat)| ((Path::new(""), OsStr::new("")), stat));
-        let tree = self.tree.as_ref().filter(|_| self.action.class() == ActionClass::Delete);
-        let inner = tree.into_iter().flat_map(|tree| tree.entries());
+        let replaced = self.loss().and(self.replaces.as_ref()).map(|stat| ((Path::new(""), OsStr::new("")), stat));
+        let is_delete = self.action.class() == ActionClass::Delete;
+        replaced.into_iter().chain(is_delete.then(|| self.entries()).into_iter().flatten())
+    }
+
+    /// The entry that the step takes and all that it holds, in the form of [`Step::lost_entries`].
+    pub(crate) fn entries(&self) -> impl Iterator<Item = ((&Path, &OsStr), &Stat)> {
+        let top = self.entry.as_ref().map(|stat| ((Path::new(""), OsStr::new("")), stat));
+        let inner = self.tree.iter().flat_map(|tree| tree.entries());
         top.into_iter().chain(inner.map(|(folder, entry)| ((folder, &*entry.name), &entry.stat)))
     }
 

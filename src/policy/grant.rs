@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeSet, fmt, path::Path};
 
+use super::condition::Subject;
 use crate::{
     path::parent,
-    plan::{Plan, Step},
+    plan::{Plan, Standing, Step},
     sys::Kind,
     text::{StoredPath, counted, shown},
     tool::ActionClass,
@@ -21,6 +22,10 @@ pub(crate) struct Grant {
     pub(crate) deletes_full_folders: BTreeSet<StoredPath>,
     /// Those of them in which it showed a file being lost for good.
     pub(crate) deletes_for_good: BTreeSet<StoredPath>,
+    /// Those of them in which it showed the loss of unsaved work.
+    pub(crate) deletes_unsaved: BTreeSet<StoredPath>,
+    /// Those of them in which it showed the loss of ignored files other than build output.
+    pub(crate) deletes_ignored: BTreeSet<StoredPath>,
 }
 
 impl Grant {
@@ -40,22 +45,32 @@ impl Grant {
                 grant.deletes.insert(folder());
                 grant.deletes_full_folders.extend(is_full_folder(step).then(folder));
                 grant.deletes_for_good.extend((loses_a_file_for_good(step)).then(folder));
+                grant.deletes_unsaved.extend(step.loses_unsaved_work().then(folder));
+                grant.deletes_ignored.extend(step.git.lost.iter().any(Standing::is_ignored_data).then(folder));
             }
         }
         grant
     }
 
     /// Whether it covers doing `class` to the entry that `step` has at `path`, or to one inside it.
-    pub(super) fn covers(&self, class: ActionClass, step: &Step, path: &Path) -> bool {
+    pub(super) fn covers(&self, class: ActionClass, step: &Step, path: &Path, subject: Subject) -> bool {
         let is_full = class == step.action.class() && is_full_folder(step);
         if class == ActionClass::Write {
             return self.writes_in(parent(path)) && (self.moves_full_folders || !is_full);
         }
+        let (is_unsaved, is_ignored) = match subject {
+            Subject::File(Some(it)) if it.state.is_some() => (it.is_unsaved_work(), it.is_ignored_data()),
+            Subject::File(_) => (true, true),
+            Subject::Folder(_) | Subject::Absent => (false, false),
+        };
         // Where a full folder may be deleted, so may entries at any depth.
         path.ancestors().skip(1).enumerate().any(|(level, folder)| {
             let folder = StoredPath(folder.into());
             let folders = if level == 0 && !is_full { &self.deletes } else { &self.deletes_full_folders };
-            folders.contains(&folder) && (self.deletes_for_good.contains(&folder) || !loses_a_file_for_good(step))
+            folders.contains(&folder)
+                && (self.deletes_for_good.contains(&folder) || !loses_a_file_for_good(step))
+                && (self.deletes_unsaved.contains(&folder) || !is_unsaved)
+                && (self.deletes_ignored.contains(&folder) || !is_ignored)
         })
     }
 
@@ -65,6 +80,12 @@ impl Grant {
             && other.deletes.is_subset(&self.deletes)
             && other.deletes_full_folders.is_subset(&self.deletes_full_folders)
             && other.deletes_for_good.is_subset(&self.deletes_for_good)
+            && other.deletes_unsaved.is_subset(&self.deletes_unsaved)
+            && other.deletes_ignored.is_subset(&self.deletes_ignored)
+    }
+
+    pub(super) fn covers_deletes(&self) -> bool {
+        !self.deletes.is_empty()
     }
 
     fn writes_in(&self, folder: &Path) -> bool {
@@ -109,7 +130,19 @@ impl fmt::Display for Grant {
                 "for good only where this request loses a file for good",
                 "for good",
             );
-            format!("{} in {}{others}, {reach}, {keeping}", ActionClass::Delete, shown(folder))
+            let unsaved = words(
+                &self.deletes_unsaved,
+                "no unsaved work",
+                "unsaved work only where this request loses some",
+                "unsaved work included",
+            );
+            let ignored = words(
+                &self.deletes_ignored,
+                "",
+                ", ignored files where this request loses some",
+                ", ignored files included",
+            );
+            format!("{} in {}{others}, {reach}, {keeping}, {unsaved}{ignored}", ActionClass::Delete, shown(folder))
         });
         f.write_str(&writes.into_iter().chain(deletes).collect::<Vec<_>>().join("; and "))
     }

@@ -6,11 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Basis, Grant, Pattern, Policy, Rule, Verdict, built_in};
+use super::{Basis, Grant, Pattern, Policy, Rule, Verdict, built_in, condition::Subject};
 use crate::{
     Effect,
+    git::State,
     path::Root,
-    plan::{Keeping, Plan, Step},
+    plan::{Keeping, Plan, Step, Survey},
     sys::{Kind, Stat, below},
     text::folded,
     tool::ActionClass::{self, Delete, Write},
@@ -45,6 +46,8 @@ struct JudgedPath<'a> {
     given: Option<PathBuf>,
     is_link: bool,
     is_in_deleted_folder: bool,
+    /// What would be written, and what would be deleted.
+    subjects: [Subject; 2],
 }
 
 impl Judge {
@@ -59,12 +62,50 @@ impl Judge {
         }
     }
 
+    /// How much git must be asked before the plan can be judged. `None` if neither a rule nor a grant depends on it.
+    pub(crate) fn survey_for(&self, plan: &Plan, grants: &[Grant]) -> Option<Survey> {
+        if grants.iter().any(Grant::covers_deletes) {
+            return Some(Survey::MovedStates);
+        }
+        let conditional = self.policy.rules.iter().filter(|rule| rule.condition.is_set());
+        let touching = conditional.filter(|rule| plan.steps.iter().any(|step| self.may_cover(rule, step)));
+        let survey = |rule: &Rule| {
+            // A move never makes a file committed, so such a rule cannot make it easier to delete.
+            let is_for_committed = |states| rule.effect == Effect::Allow && states == [State::Committed];
+            match rule.condition.states.as_deref() {
+                Some(states) if rule.actions.contains(&Write) || !is_for_committed(states) => Survey::MovedStates,
+                _ if rule.condition.is_build_output.is_some() => Survey::MovedOutput,
+                _ => Survey::Losses,
+            }
+        };
+        touching.map(survey).max()
+    }
+
+    /// Whether one of the rule's patterns matches any path of the step.
+    fn may_cover(&self, rule: &Rule, step: &Step) -> bool {
+        let others = [&step.old_path, &step.given_source, &step.given_destination];
+        let tops = step.action.paths().chain(others.into_iter().flatten().map(PathBuf::as_path));
+        let origins = step.origins.iter().map(|origin| origin.path.clone());
+        let with_entries = |top: &Path| {
+            let (top, inner) = (top.to_owned(), step.tree.iter().flat_map(|tree| tree.entries()));
+            std::iter::once(top.clone()).chain(inner.map(move |(folder, entry)| top.join(folder.join(&entry.name))))
+        };
+        tops.flat_map(with_entries).chain(origins).any(|path| {
+            let spelling = path.to_string_lossy();
+            rule.patterns.iter().any(|pattern| match rule.effect {
+                Effect::Allow => self.covers_exactly(pattern, &spelling),
+                _ => self.covers_loosely(pattern, &spelling, &folded(&*spelling)),
+            })
+        })
+    }
+
     pub(crate) fn verdict(&self, plan: &Plan, grants: &[Grant]) -> Verdict<'_> {
         let mut verdict = Verdict { effect: Effect::Allow, basis: Basis::NoRule, subject: None, concerns: Vec::new() };
         for step in &plan.steps {
-            self.judge_entry(step, None, step.entry.as_ref(), grants, &mut verdict);
-            for (folder, entry) in step.tree.iter().flat_map(|tree| tree.entries()) {
-                self.judge_entry(step, Some(&folder.join(&entry.name)), Some(&entry.stat), grants, &mut verdict);
+            self.judge_entry(step, 0, None, step.entry.as_ref(), grants, &mut verdict);
+            for ((folder, entry), position) in step.tree.iter().flat_map(|tree| tree.entries()).zip(1..) {
+                let inner = folder.join(&entry.name);
+                self.judge_entry(step, position, Some(&inner), Some(&entry.stat), grants, &mut verdict);
             }
             let loss_if = |keeping| step.loss().filter(|_| step.keeping == keeping).map(|(path, _)| path.to_owned());
             let doubts = [
@@ -87,30 +128,45 @@ impl Judge {
     pub(crate) fn keeps_loss_of(&self, step: &Step) -> bool {
         let paths =
             step.loss().map(|(path, _)| path).into_iter().chain(step.origins.iter().map(|origin| &*origin.path));
-        !paths.into_iter().all(|path| self.is_unkept(path))
+        let subjects =
+            || step.lost_entries().enumerate().map(|(at, (_, stat))| Subject::of(Some(stat), step.git.lost.get(at)));
+        !paths.into_iter().all(|path| self.is_unkept(path, subjects))
     }
 
-    fn is_unkept(&self, real: &Path) -> bool {
-        self.is_covered_exactly(&self.policy.unkept, real)
+    fn is_unkept<I: Iterator<Item = Subject>>(&self, real: &Path, subjects: impl Fn() -> I) -> bool {
+        self.policy.unkept.iter().any(|(pattern, condition)| {
+            self.covers_exactly(pattern, &real.to_string_lossy())
+                && (!condition.is_set() || subjects().all(|subject| condition.holds(subject, true)))
+        })
     }
 
     /// Whether the policy's `unguarded` covers a real path.
     #[allow(dead_code, reason = "for the supervisor of a command")]
     pub(crate) fn is_unguarded(&self, real: &Path) -> bool {
-        self.is_covered_exactly(&self.policy.unguarded, real)
+        self.policy.unguarded.iter().any(|pattern| self.covers_exactly(pattern, &real.to_string_lossy()))
     }
 
-    fn is_covered_exactly(&self, patterns: &[Pattern], real: &Path) -> bool {
-        patterns.iter().any(|pattern| {
-            let real = real.to_string_lossy();
-            pattern.covers(&real, parts_below(&real, &self.exact_roots), false)
-        })
+    /// As an allow pattern matches.
+    fn covers_exactly(&self, pattern: &Pattern, real: &str) -> bool {
+        pattern.covers(real, parts_below(real, &self.exact_roots), false)
     }
 
-    /// Judges the step's own entry, or the one at `inner` in its tree.
+    /// As a deny or ask pattern matches.
+    fn covers_loosely(&self, pattern: &Pattern, spelling: &str, folded: &str) -> bool {
+        let (text, roots) =
+            if pattern.is_folded { (folded, &self.folded_roots) } else { (spelling, &self.loose_roots) };
+        pattern.covers(text, self.loose_parts(text, roots), self.loose_roots.is_empty())
+    }
+
+    fn loose_parts<'a>(&self, text: &'a str, roots: &'a [PathBuf]) -> impl Iterator<Item = &'a str> + use<'a> {
+        parts_below(text, roots).chain(self.loose_roots.is_empty().then_some(text))
+    }
+
+    /// Judges the step's own entry, or the one at `inner` in its tree. `position` counts them from 0.
     fn judge_entry<'a>(
         &'a self,
         step: &Step,
+        position: usize,
         inner: Option<&Path>,
         stat: Option<&Stat>,
         grants: &[Grant],
@@ -119,15 +175,21 @@ impl Judge {
         let class = step.action.class();
         let is_link = |stat: Option<&Stat>| stat.is_some_and(|stat| stat.kind == Kind::Symlink);
         let extended = |path: &Path| inner.map_or_else(|| path.to_owned(), |inner| path.join(inner));
-        let locate = |real: &Path, given: &Option<PathBuf>| JudgedPath {
+        let moved = step.git.moved.get(position);
+        let before =
+            Subject::of(stat, if class == Delete { step.git.lost.get(position) } else { moved.map(|it| &it[0]) });
+        let after = Subject::of(stat, moved.map(|it| &it[1]));
+        let locate = |real: &Path, given: &Option<PathBuf>, deleted| JudgedPath {
+            subjects: [before, deleted],
             step,
             real: extended(real),
             given: given.as_deref().map(extended),
             is_link: is_link(stat),
             is_in_deleted_folder: inner.is_some() && class == Delete,
         };
-        let source = step.action.source().or(step.old_path.as_deref()).map(|real| locate(real, &step.given_source));
-        let destination = step.action.destination().map(|real| locate(real, &step.given_destination));
+        let source =
+            step.action.source().or(step.old_path.as_deref()).map(|real| locate(real, &step.given_source, before));
+        let destination = step.action.destination().map(|real| locate(real, &step.given_destination, after));
         let mut weigh = |finding, class, path: &JudgedPath<'_>| verdict.weigh(finding, step.index, class, &path.real);
 
         let on_source = source.as_ref().map(|source| (source, self.findings(source, grants).1));
@@ -138,7 +200,9 @@ impl Judge {
             let (on_real, findings) = self.findings(destination, grants);
             weigh(findings[Write], Write, destination);
             if inner.is_none() && step.replaces.is_some() {
-                weigh(findings[Delete], Delete, destination);
+                let replaced = Subject::of(step.replaces.as_ref(), step.git.lost.first());
+                let replaced = locate(&destination.real, &step.given_destination, replaced);
+                weigh(self.findings(&replaced, grants).1[Delete], Delete, destination);
             }
             // A move must not make a file easier to delete. A later delete can name the real path, so that one counts.
             if let Some((source, before)) = on_source
@@ -146,9 +210,8 @@ impl Judge {
             {
                 weigh(before[Delete], Delete, source);
             }
-            if let Some(source) =
-                source.as_ref().filter(|source| self.is_unkept(&destination.real) && !self.is_unkept(&source.real))
-            {
+            let is_unkept = |path: &JudgedPath<'_>| self.is_unkept(&path.real, || [path.subject(Delete)].into_iter());
+            if let Some(source) = source.as_ref().filter(|source| is_unkept(destination) && !is_unkept(source)) {
                 weigh(Finding::ask(Basis::LeavesKeep), Write, source);
             }
         }
@@ -173,7 +236,7 @@ impl Judge {
         let mut findings = Findings([Write, Delete].map(|class| self.by_grants(class, path, grants)));
         // The first rule that allows is the one to cite, even where a grant allows too.
         for (rule, pattern) in self.allowing(&real) {
-            for &class in &rule.actions {
+            for class in rule.classes_on(path) {
                 if !matches!(findings[class].basis, Basis::Rule { .. }) {
                     findings.0[class as usize] = rule.finding(pattern);
                 }
@@ -189,7 +252,7 @@ impl Judge {
 
     /// What holds where no rule matches.
     fn by_grants(&self, class: ActionClass, path: &JudgedPath<'_>, grants: &[Grant]) -> Finding<'_> {
-        let is_granted = grants.iter().any(|grant| grant.covers(class, path.step, &path.real));
+        let is_granted = grants.iter().any(|grant| grant.covers(class, path.step, &path.real, path.subject(class)));
         if is_granted {
             Finding { effect: Effect::Allow, basis: Basis::Remembered }
         } else {
@@ -198,26 +261,21 @@ impl Judge {
     }
 
     fn allowing<'a>(&'a self, real: &str) -> impl Iterator<Item = (&'a Rule, &'a Pattern)> {
-        (self.patterns(|effect| effect == Effect::Allow))
-            .filter(move |(_, pattern)| pattern.covers(real, parts_below(real, &self.exact_roots), false))
+        (self.patterns(|effect| effect == Effect::Allow)).filter(move |(_, pattern)| self.covers_exactly(pattern, real))
     }
 
     /// Applies the deny, ask and built-in rules to one spelling of a path.
     fn restrict<'a>(&'a self, findings: &mut Findings<'a>, spelling: &str, real: &str, path: &JudgedPath<'_>) {
-        let rootless = self.loose_roots.is_empty();
         let folded = folded(spelling);
-        let parts = |text, roots| parts_below(text, roots).chain(rootless.then_some(text));
         for (rule, pattern) in self.patterns(|effect| effect != Effect::Allow) {
-            let (text, roots) =
-                if pattern.is_folded { (&*folded, &self.folded_roots) } else { (spelling, &self.loose_roots) };
-            if pattern.covers(text, parts(text, roots), rootless) {
-                rule.actions.iter().for_each(|&class| findings.tighten(class, rule.finding(pattern)));
+            if self.covers_loosely(pattern, spelling, &folded) {
+                rule.classes_on(path).for_each(|class| findings.tighten(class, rule.finding(pattern)));
             }
         }
         let built_in_names = |part| built_in::names_in(part, path.is_link, path.is_in_deleted_folder);
-        for name in parts(&folded, &self.folded_roots).flat_map(built_in_names) {
+        for name in self.loose_parts(&folded, &self.folded_roots).flat_map(built_in_names) {
             for class in [Write, Delete] {
-                let mut allowing = self.allowing(real).filter(|(rule, _)| rule.actions.contains(&class));
+                let mut allowing = self.allowing(real).filter(|(rule, _)| rule.classes_on(path).any(|it| it == class));
                 if !allowing.any(|(_, pattern)| built_in::is_lifted_by(name, pattern)) {
                     findings.tighten(class, Finding::ask(Basis::BuiltIn(name)));
                 }
@@ -237,9 +295,22 @@ fn parts_below<'a>(path: &'a str, roots: &'a [PathBuf]) -> impl Iterator<Item = 
     parts.map(|part| &path[path.len() - part.as_os_str().len()..])
 }
 
+impl JudgedPath<'_> {
+    fn subject(&self, class: ActionClass) -> Subject {
+        self.subjects[class as usize]
+    }
+}
+
 impl Rule {
+    /// Those of its actions for which its condition holds.
+    fn classes_on(&self, path: &JudgedPath<'_>) -> impl Iterator<Item = ActionClass> {
+        let holds = |class: &ActionClass| self.condition.holds(path.subject(*class), self.effect == Effect::Allow);
+        self.actions.iter().copied().filter(holds)
+    }
+
     fn finding<'a>(&'a self, pattern: &'a Pattern) -> Finding<'a> {
-        let basis = Basis::Rule { line: self.line, pattern: &pattern.text, reason: self.reason.as_deref() };
+        let (condition, reason) = (&self.condition, self.reason.as_deref());
+        let basis = Basis::Rule { line: self.line, pattern: &pattern.text, condition, reason };
         Finding { effect: self.effect, basis }
     }
 }

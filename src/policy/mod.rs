@@ -1,6 +1,7 @@
 //! The user's rules, and the verdict they give on a plan. Judging does no I/O.
 
 mod built_in;
+mod condition;
 mod file;
 mod grant;
 mod judge;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::{collections::BTreeSet, fmt, path::PathBuf};
 
+use condition::Condition;
 pub(crate) use file::{ApproverCommand, PolicyFile, Settings, starter};
 pub(crate) use grant::Grant;
 pub(crate) use judge::Judge;
@@ -25,7 +27,7 @@ pub(crate) struct Policy {
     pub(crate) settings: Settings,
     rules: Vec<Rule>,
     /// The patterns of the rules that say `keep = false`. They loosen, so they match as strictly as allow patterns.
-    unkept: Vec<Pattern>,
+    unkept: Vec<(Pattern, Condition)>,
     /// What a supervised command may lose unasked and unkept. These loosen too.
     unguarded: Vec<Pattern>,
     /// The links that absolute patterns lead through, and the paths they name, folded.
@@ -37,6 +39,7 @@ struct Rule {
     effect: Effect,
     actions: Vec<ActionClass>,
     patterns: Vec<Pattern>,
+    condition: Condition,
     reason: Option<String>,
     line: usize,
 }
@@ -83,6 +86,7 @@ pub(crate) enum Basis<'a> {
     Rule {
         line: usize,
         pattern: &'a str,
+        condition: &'a Condition,
         reason: Option<&'a str>,
     },
     BuiltIn(&'static str),
@@ -108,8 +112,8 @@ pub(crate) enum Basis<'a> {
 impl fmt::Display for Basis<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Rule { line, pattern, reason } => {
-                write!(f, "the rule on line {line} matches \"{}\"", shown(pattern))?;
+            Self::Rule { line, pattern, condition, reason } => {
+                write!(f, "the rule on line {line} matches \"{}\"{condition}", shown(pattern))?;
                 reason.map_or(Ok(()), |reason| write!(f, ": {reason}"))
             }
             Self::BuiltIn(name) => write!(f, "a built-in rule asks about {name}"),

@@ -157,7 +157,7 @@ fn a_yes_that_risked_no_data_lets_no_file_go_for_good() {
     world.mkdir("empty");
     world.symlink("link", "thesis");
     let mut client = world.serve_with_forms(Era::Stateless);
-    client.call_answering(&delete_file("empty"), always()).ok();
-    client.call(&delete_file("link")).ok();
+    client.call_answering(&delete_file("link"), always()).ok();
+    client.call(&delete_file("empty")).ok();
     client.assert_asks(&delete_file("thesis"));
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use toml::{Spanned, de::Deserializer};
 use written::{Strings, Written, WrittenRule};
 
-use super::{Pattern, Policy, Rule, pattern::Compiler};
+use super::{Condition, Pattern, Policy, Rule, pattern::Compiler};
 use crate::{
     error::{Code, Error, Result},
     path::{PathBases, View, parent},
@@ -173,9 +173,14 @@ impl<'a> PolicyFile<'a> {
         bytes.map(|size| size.0).ok_or_else(fault)
     }
 
-    fn rule(&self, rule: Spanned<WrittenRule>, compiler: &mut Compiler<'_>, unkept: &mut Vec<Pattern>) -> Result<Rule> {
+    fn rule(
+        &self,
+        rule: Spanned<WrittenRule>,
+        compiler: &mut Compiler<'_>,
+        unkept: &mut Vec<(Pattern, Condition)>,
+    ) -> Result<Rule> {
         let start = rule.span().start;
-        let WrittenRule { effect, actions, paths, reason, keep } = rule.into_inner();
+        let WrittenRule { effect, actions, paths, reason, keep, git, build_output } = rule.into_inner();
         let effect = written::effect(effect.get_ref()).map_err(|cause| self.fault(effect.span().start, cause))?;
         let action = |(offset, action)| written::action(action).map_err(|cause| self.fault(offset, cause));
         let actions = match &actions {
@@ -186,6 +191,12 @@ impl<'a> PolicyFile<'a> {
         if paths.is_empty() || actions.is_empty() {
             return Err(self.fault(start, "a rule with empty `paths` or `actions` would match nothing"));
         }
+        let state = |(offset, state)| written::git_state(state).map_err(|cause| self.fault(offset, cause));
+        let states = git.as_ref().map(|git| Strings::each(git).into_iter().map(state).collect()).transpose()?;
+        if let Some(git) = git.filter(|_| states.as_ref().is_some_and(Vec::is_empty)) {
+            return Err(self.fault(git.span().start, "a rule with an empty `git` would match no file"));
+        }
+        let condition = Condition { states, is_build_output: build_output };
         let keeps_nothing = keep.filter(|keep| !keep.get_ref());
         if let Some(keep) =
             keeps_nothing.as_ref().filter(|_| effect == Effect::Deny || !actions.contains(&ActionClass::Delete))
@@ -199,10 +210,18 @@ impl<'a> PolicyFile<'a> {
             let bad = |cause| self.bad_pattern(offset, path, cause);
             patterns.extend(compiler.compile(path, effect != Effect::Allow).map_err(bad)?);
             if keeps_nothing.is_some() {
-                unkept.extend(compiler.compile(path, false).map_err(bad)?);
+                let exact = compiler.compile(path, false).map_err(bad)?;
+                unkept.extend(exact.into_iter().map(|pattern| (pattern, condition.clone())));
             }
         }
-        Ok(Rule { effect, actions, patterns, reason: reason.as_deref().map(one_line), line: self.line(start) })
+        Ok(Rule {
+            effect,
+            actions,
+            patterns,
+            condition,
+            reason: reason.as_deref().map(one_line),
+            line: self.line(start),
+        })
     }
 
     fn bad_pattern(&self, offset: usize, pattern: &str, cause: String) -> Error {

@@ -9,6 +9,7 @@ use serde::{
 use toml::Spanned;
 
 use crate::{
+    git::State,
     text::typed::likely_slip,
     tool::{ActionClass, Effect},
 };
@@ -39,6 +40,8 @@ pub(super) struct WrittenRule {
     pub(super) paths: Spanned<Strings>,
     pub(super) reason: Option<String>,
     pub(super) keep: Option<Spanned<bool>>,
+    pub(super) git: Option<Spanned<Strings>>,
+    pub(super) build_output: Option<bool>,
 }
 
 /// A list of strings, or one string without the brackets.
@@ -98,6 +101,19 @@ pub(super) fn action(text: &str) -> Result<ActionClass, String> {
     }
 }
 
+pub(super) fn git_state(text: &str) -> Result<State, String> {
+    match text.trim().to_lowercase().as_str() {
+        "committed" => Ok(State::Committed),
+        "modified" => Ok(State::Modified),
+        "untracked" => Ok(State::Untracked),
+        "ignored" => Ok(State::Ignored),
+        "none" => Ok(State::None),
+        _ => Err(format!(
+            r#""{text}" is no state in git; write "committed", "modified", "untracked", "ignored" or "none""#
+        )),
+    }
+}
+
 /// The next step for a line that the parser refused with `message`.
 pub(super) fn advice(line: &str, message: &str) -> Option<&'static str> {
     let line = line.trim();
@@ -112,7 +128,7 @@ pub(super) fn advice(line: &str, message: &str) -> Option<&'static str> {
         _ if message.contains("unknown field") && message.contains("`effect`, `actions`") => {
             "a setting for the whole policy goes above the first [[rule]]"
         }
-        "effect" | "actions" | "paths" | "reason"
+        "effect" | "actions" | "paths" | "reason" | "git" | "build_output"
             if message.contains("unknown field") || message.contains("duplicate") =>
         {
             "each rule starts with a [[rule]] line of its own"
@@ -125,9 +141,10 @@ pub(super) fn advice(line: &str, message: &str) -> Option<&'static str> {
         "keep" | "approval_ttl" | "approval_wait" if message.contains("invalid type") => {
             r#"write a duration with its unit, such as "90s" or "7d", or leave the key out"#
         }
+        "git" if message.contains("invalid type") => r#"write a list of states, such as git = ["committed"]"#,
         "version" if message.contains("invalid type") => "write version = 1",
         "approver" if message.contains("invalid type") => "write a list: the program, and then each argument",
-        "ask_in_host" | "unattended" | "current_project" if !message.contains("duplicate") => {
+        "ask_in_host" | "unattended" | "build_output" | "current_project" if !message.contains("duplicate") => {
             "write true or false, without quotes"
         }
         _ if value.is_none() && !is_table && line.starts_with(char::is_alphabetic) => {

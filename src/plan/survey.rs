@@ -1,0 +1,209 @@
+//! Asks git about the entries that a plan loses or moves.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::Bound,
+    path::{Path, PathBuf},
+};
+
+use super::{Plan, Step};
+use crate::{
+    git::{DOT_GIT, Repositories, State},
+    path::Root,
+    sys::{Identity, Stat, below},
+};
+
+/// How much is asked. Each includes the ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Survey {
+    Losses,
+    /// Whether what moves is build output, before and after.
+    MovedOutput,
+    /// The states of what moves, before and after.
+    MovedStates,
+}
+
+/// What git knows of one entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Standing {
+    /// `None` for a folder, and where it was not asked.
+    pub(crate) state: Option<State>,
+    pub(crate) is_build_output: bool,
+    /// It is part of a repository, or is committed to one that the call takes away. Its state is then `None`.
+    pub(crate) goes_with_repository: bool,
+    /// It only says where the repository of a linked worktree or a submodule is.
+    pub(crate) is_git_file: bool,
+}
+
+impl Standing {
+    /// Build output is nobody's work, even where git has not been told to ignore it.
+    pub(crate) fn is_unsaved_work(&self) -> bool {
+        !self.is_build_output && !self.is_git_file && self.state.is_some_and(State::is_unsaved)
+    }
+
+    /// Ignored, and not known to be made by a build: it may be `.env` or a database.
+    pub(crate) fn is_ignored_data(&self) -> bool {
+        !self.is_build_output && self.state == Some(State::Ignored)
+    }
+}
+
+/// What git knows of a step's entries. Each list is empty until it is asked for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Standings {
+    /// In the order of [`Step::lost_entries`].
+    pub(crate) lost: Vec<Standing>,
+    /// Before and after the step, in the order of [`Step::entries`].
+    pub(crate) moved: Vec<[Standing; 2]>,
+    /// Where lost entries are on disk, if earlier steps move them, by their position in `lost`.
+    pub(crate) moved_from: HashMap<usize, PathBuf>,
+}
+
+impl Plan {
+    /// Fills in each step's [`Standings`].
+    pub(crate) fn survey(&mut self, survey: Survey, git: &mut Repositories, roots: &[Root]) {
+        if self.is_purge || self.surveyed >= Some(survey) {
+            return;
+        }
+        let mut surveyor = Surveyor { git, roots, on_disk: HashMap::new(), taken: BTreeSet::new() };
+        let last_asked = self.steps.iter().rposition(|step| survey > Survey::Losses || step.loss().is_some());
+        for (position, step) in self.steps.iter_mut().take(last_asked.map_or(0, |last| last + 1)).enumerate() {
+            step.git = surveyor.step(step, survey);
+            if Some(position) != last_asked {
+                surveyor.note_move(step);
+            }
+        }
+        surveyor.taken.extend(
+            self.steps
+                .iter()
+                .filter_map(|step| step.action.source())
+                .filter(|source| {
+                    // A move within `.git`, or of it, can cut the work tree off from its history. A move of both does not.
+                    source.iter().any(|name| name == DOT_GIT)
+                })
+                .map(Path::to_owned),
+        );
+        surveyor.discount_lost_repositories(&mut self.steps);
+        self.surveyed = Some(survey);
+    }
+}
+
+struct Surveyor<'a> {
+    git: &'a mut Repositories,
+    roots: &'a [Root],
+    /// Where the entries that earlier steps move are now.
+    on_disk: HashMap<Identity, PathBuf>,
+    /// The paths on disk that the call loses, with all that is below them.
+    taken: BTreeSet<PathBuf>,
+}
+
+impl Surveyor<'_> {
+    fn step(&mut self, step: &Step, survey: Survey) -> Standings {
+        let mut standings = Standings::default();
+        if let Some((top, _)) = step.loss() {
+            self.taken.extend(step.origins.iter().map(|origin| origin.path.clone()).chain([top.into()]));
+            for (position, (inner, stat)) in step.lost_entries().enumerate() {
+                let moved_from = self.on_disk.get(&stat.identity()).filter(|_| !stat.is_new_folder()).cloned();
+                let standing = match &moved_from {
+                    Some(path) => self.standing(path, stat, true),
+                    None => self.standing(&inner_path(top, inner), stat, true),
+                };
+                standings.lost.push(standing);
+                standings.moved_from.extend(moved_from.map(|path| (position, path)));
+            }
+        }
+        if let Some(to) = step.action.destination().filter(|_| survey > Survey::Losses) {
+            let (from, wants_state) = (step.action.source(), survey == Survey::MovedStates);
+            for (inner, stat) in step.entries() {
+                let after = self.standing(&inner_path(to, inner), stat, wants_state);
+                let from = self.on_disk.get(&stat.identity()).cloned().or_else(|| Some(inner_path(from?, inner)));
+                let from = from.or_else(|| Some(inner_path(step.old_path.as_ref()?, inner)));
+                standings.moved.push([from.map_or(after, |from| self.standing(&from, stat, wants_state)), after]);
+            }
+        }
+        standings
+    }
+
+    fn note_move(&mut self, step: &Step) {
+        let Some((from, _)) = step.action.source().zip(step.action.destination()) else { return };
+        for (inner, stat) in step.entries().filter(|(_, stat)| !stat.is_new_folder()) {
+            self.on_disk.entry(stat.identity()).or_insert_with(|| inner_path(from, inner));
+        }
+    }
+
+    fn standing(&mut self, path: &Path, stat: &Stat, wants_state: bool) -> Standing {
+        let state = (wants_state && !stat.is_dir()).then(|| self.git.state_of(path, stat));
+        let output = if state == Some(State::Committed) { None } else { self.git.build_output(path, stat.is_dir()) };
+        // A project that lies in a cache, or in another project's build folder, is still somebody's work.
+        let holds_root = |folder: &Path| self.roots.iter().any(|root| below(&root.real, folder).is_some());
+        let is_in_git = state == Some(State::None) && path.iter().any(|name| name == DOT_GIT);
+        let is_git_file = is_in_git && path.ends_with(DOT_GIT);
+        Standing {
+            state,
+            is_build_output: output.is_some_and(|folder| !holds_root(folder)),
+            goes_with_repository: is_in_git && !is_git_file,
+            is_git_file,
+        }
+    }
+
+    /// A commit saves nothing if the call takes its repository too, or a part of it.
+    fn discount_lost_repositories(&mut self, steps: &mut [Step]) {
+        let is_taken = |storage: &PathBuf| {
+            let mut from_here = self.taken.range::<Path, _>((Bound::Included(storage.as_path()), Bound::Unbounded));
+            storage.ancestors().any(|above| self.taken.contains(above))
+                || from_here.next().is_some_and(|taken| taken.starts_with(storage))
+        };
+        if !self.git.all_storage().any(is_taken) {
+            return;
+        }
+        for step in steps {
+            let paths: Vec<_> = step.lost_files().map(|file| file.path()).collect();
+            for (standing, path) in step.git.lost.iter_mut().zip(paths) {
+                if standing.state == Some(State::Committed) && self.git.storage_of(&path).iter().any(is_taken) {
+                    (standing.state, standing.goes_with_repository) = (Some(State::None), true);
+                }
+            }
+        }
+    }
+}
+
+fn inner_path(top: &Path, (folder, name): (&Path, &std::ffi::OsStr)) -> PathBuf {
+    let mut path = PathBuf::with_capacity(top.as_os_str().len() + folder.as_os_str().len() + name.len() + 2);
+    path.extend([top.as_os_str(), folder.as_os_str(), name].into_iter().filter(|part| !part.is_empty()));
+    path
+}
+
+/// An entry that a step loses, with what git knows of it.
+#[derive(Clone, Copy)]
+pub(crate) struct LostFile<'a> {
+    pub(crate) step: &'a Step,
+    pub(crate) stat: &'a Stat,
+    pub(crate) standing: Standing,
+    /// In [`Step::lost_entries`]. It is 0 for the entry that the step names.
+    pub(crate) position: usize,
+    inner: (&'a Path, &'a std::ffi::OsStr),
+}
+
+impl LostFile<'_> {
+    /// The path that it had before the call.
+    pub(crate) fn path(&self) -> PathBuf {
+        let top = self.step.loss().map_or(Path::new(""), |(top, _)| top);
+        self.step.git.moved_from.get(&self.position).cloned().unwrap_or_else(|| inner_path(top, self.inner))
+    }
+}
+
+impl Step {
+    /// Empty until the plan is surveyed.
+    pub(crate) fn lost_files(&self) -> impl Iterator<Item = LostFile<'_>> {
+        let entries = self.lost_entries().zip(&self.git.lost).enumerate();
+        entries.map(|(position, ((inner, stat), &standing))| LostFile { step: self, stat, standing, position, inner })
+    }
+
+    pub(crate) fn loses_unsaved_work(&self) -> bool {
+        self.git.lost.iter().any(Standing::is_unsaved_work)
+    }
+
+    /// Whether git was asked, and the step loses something but no unsaved work.
+    pub(crate) fn loses_only_saved_work(&self) -> bool {
+        !self.git.lost.is_empty() && !self.loses_unsaved_work()
+    }
+}
