@@ -94,6 +94,18 @@ impl State {
         self.with_reserve(priority, write).map_err(|cause| write_failure("write", path, cause))
     }
 
+    /// Waits for the exclusive lock on one of the state's files. It is held until the file is dropped.
+    pub(crate) fn lock(&self, name: &str) -> Result<File> {
+        let file = self.lock_file(name)?;
+        file.lock().map(|()| file).or_cannot("lock", &self.path(name))
+    }
+
+    /// Like [`State::lock`], but `None` if someone holds it.
+    pub(crate) fn try_lock(&self, name: &str) -> Result<Option<File>> {
+        let file = self.lock_file(name)?;
+        Ok(try_lock(&file).or_cannot("lock", &self.path(name))?.then_some(file))
+    }
+
     pub(crate) fn lock_file(&self, name: &str) -> Result<File> {
         let path = self.path(name);
         self.open(&path, &mut OpenOptions::new()).map_err(|cause| write_failure("open", &path, cause))

@@ -35,7 +35,7 @@ impl Queue {
     pub(super) fn has_reviewer(&self) -> bool {
         // Without the queue's lock, two calls that look at once would take each other for reviewers.
         let Ok(_lock) = self.lock() else { return false };
-        self.state.lock_file(REVIEWERS).is_ok_and(|presence| matches!(try_lock(&presence), Ok(false)))
+        matches!(self.state.try_lock(REVIEWERS), Ok(None))
     }
 
     /// The mark only chooses what a reviewer is told, so failing to set it is no error.
@@ -58,10 +58,9 @@ impl Queue {
 
     /// The locks under which an approver program runs: the request's own, and one of the few that all share.
     pub(super) fn try_approver_locks(&self, id: &str) -> Option<[File; 2]> {
-        let locked = |file: File| try_lock(&file).ok()?.then_some(file);
-        let own = locked(File::open(self.file(id, RequestFile::NAME)).ok()?)?;
-        let mut shared = (0..MAX_APPROVERS).map(|number| self.state.lock_file(&format!("queue/approver-{number}")));
+        let own = File::open(self.file(id, RequestFile::NAME)).ok().filter(|file| try_lock(file).unwrap_or(false))?;
+        let shared = |number| self.state.try_lock(&format!("queue/approver-{number}")).ok()?;
         // The call that held the request's lock until now may have stored an answer.
-        Some([own, shared.find_map(|file| locked(file.ok()?))?]).filter(|_| self.is_open(id))
+        Some([own, (0..MAX_APPROVERS).find_map(shared)?]).filter(|_| self.is_open(id))
     }
 }

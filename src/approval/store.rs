@@ -93,9 +93,7 @@ impl Queue {
         // Threads take turns first, so that many waiting calls do not hold a file each.
         static THREADS: Mutex<Option<Instant>> = Mutex::new(None);
         let threads = lock(&THREADS);
-        let file = self.state.lock_file("queue/lock")?;
-        file.lock().or_cannot("lock", &self.state.path("queue/lock"))?;
-        Ok(Lock { file, last_full_sweep: threads })
+        Ok(Lock { file: self.state.lock("queue/lock")?, last_full_sweep: threads })
     }
 
     /// A number that changes whenever a request comes or is answered. It costs one `stat`.

@@ -8,9 +8,8 @@ use std::{
 use super::Gate;
 use crate::{
     approval::POLL,
-    error::{OrCannot, Result},
+    error::Result,
     monitor::{Monitor, check_cancelled},
-    state::try_lock,
 };
 
 pub(super) const BATCH_LOCK: &str = "batch.lock";
@@ -20,17 +19,12 @@ impl Gate {
     pub(super) fn lock_batches(&self, monitor: &dyn Monitor) -> Result<File> {
         let started = Instant::now();
         loop {
-            if let Some(lock) = self.try_lock_batches()? {
+            if let Some(lock) = self.state.try_lock(BATCH_LOCK)? {
                 self.recover_and_report(monitor);
                 return Ok(lock);
             }
             check_cancelled(monitor)?;
             std::thread::sleep(started.elapsed().clamp(Duration::from_micros(200), POLL));
         }
-    }
-
-    fn try_lock_batches(&self) -> Result<Option<File>> {
-        let lock = self.state.lock_file(BATCH_LOCK)?;
-        Ok(try_lock(&lock).or_cannot("lock", &self.state.path(BATCH_LOCK))?.then_some(lock))
     }
 }

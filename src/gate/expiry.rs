@@ -14,7 +14,7 @@ use crate::{
     audit::{Log, Outcome, Record},
     error::{Error, OrCannot, Result},
     monitor::Monitor,
-    state::{State, try_lock},
+    state::State,
     sys,
     text::shown,
     tool::STEPS_SHOWN,
@@ -58,10 +58,7 @@ impl Expiry {
         if !(is_due_elsewhere || due) {
             return Ok(());
         }
-        let lock = self.state.lock_file(LOCK)?;
-        if !try_lock(&lock).or_cannot("lock", &self.state.path(LOCK))? {
-            return Ok(());
-        }
+        let Some(lock) = self.state.try_lock(LOCK)? else { return Ok(()) };
         if !is_due_elsewhere && is_quick(&trash.state_store())? {
             self.expire(&trash.state_store(), false)?.iter().for_each(|error| monitor.notice(&error.message));
             return Ok(());
@@ -82,8 +79,7 @@ impl Expiry {
     }
 
     fn run(&self) -> Result<Vec<Error>> {
-        let (trash, lock) = (&self.trash, self.state.lock_file(LOCK)?);
-        lock.lock().or_cannot("lock", &self.state.path(LOCK))?;
+        let (trash, _lock) = (&self.trash, self.state.lock(LOCK)?);
         let (store, start) = (trash.state_store(), Some(Timestamp::now()));
         let mut failures = self.expire(&store, true).unwrap_or_else(|error| vec![error]);
         for reminder in trash.due_reminders()? {
@@ -139,11 +135,8 @@ impl Expiry {
             return Ok(());
         }
         // An undo or a restore that is under way may be reading them.
-        let lock = self.state.lock_file(BATCH_LOCK)?;
-        let is_locked = if may_wait { lock.lock().map(|()| true) } else { try_lock(&lock) };
-        if !is_locked.or_cannot("lock", &self.state.path(BATCH_LOCK))? {
-            return Ok(());
-        }
+        let lock = if may_wait { Some(self.state.lock(BATCH_LOCK)?) } else { self.state.try_lock(BATCH_LOCK)? };
+        let Some(_lock) = lock else { return Ok(()) };
         let unfinished = change::unfinished(&self.state)?;
         for bucket in due.iter().filter(|bucket| bucket.dir.exists()) {
             // The rollback of an unfinished change needs its items where they are.
