@@ -40,6 +40,11 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8], known: u32, path: &P
     Ok(serde_json::from_slice(json).ok())
 }
 
+/// Like [`parse`], and `None` too if its checksum shows damage.
+pub(crate) fn decode<'a, T: Deserialize<'a>>(json: &'a [u8], known: u32, path: &Path) -> Result<Option<T>> {
+    if checksum_holds(json) { parse(json, known, path) } else { Ok(None) }
+}
+
 /// False if the object has a checksum that does not match. Objects without one are taken as they are.
 pub(crate) fn checksum_holds(object: &[u8]) -> bool {
     checksum_matches(object).unwrap_or(true)

@@ -96,8 +96,8 @@ impl Trash {
         let folder = self.state.path(REMINDERS);
         let read = |name: String| {
             let file = folder.join(name);
-            let text = std::fs::read(&file).ok().filter(|text| stored::checksum_holds(text)).unwrap_or_default();
-            let reminder: Option<format::Reminder> = stored::parse(&text, format::VERSION, &file)?;
+            let text = std::fs::read(&file).unwrap_or_default();
+            let reminder: Option<format::Reminder> = stored::decode(&text, format::VERSION, &file)?;
             Ok(Reminder { file, store: reminder.map(|reminder| Store::at(&reminder.store.0)) })
         };
         names_in(&folder)?.into_iter().filter(|name| is_wanted(name)).map(read).collect()

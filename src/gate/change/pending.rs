@@ -90,11 +90,9 @@ pub(super) fn journal_killed_deletes(state: &State) -> Result<()> {
     abandoned(state).try_for_each(|(file_path, mut file)| {
         let mut text = Vec::new();
         file.read_to_end(&mut text).or_cannot("read", &file_path)?;
-        let line = text.split(|&byte| byte == b'\n').next().filter(|line| stored::checksum_holds(line));
+        let line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
         // Nothing is renamed before the line is whole.
-        if let Some(Note { id, path, entry, folder, .. }) =
-            stored::parse(line.unwrap_or_default(), VERSION, &file_path)?
-        {
+        if let Some(Note { id, path, entry, folder, .. }) = stored::decode(line, VERSION, &file_path)? {
             let (mut disk, at) = (Disk::new(Dirs::default()), Location::new(path));
             let is_set_aside = disk.find(&working_name(&id, &at.path))?.is_some();
             let found = disk.folder_stat(at.staging_dir());

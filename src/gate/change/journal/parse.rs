@@ -53,11 +53,7 @@ impl Journal {
     fn parse_status(&self, text: &[u8], first: &[u8]) -> Result<Option<Status>> {
         // A newer format may give the line another width.
         let line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let status = if stored::checksum_holds(line) {
-            stored::parse::<Status>(line, super::VERSION, &self.path)?
-        } else {
-            None
-        };
+        let status = stored::decode::<Status>(line, super::VERSION, &self.path)?;
         let has_no_checksum = serde_json::from_slice(line).is_ok_and(|fields: serde_json::Map<_, _>| fields.len() == 3);
         Ok(status.filter(|&status| first == status_line(status) || (has_no_checksum && line.len() == STATUS_BYTES - 1)))
     }
