@@ -51,7 +51,7 @@ impl Monitor for AtomicBool {
 #[cfg(any(feature = "cli", feature = "web"))]
 impl Monitor for crate::sys::signals::SignalGuard {
     fn is_cancelled(&self) -> bool {
-        self.was_signalled()
+        crate::sys::signals::was_signalled()
     }
 
     fn notice(&self, text: &str) {

@@ -12,7 +12,7 @@ use super::{
     terminal,
 };
 use crate::{
-    Channel, Code, Delivery, Gate, Pending, Reply, Request,
+    Channel, Code, Delivery, Gate, Monitor, Pending, Reply, Request,
     error::Result,
     sys::keyboard::{self, Key, SingleKeys},
     sys::signals::SignalGuard,
@@ -179,7 +179,7 @@ impl Session<'_> {
         self.keys.restore()?;
         write!(screen, "Reason for the agent (Enter for none): ")?;
         screen.flush()?;
-        let reason = terminal::read_line(|| self.signals.was_signalled())?;
+        let reason = terminal::read_line(|| self.signals.is_cancelled())?;
         self.keys.apply().map(|()| reason)
     }
 
@@ -199,7 +199,7 @@ impl Session<'_> {
                 // Letters in pasted text or in an arrow key's code are no answers. Only `n` may have text after it.
                 Key::Pressed(key) if key != b'n' && skip_burst()? => {}
                 Key::Pressed(key) => return Ok(Some(key)),
-                Key::None if self.signals.was_signalled() => return Ok(Some(b'q')),
+                Key::None if self.signals.is_cancelled() => return Ok(Some(b'q')),
                 Key::None if should_stop() => return Ok(None),
                 Key::None => {}
             }

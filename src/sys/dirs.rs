@@ -22,21 +22,6 @@ impl<Key> Default for Recent<Key> {
     }
 }
 
-impl<Key> IntoIterator for Recent<Key> {
-    type Item = (Key, Arc<Dir>);
-    type IntoIter = std::vec::IntoIter<Self::Item>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
-    }
-}
-
-impl<Key> FromIterator<(Key, Arc<Dir>)> for Recent<Key> {
-    fn from_iter<I: IntoIterator<Item = (Key, Arc<Dir>)>>(open: I) -> Self {
-        Self(open.into_iter().collect())
-    }
-}
-
 impl<Key: PartialEq> Recent<Key> {
     pub(crate) fn contains(&self, key: &Key) -> bool {
         self.0.iter().any(|(open, _)| open == key)
@@ -53,6 +38,11 @@ impl<Key: PartialEq> Recent<Key> {
         let dir = Arc::new(dir);
         self.0.push((key, Arc::clone(&dir)));
         dir
+    }
+
+    /// The same folders under other keys. One that gets no key is closed.
+    pub(crate) fn rekeyed<New>(self, new_key: impl Fn(Key) -> Option<New>) -> Recent<New> {
+        Recent(self.0.into_iter().filter_map(|(key, dir)| Some((new_key(key)?, dir))).collect())
     }
 
     fn find(&mut self, is_wanted: impl Fn(&Key) -> bool) -> Option<Arc<Dir>> {

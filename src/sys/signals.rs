@@ -60,10 +60,6 @@ impl SignalGuard {
         SIGNALS.is_idle.store(false, SeqCst);
         Self(())
     }
-
-    pub(crate) fn was_signalled(&self) -> bool {
-        was_signalled()
-    }
 }
 
 impl Drop for SignalGuard {
@@ -72,7 +68,7 @@ impl Drop for SignalGuard {
         *holders -= 1;
         if *holders == 0 {
             SIGNALS.is_idle.store(true, SeqCst);
-            if self.was_signalled() {
+            if was_signalled() {
                 exit();
             }
         }

@@ -194,10 +194,7 @@ impl Stat {
 
     /// Whether the sticky bit or a lock flag stops this user from taking `entry` out of this folder.
     pub(crate) fn holds_on_to(&self, entry: &Self) -> bool {
-        let sticky = || {
-            let user = rustix::process::geteuid();
-            !user.is_root() && ![self.owner, entry.owner].contains(&user.as_raw())
-        };
+        let sticky = || ![0, self.owner, entry.owner].contains(&super::user_id());
         self.locked || entry.locked || (self.mode & 0o1000 != 0 && sticky())
     }
 

@@ -1,22 +1,24 @@
 //! What depends on the kind of file system. Only Linux is asked; elsewhere nothing is special.
 
-use std::{fs::File, os::fd::OwnedFd};
+use std::{
+    fs::File,
+    os::fd::{AsFd, OwnedFd},
+};
 
 #[cfg(target_os = "linux")]
-use rustix::fs::{self, AtFlags, FsWord, StatxFlags};
+use rustix::fs::{self, AtFlags, StatxFlags};
 
 use super::{Dir, Result};
 
-#[cfg(target_os = "linux")]
-const EXT4: FsWord = 0xef53;
-#[cfg(target_os = "linux")]
-const XFS: FsWord = 0x5846_5342;
-#[cfg(target_os = "linux")]
-const OVERLAY: FsWord = 0x794c_7630;
-#[cfg(target_os = "linux")]
-const BTRFS: FsWord = 0x9123_683e_u32 as FsWord;
-#[cfg(target_os = "linux")]
-const TMPFS: FsWord = 0x0102_1994;
+const EXT4: u32 = 0xef53;
+const XFS: u32 = 0x5846_5342;
+const OVERLAY: u32 = 0x794c_7630;
+const BTRFS: u32 = 0x9123_683e;
+const TMPFS: u32 = 0x0102_1994;
+
+fn is_on(file: impl AsFd, kinds: &[u32]) -> bool {
+    cfg!(target_os = "linux") && rustix::fs::fstatfs(file).is_ok_and(|volume| kinds.contains(&(volume.f_type as _)))
+}
 
 /// A file system's size, and how much of it this user can still fill, in bytes.
 #[derive(Clone, Copy)]
@@ -35,18 +37,12 @@ impl Dir {
 
     /// An overlay copies a file of its lower layer to rename it, and the copy of a hard link gets a new inode number.
     pub(crate) fn is_on_overlay(&self) -> bool {
-        #[cfg(target_os = "linux")]
-        return fs::fstatfs(self).is_ok_and(|volume| volume.f_type == OVERLAY);
-        #[cfg(not(target_os = "linux"))]
-        false
+        is_on(self, &[OVERLAY])
     }
 
     /// Whether the volume is known to store the birth time of its top folder. FAT has nowhere to, so it is made up.
     pub(crate) fn has_lasting_birth_time(&self) -> bool {
-        #[cfg(target_os = "linux")]
-        return fs::fstatfs(self).is_ok_and(|volume| [EXT4, XFS, BTRFS, TMPFS].contains(&volume.f_type));
-        #[cfg(not(target_os = "linux"))]
-        false
+        is_on(self, &[EXT4, XFS, BTRFS, TMPFS])
     }
 }
 
@@ -62,7 +58,7 @@ impl VolumeFlush {
         // It has reported errors since Linux 5.8, which also brought mount ids.
         let known = fs::statx(&file, "", AtFlags::EMPTY_PATH, StatxFlags::MNT_ID).ok()?.stx_mask;
         let is_reliable = known & StatxFlags::MNT_ID.bits() != 0;
-        (is_reliable && [EXT4, XFS].contains(&fs::fstatfs(&file).ok()?.f_type)).then_some(Self(file))
+        (is_reliable && is_on(&file, &[EXT4, XFS])).then_some(Self(file))
     }
 
     pub(crate) fn run(&self) -> Result<()> {
@@ -84,7 +80,7 @@ impl VolumeFlush {
 /// This speeds ext4 up. Elsewhere it could defeat compression and block sharing. A failure shows in the writes.
 pub(super) fn reserve_space(file: &File, length: u64) {
     #[cfg(target_os = "linux")]
-    if fs::fstatfs(file).is_ok_and(|volume| volume.f_type == EXT4) {
+    if is_on(file, &[EXT4]) {
         let _ = fs::fallocate(file, fs::FallocateFlags::KEEP_SIZE, 0, length);
     }
     #[cfg(not(target_os = "linux"))]

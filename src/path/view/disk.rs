@@ -15,9 +15,7 @@ use crate::{
 impl View {
     /// The folders that were opened, for an act that follows at once.
     pub(crate) fn into_dirs(mut self) -> Dirs {
-        let open = std::mem::take(&mut self.open);
-        let worked_in = open.into_iter().filter(|(folder, _)| self.nodes[folder.0].touched);
-        worked_in.filter_map(|(folder, dir)| Some((self.origin(folder)?, dir))).collect()
+        std::mem::take(&mut self.open).rekeyed(|folder| self.nodes[folder.0].touched.then(|| self.origin(folder))?)
     }
 
     pub(crate) fn is_mount(&mut self, node: NodeId) -> sys::Result<bool> {
