@@ -8,6 +8,7 @@ mod environment;
 mod hosts;
 mod log;
 mod policy;
+mod progress_bar;
 mod reference;
 mod review;
 #[cfg(feature = "mcp")]

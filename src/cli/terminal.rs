@@ -3,12 +3,12 @@
 use std::{
     io::{self, IsTerminal, Write},
     sync::OnceLock,
-    time::{Duration, Instant},
 };
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-use super::style::{BAD, FAINT, STRONG, WARY, paint};
+use super::{
+    progress_bar::ProgressBar,
+    style::{BAD, FAINT, STRONG, WARY, paint},
+};
 use crate::{
     Approver, Line, Monitor, Reply, Request, Risk, Timestamp, Wait,
     approval::POLL,
@@ -16,32 +16,21 @@ use crate::{
     sys::signals::SignalGuard,
 };
 
-/// Work that ends sooner would only make a bar flicker.
-const BAR_DELAY: Duration = Duration::from_millis(150);
-
 /// Shows the progress of one call, and cancels it on a signal.
 pub(super) struct TerminalMonitor {
     signals: SignalGuard,
-    shows_progress: bool,
-    work_began: OnceLock<Instant>,
-    bar: OnceLock<ProgressBar>,
+    bar: Option<ProgressBar>,
     pub(super) kept_until: OnceLock<Timestamp>,
 }
 
 impl TerminalMonitor {
     pub(super) fn new() -> Self {
-        let shows_progress = io::stderr().is_terminal();
-        Self {
-            signals: SignalGuard::hold(),
-            shows_progress,
-            work_began: OnceLock::new(),
-            bar: OnceLock::new(),
-            kept_until: OnceLock::new(),
-        }
+        let bar = io::stderr().is_terminal().then(ProgressBar::default);
+        Self { signals: SignalGuard::hold(), bar, kept_until: OnceLock::new() }
     }
 
     pub(super) fn clear_progress(&self) {
-        self.bar.get().inspect(|bar| bar.finish_and_clear());
+        self.bar.iter().for_each(ProgressBar::clear);
     }
 }
 
@@ -51,23 +40,7 @@ impl Monitor for TerminalMonitor {
     }
 
     fn progress(&self, done: u64, total: u64) {
-        if self.shows_progress && self.work_began.get_or_init(Instant::now).elapsed() >= BAR_DELAY {
-            let bar = self.bar.get_or_init(|| {
-                // Not the full width: an echoed Ctrl-C would wrap the line, and the bar would stay.
-                let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {eta} left");
-                let bar = ProgressBar::new(total)
-                    .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-                    .with_finish(ProgressFinish::AndClear);
-                // The work done before the bar appeared must not count as done in no time.
-                bar.set_position(done);
-                bar.reset_eta();
-                bar
-            });
-            if bar.length() != Some(total) {
-                bar.set_length(total);
-            }
-            bar.set_position(done);
-        }
+        self.bar.iter().for_each(|bar| bar.show(done, total));
     }
 
     fn kept(&self, until: Timestamp) {
@@ -75,6 +48,7 @@ impl Monitor for TerminalMonitor {
     }
 
     fn notice(&self, text: &str) {
+        self.clear_progress();
         self.signals.notice(text);
     }
 }
