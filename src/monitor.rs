@@ -55,7 +55,8 @@ impl Monitor for crate::sys::signals::SignalGuard {
     }
 
     fn notice(&self, text: &str) {
-        let _ = writeln!(io::stderr(), "fsgate: {text}");
+        // In one write, so that other output cannot land inside the line.
+        let _ = io::stderr().write_all(format!("fsgate: {text}\n").as_bytes());
     }
 }
 

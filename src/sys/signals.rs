@@ -1,8 +1,12 @@
 //! Holds Ctrl-C, `SIGTERM` and `SIGHUP` off while a change is under way, so that it is rolled back and not cut short.
 
-use std::sync::{
-    Arc, LazyLock, Mutex,
-    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+use std::{
+    fs::File,
+    io::Read,
+    sync::{
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
 };
 
 use super::lock;
@@ -31,7 +35,9 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
 
 /// The signals that the process was told to ignore, which a handler would undo. Only Linux tells them to safe code.
 fn ignored_signals() -> Option<u128> {
-    let status = std::fs::read("/proc/self/status").ok()?;
+    // The file tells no size, so without room at hand it would be read in eight pieces.
+    let mut status = Vec::with_capacity(4 << 10);
+    File::open("/proc/self/status").ok()?.read_to_end(&mut status).ok()?;
     let status = String::from_utf8_lossy(&status);
     u128::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
 }

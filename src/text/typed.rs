@@ -12,6 +12,12 @@ pub(crate) enum Syntax {
 
 /// UTF-8, or what a byte-order mark says. The error has the number of the first line that is neither.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    // `encoding_rs` first probes the processor, which is slow in a virtual machine.
+    if let Ok(text) = str::from_utf8(bytes)
+        && !text.contains('\0')
+    {
+        return Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into());
+    }
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) if !text.contains('\0') => Ok(text),
         (text, ..) => {
