@@ -42,6 +42,22 @@ pub fn tree() {
     });
 }
 
+pub fn glob() {
+    let sizes = Sizes::new(5_000, "files", |workspace, n| {
+        files::make_tree(&workspace.project.join("target"), n, b"");
+    });
+    sizes.time("deleting the tenth that a glob matches", EVERY, IN_PROPORTION, |session, n| {
+        let build = session.workspace.project.join("target");
+        let mut matches = files::tree_paths(&build, n);
+        matches.retain(|path| path.to_str().unwrap().ends_with("0.ts"));
+        matches.iter().for_each(|path| files::write(path, b""));
+        files::flush(&build);
+        let time = session.succeed(&Call::delete_matching("*0.ts"));
+        matches.iter().for_each(|path| files::assert_gone(path));
+        time
+    });
+}
+
 pub fn tiny_files() {
     const CONTENT: &[u8] = b"{\"price\": 12}\n";
     let sizes = Sizes::new(500, "files", |_, _| ());

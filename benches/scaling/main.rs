@@ -16,6 +16,7 @@ type Row = fn();
 const ROWS: &[(&str, Row)] = &[
     ("steps", changes::steps),
     ("tree", changes::tree),
+    ("glob", changes::glob),
     ("tiny", changes::tiny_files),
     ("sparse", changes::sparse_file),
     ("depth", lookups::depth),

@@ -38,6 +38,10 @@ impl Call {
         Self::apply_changes(vec![json!({"op": "delete", "path": path, "recursive": true})])
     }
 
+    pub fn delete_matching(glob: &str) -> Self {
+        Self::apply_changes(vec![json!({"op": "delete", "glob": glob})])
+    }
+
     fn apply_changes(changes: Vec<Value>) -> Self {
         Self { tool: "apply_changes", params: json!({"changes": changes}) }
     }

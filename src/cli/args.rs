@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 const OVERVIEW: &str = "\
 Examples:
-  fsgate policy init ~/code/shop    Say where agents may work
+  fsgate policy init                Write a first policy
   fsgate setup claude-code          Connect an agent
   fsgate review                     Answer its requests
   fsgate log                        See what it did
@@ -97,7 +97,8 @@ pub(super) enum Command {
     Recover(PolicyFile),
     /// Write, check or question the policy
     #[command(after_help = examples([
-        "fsgate policy init ~/code/shop",
+        "fsgate policy init --relaxed",
+        "fsgate policy add-root ~/Downloads",
         "fsgate policy check",
         r#"fsgate policy explain '{"tool": "delete_file", "params": {"path": ".env"}}'"#,
     ]))]
@@ -306,9 +307,18 @@ pub(super) struct Log {
 pub(super) enum PolicyAction {
     /// Write a starter policy, never over an existing one
     Init {
-        /// The folders that agents may work in [default: the current directory]
+        /// The folders that agents may work in [default: the project that they start in, and the temporary folder]
         #[arg(value_name = "DIR")]
         roots: Vec<PathBuf>,
+        /// Allow moves that overwrite nothing, and deleting committed files and build output
+        #[arg(long)]
+        relaxed: bool,
+    },
+    /// Let agents work in one more folder, and leave the rest of the policy as it is
+    AddRoot {
+        /// The folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
     },
     /// Check the policy, and sum it up
     Check,

@@ -36,9 +36,10 @@ pub(super) struct Server {
 type Step = (&'static str, String);
 
 impl Host {
-    pub(super) fn steps(self, server: Server) -> Vec<Step> {
+    /// A server that `follows_project` is registered once for all projects.
+    pub(super) fn steps(self, server: Server, follows_project: bool) -> Vec<Step> {
         match self {
-            Self::ClaudeCode => claude_code(&server),
+            Self::ClaudeCode => claude_code(&server, follows_project),
             Self::ClaudeDesktop => claude_desktop(&server),
             Self::Cursor => cursor(&server),
             Self::Vscode => vscode(&server),
@@ -58,13 +59,20 @@ impl Host {
     }
 }
 
-fn claude_code(server: &Server) -> Vec<Step> {
+fn claude_code(server: &Server, follows_project: bool) -> Vec<Step> {
     let rules = json!({"permissions": {"deny": REPLACED.map(|name| format!("Bash({name} *)"))}});
-    vec![
-        // The name comes first, since `--env` would take it for one more variable.
-        ("Run this in your project:", server.added_by("claude mcp add fsgate --transport stdio")),
-        ("To turn rm and mv away, merge this into .claude/settings.json:", pretty(&rules)),
-    ]
+    // The name comes first, since `--env` would take it for one more variable.
+    if follows_project {
+        vec![
+            ("Run this, for all projects:", server.added_by("claude mcp add fsgate --scope user --transport stdio")),
+            ("To turn rm and mv away, merge this into ~/.claude/settings.json:", pretty(&rules)),
+        ]
+    } else {
+        vec![
+            ("Run this in your project:", server.added_by("claude mcp add fsgate --transport stdio")),
+            ("To turn rm and mv away, merge this into .claude/settings.json:", pretty(&rules)),
+        ]
+    }
 }
 
 fn claude_desktop(server: &Server) -> Vec<Step> {

@@ -8,6 +8,7 @@ mod environment;
 mod hosts;
 mod log;
 mod policy;
+mod policy_file;
 mod progress_bar;
 mod reference;
 mod review;

@@ -1,23 +1,15 @@
-//! `fsgate policy init`, `check` and `explain`.
-
-use std::{
-    fs::{self, OpenOptions},
-    io::{self, Write},
-    path::PathBuf,
-};
+//! `fsgate policy`, with `check` and `explain`.
 
 use super::{
-    CommandResult, Environment, Failure, Status,
+    CommandResult, Environment, Status,
     args::{PolicyAction, PolicyFile},
+    policy_file::{add_root, init},
     say,
     style::{STRONG, paint},
 };
 use crate::{
-    error::{Code, OrCannot},
     gate::Rules,
-    path::parent,
-    policy::{ApproverCommand, starter},
-    sys::files,
+    policy::ApproverCommand,
     text::{counted, shown},
     time::roughly,
     tool::{Call, Effect, STEPS_SHOWN},
@@ -25,32 +17,11 @@ use crate::{
 
 pub(super) fn run(action: PolicyAction, policy: &PolicyFile) -> CommandResult {
     match action {
-        PolicyAction::Init { roots } => init(&Environment::read(policy)?, roots),
+        PolicyAction::Init { roots, relaxed } => init(&Environment::read(policy)?, &roots, relaxed),
+        PolicyAction::AddRoot { folder } => add_root(&Environment::read(policy)?, &folder),
         PolicyAction::Check => check(&Environment::read(policy)?),
         PolicyAction::Explain { json } => explain(policy, &json),
     }
-}
-
-fn init(environment: &Environment, mut roots: Vec<PathBuf>) -> CommandResult {
-    if roots.is_empty() {
-        let too_wide = || Failure::Usage("name the folders that agents may work in: fsgate policy init DIR".into());
-        roots.push(environment.start().default_root().ok_or_else(too_wide)?);
-    }
-    let root_text = |root: &PathBuf| {
-        let text = environment.absolute(root)?.into_os_string().into_string();
-        text.map_err(|root| Failure::Usage(format!("{} is not UTF-8, which a policy must be", shown(root))))
-    };
-    let roots = roots.iter().map(root_text).collect::<Result<Vec<_>, _>>()?;
-
-    let path = &environment.policy;
-    fs::create_dir_all(parent(path)).or_cannot("make", parent(path))?;
-    match files::open_private(path, OpenOptions::new().write(true).create_new(true)) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-            Err(Code::ConfigError.error(format!("{} exists already, and was left as it is", shown(path))))?;
-        }
-        file => file.and_then(|mut file| file.write_all(starter(&roots).as_bytes())).or_cannot("write", path)?,
-    }
-    say(format!("Wrote {}\nEvery call asks you until you add rules to it.", shown(path)))
 }
 
 fn check(environment: &Environment) -> CommandResult {

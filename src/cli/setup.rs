@@ -25,16 +25,23 @@ pub(super) fn run(host: Host, args: &args::ServerOptions) -> CommandResult {
     let mut roots = environment.roots(&args.roots)?;
     let rules_with = |roots: &[PathBuf]| roots.iter().fold(environment.builder(), GateBuilder::root).build()?.rules();
     // A host may start the server anywhere, so the current directory is written out.
-    if rules_with(&roots)?.bounds.roots.is_empty() {
+    if !rules_with(&roots)?.bounds.is_confined() {
         let too_wide = || Failure::Usage("name the folders that the agent may work in: fsgate setup HOST DIR".into());
         roots.push(environment.start().default_root().ok_or_else(too_wide)?);
     }
     let rules = rules_with(&roots)?;
+    let follows_project = roots.is_empty() && rules.settings().current_project;
 
-    for (heading, text) in host.steps(server(host, &environment, &roots)?) {
+    for (heading, text) in host.steps(server(host, &environment, &roots)?, follows_project) {
         say(format!("{}\n\n{}\n", paint(STRONG, heading), text.trim_end()))?;
     }
     super::policy::list_roots(&rules)?;
+    if follows_project {
+        say(
+            "The project that the host starts the server in is a root. If it starts it in none, name your folders with \
+             `fsgate policy add-root DIR`.",
+        )?;
+    }
     if rules.policy_stat.is_none() {
         say("There is no policy yet, so every call asks. `fsgate policy init` writes one.")?;
     }

@@ -159,6 +159,7 @@ impl RulesLoader {
         let are_named = !config.roots.is_empty();
         // Beside a project, the temporary folder is scratch space, and never what a relative path was meant for.
         let is_scratch = |root: &Root| follows_project && !are_named && config.temporary.as_ref() == Some(&root.real);
+        let scratch = roots.iter().find(|root| is_scratch(root)).map(|root| root.real.clone());
         let first_root = roots.iter().find(|root| !is_scratch(root));
         let base = if is_server {
             config.start.base(&roots, first_root, are_named)
@@ -166,7 +167,7 @@ impl RulesLoader {
             config.base.clone().or_else(|| first_root.map(|root| root.real.clone()))
         };
         Ok(Rules {
-            judge: Judge::new(policy, &roots, &policy_roots),
+            judge: Judge::new(policy, &roots, &policy_roots, scratch),
             bounds: Bounds::new(roots, config.home.clone(), own, view).confined_if(follows_project),
             bases: PathBases { base, home: config.home.clone() },
             project,

@@ -25,6 +25,8 @@ pub(crate) struct Judge {
     /// Where relative deny and ask patterns start: the policy's roots too, in both spellings.
     loose_roots: Vec<PathBuf>,
     folded_roots: Vec<PathBuf>,
+    /// The temporary folder, where it is a root beside the project.
+    scratch: Option<PathBuf>,
 }
 
 /// What the policy says of one action on one path, and why.
@@ -51,11 +53,12 @@ struct JudgedPath<'a> {
 }
 
 impl Judge {
-    pub(crate) fn new(policy: Policy, in_force: &[Root], policy_roots: &[Root]) -> Self {
+    pub(crate) fn new(policy: Policy, in_force: &[Root], policy_roots: &[Root], scratch: Option<PathBuf>) -> Self {
         let spellings = in_force.iter().chain(policy_roots).flat_map(|root| [&root.real, &root.given]);
         let loose_roots: BTreeSet<&PathBuf> = spellings.collect();
         Self {
             policy,
+            scratch,
             exact_roots: in_force.iter().map(|root| root.real.clone()).collect(),
             folded_roots: loose_roots.iter().map(|root| folded(root).into_owned().into()).collect(),
             loose_roots: loose_roots.into_iter().cloned().collect(),
@@ -148,7 +151,19 @@ impl Judge {
 
     /// As an allow pattern matches.
     fn covers_exactly(&self, pattern: &Pattern, real: &str) -> bool {
-        pattern.covers(real, parts_below(real, &self.exact_roots), false)
+        // A project that lies in /tmp/build must not have all its files taken for a `build`.
+        let has_own_root = self.scratch.is_some() && !self.is_scratch(real.as_ref());
+        let roots = self.exact_roots.iter().filter(|&root| !has_own_root || Some(root) != self.scratch.as_ref());
+        pattern.covers(real, parts_below(real, roots), false)
+    }
+
+    /// Whether a path is in the temporary folder, and in no root inside that.
+    fn is_scratch(&self, real: &Path) -> bool {
+        self.scratch.as_ref().is_some_and(|scratch| {
+            let mut inner_roots =
+                self.exact_roots.iter().filter(|&root| root != scratch && below(root, scratch).is_some());
+            below(real, scratch).is_some() && inner_roots.all(|root| below(real, root).is_none())
+        })
     }
 
     /// As a deny or ask pattern matches.
@@ -209,6 +224,13 @@ impl Judge {
                 && before[Delete].effect > on_real[Delete].effect
             {
                 weigh(before[Delete], Delete, source);
+            }
+            if let Some((source, before)) = on_source.filter(|_| step.action.source().is_some())
+                && before[Delete].effect != Effect::Allow
+                && self.is_scratch(&destination.real)
+                && !self.is_scratch(&source.real)
+            {
+                weigh(Finding::ask(Basis::IntoScratch), Write, source);
             }
             let is_unkept = |path: &JudgedPath<'_>| self.is_unkept(&path.real, || [path.subject(Delete)].into_iter());
             if let Some(source) = source.as_ref().filter(|source| is_unkept(destination) && !is_unkept(source)) {
@@ -290,8 +312,8 @@ impl Judge {
 }
 
 /// The path relative to each root that holds it.
-fn parts_below<'a>(path: &'a str, roots: &'a [PathBuf]) -> impl Iterator<Item = &'a str> {
-    let parts = roots.iter().filter_map(|root| below(path.as_ref(), root));
+fn parts_below<'a>(path: &'a str, roots: impl IntoIterator<Item = &'a PathBuf>) -> impl Iterator<Item = &'a str> {
+    let parts = roots.into_iter().filter_map(|root| below(path.as_ref(), root));
     parts.map(|part| &path[path.len() - part.as_os_str().len()..])
 }
 

@@ -104,6 +104,8 @@ pub(crate) enum Basis<'a> {
     NoSpace,
     /// A move to a place where deletes are not kept.
     LeavesKeep,
+    /// A move to the temporary folder, of something that may not be deleted unasked.
+    IntoScratch,
     /// An undo whose changes the user did not name.
     Unnamed,
     Purge,
@@ -131,6 +133,7 @@ impl fmt::Display for Basis<'_> {
                 f.write_str("the state folder's disk has no room for a copy, so the loss would be permanent")
             }
             Self::LeavesKeep => f.write_str("it goes to a place where a rule says `keep = false`"),
+            Self::IntoScratch => f.write_str("it goes to the temporary folder, which the system may empty"),
             Self::Purge => f.write_str("a purge always asks"),
             Self::Unnamed => f.write_str("an undo without an id always asks"),
         }

@@ -3,8 +3,8 @@
 pub(crate) use std::os::unix::fs::FileExt as ReadWriteAt;
 use std::{
     fs::{DirBuilder, File, OpenOptions, Permissions},
-    io,
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
     path::Path,
 };
 
@@ -13,6 +13,22 @@ use rustix::fs::{Mode, OFlags};
 /// Opens a file. One that this makes can be read by this user alone.
 pub(crate) fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     options.mode(0o600).open(path)
+}
+
+/// Gives a file new content in one step, by way of `draft`, so that no reader sees a part. Its mode and owner stay.
+pub(crate) fn replace(path: &Path, draft: &Path, content: &[u8]) -> io::Result<()> {
+    // A rename alone would replace a file that was made read-only.
+    let old = OpenOptions::new().write(true).open(path)?.metadata()?;
+    let _ = std::fs::remove_file(draft);
+    let mut file = open_private(draft, OpenOptions::new().write(true).create_new(true))?;
+    let mut finish = || {
+        file.write_all(content)?;
+        fchown(&file, Some(old.uid()), Some(old.gid()))?;
+        file.set_permissions(old.permissions())?;
+        file.sync_all()?;
+        std::fs::rename(draft, path)
+    };
+    finish().inspect_err(|_| drop(std::fs::remove_file(draft)))
 }
 
 /// Makes a folder and its missing parents, for this user alone.

@@ -1,7 +1,7 @@
 //! Runs the examples in the README and the docs, each page in a scratch home of its own.
 //!
 //! A `toml` block that starts with the policy's path becomes the policy. In a `console` block, each
-//! `$` line (continued by `>` lines) runs in `~/shop`, and must print the lines after it, where `…`
+//! `$` line (continued by `>` lines) runs in the repository `~/shop`, and must print the lines after it, where `…`
 //! stands for any text.
 
 #[path = "../support/mod.rs"]
@@ -58,6 +58,7 @@ fn examples_do_what_the_pages_say() {
         for file in ["src/old.ts", "src/http.ts", "tmp/run.log", "old/notes.txt"] {
             world.write(world.home.join("shop").join(file), "text");
         }
+        support::run(std::process::Command::new("git").args(["init", "-q"]).arg(world.home.join("shop"))).exits(0);
         for (language, text) in blocks(&fs::read_to_string(page).unwrap()) {
             if language == "toml" && text.starts_with(POLICY_MARK) {
                 world.raw_policy(text);

@@ -6,5 +6,7 @@ mod support;
 
 mod help;
 mod output;
+mod policy_file;
+mod relaxed;
 mod setup;
 mod skills;

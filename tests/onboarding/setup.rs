@@ -16,7 +16,7 @@ fn servers(output: &str) -> Vec<Value> {
     let paragraphs: Vec<&str> = output.split("\n\n").collect();
     let mut servers = Vec::new();
     for (at, heading) in paragraphs.iter().enumerate().filter(|(_, paragraph)| paragraph.ends_with(':')) {
-        let is_pasted = |paragraph: &&str| !paragraph.ends_with(':') && !paragraph.starts_with("Root: ");
+        let is_pasted = |paragraph: &&str| !paragraph.ends_with(':') && !paragraph.contains("Restart the host");
         let text = paragraphs[at + 1..].iter().copied().take_while(is_pasted).collect::<Vec<_>>().join("\n");
         let settings: Value = match heading {
             _ if heading.starts_with("Run this") => json!({"servers": {"fsgate": registered_by(&text)}}),
@@ -103,6 +103,16 @@ fn what_is_pasted_starts_a_server_with_the_same_root_policy_and_state() {
 fn the_policys_roots_are_left_to_the_policy() {
     let world = World::allowing();
     assert_eq!(only_server(&mut world.command(&["setup", "cursor"]))["args"], json!(["serve"]));
+}
+
+#[test]
+fn a_policy_that_follows_the_project_needs_one_registration() {
+    let world = World::new();
+    world.raw_policy("current_project = true");
+    let mut command = world.command(&["setup", "claude-code"]);
+    assert_eq!(only_server(command.current_dir(&world.home))["args"], json!(["serve"]));
+    world.run(&["setup", "claude-code"]).says("--scope user").says("~/.claude/settings.json");
+    world.run(&["setup", "claude-code", "."]).says("Run this in your project");
 }
 
 #[test]

@@ -12,6 +12,16 @@ fn written(world: &World) -> [String; 3] {
     SKILLS.map(|name| world.read(folder.join(name).join("SKILL.md")))
 }
 
+/// Real tokenizers take about 4.5 bytes of this JSON for a token, so it stays well under 900.
+#[test]
+fn what_a_model_is_told_of_the_tools_stays_small() {
+    let world = World::with_policy("keep = \"7d\"");
+    let manifests: serde_json::Value = serde_json::from_str(&world.run(&["tools"]).exits(0).stdout).unwrap();
+    let told = |tool: &serde_json::Value| ["name", "description", "params"].map(|key| tool[key].to_string().len());
+    let sizes: Vec<_> = manifests.as_array().unwrap().iter().map(told).collect();
+    assert!(sizes.len() == 4 && sizes.iter().flatten().sum::<usize>() < 3_600, "{sizes:?}");
+}
+
 #[test]
 fn each_tool_has_a_skill() {
     for (name, text) in SKILLS.into_iter().zip(written(&World::new())) {

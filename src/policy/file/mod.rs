@@ -1,5 +1,7 @@
 //! Reads and checks the policy file.
 
+mod edit;
+mod starter;
 mod written;
 
 use std::{
@@ -9,7 +11,9 @@ use std::{
     time::Duration,
 };
 
+use encoding_rs::Encoding;
 use serde::Deserialize;
+pub(crate) use starter::starter;
 use toml::{Spanned, de::Deserializer};
 use written::{Strings, Written, WrittenRule};
 
@@ -19,7 +23,7 @@ use crate::{
     path::{PathBases, View, parent},
     sys::{Kind, Stat, files},
     text::{
-        json, one_line, plain, shown,
+        one_line, plain, shown,
         typed::{Syntax, decode, line_at, quote_line, tidy},
     },
     tool::{ActionClass, Effect},
@@ -70,7 +74,10 @@ impl Default for Settings {
 pub(crate) struct PolicyFile<'a> {
     path: &'a Path,
     pub(crate) stat: Stat,
+    /// Without the byte-order mark.
     text: String,
+    /// What that mark says, if there is one.
+    marked_encoding: Option<&'static Encoding>,
     line_ends: Vec<usize>,
 }
 
@@ -94,13 +101,20 @@ impl<'a> PolicyFile<'a> {
             "anyone may write to it (chmod o-w mends that)"
         } else {
             let text = decode(&bytes).map_err(|cause| unusable(shown(path), cause))?;
-            return Ok(Self::new(path, stat, text.into_owned()));
+            let marked_encoding = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+            return Ok(Self { marked_encoding, ..Self::new(path, stat, text.into_owned()) });
         };
         Err(unusable(shown(path), fault))
     }
 
     fn new(path: &'a Path, stat: Stat, text: String) -> Self {
-        Self { path, stat, line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(), text }
+        Self {
+            path,
+            stat,
+            line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
+            text,
+            marked_encoding: None,
+        }
     }
 
     pub(crate) fn parse(&self, home: Option<&Path>, view: &mut View) -> Result<Policy> {
@@ -252,11 +266,4 @@ fn unusable(place: String, cause: impl Display) -> Error {
     Code::ConfigError
         .error(format!("cannot use the policy {place}: {cause}"))
         .hint("Every call is refused until the user mends it. `fsgate policy check` shows when it is right.")
-}
-
-/// A first policy: it confines agents to `roots`, keeps what they delete, and still asks about everything.
-pub(crate) fn starter(roots: &[String]) -> String {
-    // JSON's string escapes are TOML's too, but TOML also wants DEL escaped.
-    let roots = json(&roots).replace('\u{7f}', "\\u007f");
-    include_str!("starter.toml").replace("ROOTS", &roots)
 }
