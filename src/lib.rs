@@ -108,7 +108,7 @@ mod trash;
 #[cfg(feature = "web")]
 mod web;
 
-pub use approval::{Approver, Delivery, Excerpt, Line, Pending, Reply, Request, Wait};
+pub use approval::{Approver, Delivery, Excerpt, GitCounts, Line, Pending, Reply, Request, Wait};
 pub use audit::{Channel, Decider, Outcome};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -118,7 +118,6 @@ pub use gate::{
     Gate, GateBuilder, History, LeadingStep, LoggedCall, Purge, Receipt, Recovery, Restore, Reversibility, Reviewer,
     Undo, UndoOptions,
 };
-pub use git::State as GitState;
 pub use hint::Hint;
 pub use jiff::Timestamp;
 pub use monitor::Monitor;

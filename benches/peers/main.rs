@@ -4,6 +4,7 @@
 //! them under Cargo's build folder, and needs `npm` and `python3`.
 
 mod commands;
+mod git;
 mod programs;
 mod servers;
 #[path = "../support/mod.rs"]
@@ -29,6 +30,7 @@ const ROWS: &[(&str, Row)] = &[
     ("keep", trash::kept_delete),
     ("volume", trash::kept_delete_elsewhere),
     ("trash", trash::search_and_restore),
+    ("git", git::states),
 ];
 
 fn main() {

@@ -2,7 +2,9 @@
 
 mod answer;
 mod binding;
+mod folder;
 mod format;
+mod layout;
 mod presence;
 mod preview;
 mod priority;
@@ -10,16 +12,21 @@ mod program;
 mod queue;
 mod request;
 mod store;
+mod unsaved;
 mod wait;
 
 #[cfg(feature = "cli")]
 pub(crate) use answer::COMMAND_LINE;
 pub use answer::{Delivery, Reply};
 pub(crate) use binding::{Difference, Proposal};
+pub(crate) use folder::Folder;
 pub(crate) use format::{Answer, Binding, Offer, Stakes};
+pub(crate) use layout::{Section, SectionKind};
 pub use queue::Pending;
 pub(crate) use queue::{Claim, Queue, Submission};
 pub use request::{Excerpt, Line, Request};
+pub use unsaved::GitCounts;
+pub(crate) use unsaved::git_note;
 pub use wait::Wait;
 pub(crate) use wait::{Limits, OpenRequest, POLL};
 

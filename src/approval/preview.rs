@@ -1,13 +1,20 @@
 //! Words a plan for a person: losses first, moves grouped by folder, and every name escaped.
 
-use std::{cmp::Reverse, collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashSet},
+    path::PathBuf,
+    ptr,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 
-use super::{Excerpt, Line, Proposal, Request, Stakes};
+use super::{Excerpt, GitCounts, Line, Proposal, Request, Stakes, unsaved};
 use crate::{
+    git::State,
     path::parent,
-    plan::{Action, Origin, Plan, Step, Verb},
+    plan::{Action, LostFile, Origin, Plan, Standing, Step, Verb},
     sys::{Kind, Stat},
     text::{counted, shown, size},
     time::{self, roughly},
@@ -47,17 +54,23 @@ impl Request {
             time: Timestamp::now(),
             tool,
             requester: requester.into(),
-            risk: plan.risk(),
+            risk: unsaved::risk(plan),
             why,
             reversible: !plan.loses_for_good(),
             undo: undo + &preview.writing_beyond(&losses),
             remember: None,
             summary: plan.summary(),
+            folder: String::new(),
+            git: GitCounts::of(plan),
+            unsaved: unsaved::unsaved(plan, |file| preview.lost_file(file)),
+            repositories: unsaved::repositories(plan),
+            ignored: unsaved::ignored(plan, |file| preview.lost_file(file)),
             losses: preview.first_losses(&losses),
             moves: preview.moves(),
             new_folders: preview.new_folders(),
             changes: plan.steps.iter().map(|step| preview.line(step)).collect(),
         }
+        .with_folder()
     }
 }
 
@@ -70,16 +83,20 @@ struct Preview<'a> {
 }
 
 impl Preview<'_> {
-    /// Permanent losses come first, and then an entry that was moved before it is lost, since the step that loses it hides its old name.
+    /// Unsaved work comes first, then permanent losses, and then an entry that was moved before it is lost, since the
+    /// step that loses it hides its old name.
     fn losses_in_order(&self) -> Vec<Loss<'_>> {
         let mut losses = Vec::new();
         for step in self.plan.steps.iter().filter(|step| step.loss().is_some()) {
             losses.push((step, None));
             losses.extend(step.origins.iter().filter(|origin| origin.is_inside).map(|origin| (step, Some(origin))));
         }
+        let unsaved: HashSet<_> =
+            self.plan.steps.iter().filter(|step| step.loses_unsaved_work()).map(ptr::from_ref).collect();
         losses.sort_by_key(|(step, inner)| {
             let was_moved = !self.plan.is_purge && (inner.is_some() || step.origin().is_some());
             Reverse((
+                unsaved.contains(&ptr::from_ref(*step)),
                 step.loses_for_good(),
                 was_moved,
                 inner.map_or_else(|| step.lost_bytes(), |inner| inner.entry.bytes()),
@@ -95,12 +112,15 @@ impl Preview<'_> {
 
     fn loss(&self, step: &Step, inner: Option<&Origin>) -> Option<Line> {
         let (path, lost) = step.loss()?;
+        let standing = step.git.lost.first().copied();
         let (verb, lost, what) = match inner {
-            Some(inner) => (Verb::Delete, &inner.entry, describe(&inner.entry, None)),
-            None if step.replaces.is_some() => (Verb::Overwrite, lost, describe(lost, None) + &self.writing(step)),
-            None => (Verb::Delete, lost, describe(lost, Some(step.extent())) + &self.writing(step)),
+            Some(inner) => (Verb::Delete, &inner.entry, describe(&inner.entry, None, None)),
+            None if step.replaces.is_some() => {
+                (Verb::Overwrite, lost, describe(lost, None, standing) + &self.writing(step))
+            }
+            None => (Verb::Delete, lost, describe(lost, Some(step.extent()), standing) + &self.writing(step)),
         };
-        let what = what + if self.plan.keep.is_some() && step.loses_for_good() { "; for good" } else { "" };
+        let what = what + self.for_good(step);
         let (named, detail) = match inner.or(step.origin()) {
             // A purged entry is named by its old path, since its path in the state folder means nothing to the person.
             Some(origin) if self.plan.is_purge => (&*origin.path, what),
@@ -109,6 +129,20 @@ impl Preview<'_> {
             None => (path, what),
         };
         Some(Line { verb, path: shown(named) + slash(Some(lost)), to: None, detail })
+    }
+
+    fn lost_file(&self, file: LostFile<'_>) -> Option<Line> {
+        if file.position == 0 {
+            return self.loss(file.step, None);
+        }
+        let (path, (top, _)) = (file.path(), file.step.loss()?);
+        let mut detail = describe(file.stat, None, Some(file.standing)) + self.for_good(file.step);
+        detail.extend((!path.starts_with(top)).then(|| format!("; first moved into {}", shown(top))));
+        Some(Line { verb: Verb::Delete, path: shown(path), to: None, detail })
+    }
+
+    fn for_good(&self, step: &Step) -> &'static str {
+        if self.plan.keep.is_some() && step.loses_for_good() { "; for good" } else { "" }
     }
 
     fn moves(&self) -> Excerpt {
@@ -152,7 +186,7 @@ impl Preview<'_> {
         if let Some(line) = (step.action.verb() == Verb::Delete).then(|| self.loss(step, None)).flatten() {
             return line;
         }
-        let mut detail = step.entry.map_or("new folder".into(), |entry| describe(&entry, Some(step.extent())));
+        let mut detail = step.entry.map_or("new folder".into(), |entry| describe(&entry, Some(step.extent()), None));
         if let Some(replaced) = &step.replaces {
             let origin = step.origin().map_or(String::new(), |origin| format!(" that was {}", shown(&origin.path)));
             detail += &format!("; overwrites a {} of {}{origin}", replaced.kind, size(replaced.bytes()));
@@ -203,7 +237,7 @@ fn slash(entry: Option<&Stat>) -> &'static str {
     if entry.is_none_or(|entry| entry.is_dir()) { "/" } else { "" }
 }
 
-fn describe(stat: &Stat, extent: Option<(u64, u64)>) -> String {
+fn describe(stat: &Stat, extent: Option<(u64, u64)>, standing: Option<Standing>) -> String {
     let what = match (stat.kind, extent) {
         (Kind::File, _) => format!("file, {}", size(stat.size)),
         (Kind::Directory, Some((entries @ 2.., bytes))) => {
@@ -212,6 +246,14 @@ fn describe(stat: &Stat, extent: Option<(u64, u64)>) -> String {
         (Kind::Directory, Some(_)) => "empty folder".into(),
         (Kind::Directory, None) => "folder".into(),
         (kind, _) => kind.to_string(),
+    };
+    let what = match standing.map(|standing| (standing.is_build_output, standing.state)) {
+        Some((true, _)) => format!("build output, {what}"),
+        Some((_, Some(State::Modified))) => {
+            what.replacen(&stat.kind.to_string(), &format!("{} with uncommitted changes", stat.kind), 1)
+        }
+        Some((_, Some(state @ (State::Committed | State::Untracked | State::Ignored)))) => format!("{state} {what}"),
+        _ => what,
     };
     if stat.is_new_folder() {
         return what;

@@ -2,15 +2,11 @@
 //!
 //! Its JSON goes to approver programs and into the queue, so a new field needs a default for the requests stored before it.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::GitCounts;
 use crate::{OperationKind, Risk, Summary, Verb};
-
-/// In a preview, a detail that would run past this column goes on a line of its own.
-const WIDTH: usize = 80;
 
 /// A call that needs a person's answer. Its `Display` is a plain-text preview.
 ///
@@ -28,7 +24,7 @@ pub struct Request {
     pub tool: OperationKind,
     /// Who asks.
     pub requester: String,
-    /// High if anything is deleted or overwritten.
+    /// High if unsaved work or a repository is lost, or an ignored file for good, and for a purge.
     pub risk: Risk,
     /// Why the policy asks.
     pub why: String,
@@ -40,7 +36,22 @@ pub struct Request {
     pub remember: Option<String>,
     /// Counts and bytes.
     pub summary: Summary,
-    /// What is deleted or overwritten: first what an earlier step moved there, then the largest.
+    /// The deepest folder that holds every path, with its closing slash. Previews give paths from there.
+    #[serde(default)]
+    pub folder: String,
+    /// What git knows of the files that are lost, if any are.
+    #[serde(default)]
+    pub git: Option<GitCounts>,
+    /// The lost files that are unsaved work, inside folders too. A step that is all outside git is only in `losses`.
+    #[serde(default)]
+    pub unsaved: Excerpt,
+    /// The repositories that are lost, with what no remote has.
+    #[serde(default)]
+    pub repositories: Excerpt,
+    /// The lost files that git ignores, other than build output.
+    #[serde(default)]
+    pub ignored: Excerpt,
+    /// The steps that delete or overwrite: first those that lose the most that cannot be brought back.
     pub losses: Excerpt,
     /// What moves, grouped by folder.
     pub moves: Excerpt,
@@ -51,12 +62,12 @@ pub struct Request {
 }
 
 /// The first lines of a list.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Excerpt {
     /// The lines to show.
     pub lines: Vec<Line>,
-    /// How many steps they leave out.
+    /// How many steps or files they leave out.
     pub more: usize,
 }
 
@@ -91,11 +102,6 @@ impl Request {
         }
     }
 
-    /// The tool, the risk and the reason to ask, on two lines.
-    pub fn footnote(&self) -> String {
-        format!("Tool: {}. Risk: {}.\nAsking because {}.", self.tool, self.risk, self.why)
-    }
-
     /// A copy that is small however long the batch is.
     pub(super) fn without_changes(&mut self) -> Self {
         let changes = std::mem::take(&mut self.changes);
@@ -107,38 +113,5 @@ impl Request {
     /// Whether the excerpts may leave steps out or group them, so that the full list is worth offering.
     pub fn is_abridged(&self) -> bool {
         self.summary.steps > 1 || self.new_folders.more > 0
-    }
-}
-
-impl Line {
-    fn paths(&self) -> String {
-        let to = self.to.as_ref().map_or(String::new(), |to| format!("\n{:>9}  {to}", "to"));
-        format!("{:>9}  {}{to}", self.verb, self.path)
-    }
-}
-
-impl fmt::Display for Line {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}  ({})", self.paths(), self.detail)
-    }
-}
-
-impl fmt::Display for Excerpt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for line in &self.lines {
-            if line.to_string().lines().last().is_some_and(|last| last.chars().count() > WIDTH) {
-                writeln!(f, "{}\n{:>9}  ({})", line.paths(), "", line.detail)?;
-            } else {
-                writeln!(f, "{line}")?;
-            }
-        }
-        if self.more > 0 { writeln!(f, "{:>9}  and {} more", "", self.more) } else { Ok(()) }
-    }
-}
-
-impl fmt::Display for Request {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\n\n{}{}{}", self.title(), self.losses, self.moves, self.new_folders)?;
-        write!(f, "{}\n{}", self.undo, self.footnote())
     }
 }

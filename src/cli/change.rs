@@ -153,12 +153,13 @@ fn in_words(output: &Output) -> String {
         Output::Moved { from, to } => format!("Moved {} to {}", shown(from), shown(to)),
         Output::Restored { path } => format!("Restored {}", shown(path)),
         Output::Deleted { path } => format!("Deleted {}", shown(path)),
-        Output::Applied(Applied { summary, verdict: Some(verdict), changes, actions, skipped, .. }) => {
+        Output::Applied(Applied { summary, verdict: Some(verdict), changes, git, actions, skipped, .. }) => {
             let steps = (changes.iter().flatten().map(|change| format!("  {change}\n")))
                 .chain(actions.iter().map(|action| format!("  {action}\n")))
                 .chain(skipped.iter().map(|obstacle| format!("  skip: {obstacle}\n")));
             let (steps, leftovers) = (steps.collect::<String>(), leftovers(&summary.leftovers));
-            format!("{steps}Dry run: this would {summary}. The policy's verdict is {verdict}.{leftovers}")
+            let git = git.as_ref().map_or(String::new(), |git| format!("{git}\n"));
+            format!("{steps}{git}Dry run: this would {summary}. The policy's verdict is {verdict}.{leftovers}")
         }
         Output::Applied(Applied { id, summary, skipped, note, .. }) => {
             let mut text = format!("Done: {summary}. Its id in the log is {id}.{}", leftovers(&summary.leftovers));

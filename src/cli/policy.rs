@@ -8,6 +8,7 @@ use super::{
     style::{STRONG, paint},
 };
 use crate::{
+    approval::git_note,
     gate::Rules,
     policy::ApproverCommand,
     text::{counted, shown},
@@ -76,6 +77,7 @@ fn explain(policy: &PolicyFile, json: &str) -> CommandResult {
     let note = if effect == Effect::Ask { rules.rootless_note() } else { "" };
     say(format!("{} {why}{note}", paint(STRONG, format!("{effect}:"))))?;
     plan.steps.iter().take(STEPS_SHOWN).try_for_each(|step| say(format!("  {}", step.action)).map(drop))?;
+    git_note(&plan).map(say).transpose()?;
     match plan.failure {
         Some(error) if effect != Effect::Deny => {
             say(format!("As the files are now, the call would fail with {}: {error}", error.code))

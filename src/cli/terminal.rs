@@ -85,10 +85,14 @@ fn converse(request: &Request, wait: &Wait<'_>) -> io::Result<Reply> {
 /// The request's preview, with the losses in colour.
 pub(super) fn show(screen: &mut impl Write, request: &Request) -> io::Result<()> {
     let warning = if request.reversible { WARY } else { BAD };
-    writeln!(screen, "{}\n", paint(STRONG, request.title()))?;
-    writeln!(screen, "{}{}{}", paint(warning, &request.losses), request.moves, request.new_folders)?;
-    let undo = if request.risk == Risk::High { paint(warning, &request.undo) } else { request.undo.clone() };
-    writeln!(screen, "{undo}\n{}", paint(FAINT, request.footnote()))
+    write!(screen, "{}\n{}", paint(STRONG, request.title()), request.heading())?;
+    let is_high = request.risk == Risk::High;
+    for section in request.sections() {
+        let is_marked = is_high && section.kind.is_loss();
+        write!(screen, "{}", if is_marked { paint(warning, &section) } else { section.to_string() })?;
+    }
+    let undo = if is_high || !request.reversible { paint(warning, &request.undo) } else { request.undo.clone() };
+    writeln!(screen, "\n{undo}\n{}", paint(FAINT, request.footnote()))
 }
 
 pub(super) fn list(screen: &mut impl Write, changes: &[Line]) -> io::Result<()> {

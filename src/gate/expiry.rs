@@ -147,13 +147,13 @@ impl Expiry {
         Ok(())
     }
 
-    /// Makes room in a store by dropping in-between versions.
+    /// Makes room in a store by dropping what git has, build output and in-between versions.
     pub(super) fn prune(&self, store: &Store, max: u64) -> Result<Vec<Error>> {
         let (mut items, unfinished) = (store.surplus(max)?, change::unfinished(&self.state)?);
         items.retain(|item| !unfinished.contains(&item.call));
         Ok(self.drop_and_log(
             items,
-            "the trash needed room, and an older and a newer version of each is kept",
+            "the trash needed room, and each is in git, is build output, or has an older and a newer version kept",
             "it stays",
         ))
     }

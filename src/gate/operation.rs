@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{Gate, Restore, Rules, undo::Undoing};
 use crate::{
-    approval::Queue,
+    approval::{Queue, git_note},
     audit::Record,
     error::{Code, Error, Result},
     hint::Hint,
@@ -147,6 +147,7 @@ impl<'a> Operation<'a> {
         let applied = Applied {
             applied: false,
             verdict: Some(verdict),
+            git: git_note(plan),
             ..self.applied(id, plan, plan.keep.map(crate::trash::expiry), &[])
         };
         let Self::Batch { changes: given, .. } = self else {
@@ -170,7 +171,18 @@ impl<'a> Operation<'a> {
             .map(|step| &step.action)
             .filter(|action| matches!((self, action), (Self::Restore(_), Action::Restore { .. })));
         let (actions, note) = (restored.cloned().collect(), kept_until.map(|_| space_note(plan)));
-        Applied { id, applied: true, summary, kept_until, note, verdict: None, changes: None, actions, skipped }
+        Applied {
+            id,
+            applied: true,
+            summary,
+            kept_until,
+            note,
+            verdict: None,
+            changes: None,
+            git: None,
+            actions,
+            skipped,
+        }
     }
 
     pub(super) fn output(

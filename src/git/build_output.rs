@@ -20,8 +20,17 @@ pub(super) enum Marker {
 }
 
 impl Marker {
+    pub(super) fn is_named(folder: &Path) -> bool {
+        NAMES.iter().any(|name| folder.ends_with(name))
+    }
+
     pub(super) fn of(folder: &Path) -> Option<Self> {
-        if NAMES.iter().any(|name| folder.ends_with(name)) {
+        Self::of_copy(folder, folder)
+    }
+
+    /// Of the folder that was at `path`, and whose entries are now in `folder`.
+    pub(super) fn of_copy(path: &Path, folder: &Path) -> Option<Self> {
+        if Self::is_named(path) {
             Some(Self::Whole)
         } else if folder.join("pyvenv.cfg").is_file() {
             Some(Self::Environment)

@@ -3,8 +3,17 @@
 use std::{io::Read, path::Path};
 
 use gix_hash::ObjectId;
+use gix_object::tree::EntryMode;
+use gix_odb::Header as _;
 
 use crate::sys::{Dir, Kind, Stat, files::open_at_once};
+
+/// Whether the repository holds `blob`, and it has the entry's kind and size. A partial clone may lack it.
+pub(super) fn fits(mode: EntryMode, blob: ObjectId, stat: &Stat, objects: &gix_odb::Handle) -> bool {
+    let is_same_kind =
+        if mode.is_link() { stat.kind == Kind::Symlink } else { mode.is_blob() && stat.kind == Kind::File };
+    is_same_kind && matches!(objects.try_header(&blob), Ok(Some(header)) if header.size() == stat.size)
+}
 
 /// Whether the entry at `path` is still the one with `stat`, and holds exactly `blob`.
 pub(super) fn equals(path: &Path, stat: &Stat, blob: ObjectId) -> bool {

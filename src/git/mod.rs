@@ -5,6 +5,7 @@ mod content;
 mod folder;
 mod head;
 mod index;
+mod replaceable;
 mod repository;
 mod settings;
 mod state;
@@ -19,8 +20,7 @@ use std::{
 
 use folder::{Folder, WorkTree};
 use repository::Repository;
-pub use state::State;
-#[allow(unused_imports)]
+pub(crate) use state::State;
 pub(crate) use unpushed::Unpushed;
 
 use crate::sys::{Stat, below, paths::TOP};

@@ -6,14 +6,17 @@ use std::{
 };
 
 use gix_hash::ObjectId;
-use gix_odb::Header as _;
+use gix_object::FindExt;
 use gix_ref::Target;
+use jiff::Timestamp;
 
 use super::{DOT_GIT, State, content, folder::Rules, head::Head, index::Index, inside, settings::Settings};
 use crate::sys::{Kind, Stat};
 
 /// How long `HEAD` and the index are taken to be as they were.
 const TRUSTED_FOR: Duration = Duration::from_millis(20);
+/// How far back the commit of an earlier time is looked for.
+const MAX_STEPS_BACK: usize = 1_000;
 /// As in git.
 const MAX_SYMBOLIC_REFS: usize = 5;
 
@@ -148,19 +151,31 @@ impl Repository {
         None
     }
 
+    /// `HEAD`, and the latest of its first parents that is older than `time`.
+    pub(super) fn commits_now_and_at(&self, time: Timestamp) -> Vec<ObjectId> {
+        let (now, buffer) = (self.head.as_ref().and_then(|head| head.commit), &mut Vec::new());
+        let mut then = now;
+        for _ in 0..MAX_STEPS_BACK {
+            let Some(commit) = then.and_then(|id| self.objects.find_commit_iter(&id, buffer).ok()) else { break };
+            let is_older = commit.committer().is_ok_and(|committer| committer.seconds() < time.as_second());
+            match commit.parent_ids().next() {
+                Some(parent) if !is_older => then = Some(parent),
+                _ => break,
+            }
+        }
+        now.into_iter().chain(then.filter(|_| then != now)).collect()
+    }
+
     pub(super) fn state_of(&mut self, path: &Path, stat: &Stat, rules: Option<&Rules>) -> State {
         let name = inside(path, &self.top);
         let Some(Ok(in_head)) = self.head.as_mut().map(|head| head.find(name, &self.objects)) else {
             return State::None;
         };
         if let Some((mode, blob)) = in_head {
-            let is_same_kind =
-                if mode.is_link() { stat.kind == Kind::Symlink } else { mode.is_blob() && stat.kind == Kind::File };
             // The index vouches for a file as git converts it. Converting line endings changes the size, and a filter
             // may change anything.
             let may_filter = self.settings.may_filter || rules.is_some_and(|rules| rules.may_filter);
-            let is_committed = is_same_kind
-                && matches!(self.objects.try_header(&blob), Ok(Some(header)) if header.size() == stat.size)
+            let is_committed = content::fits(mode, blob, stat, &self.objects)
                 && ((!may_filter && self.index.vouches_for(name, stat, blob)) || content::equals(path, stat, blob));
             return if is_committed { State::Committed } else { State::Modified };
         }

@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Whether git could bring a file back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum State {
+pub(crate) enum State {
     /// Git tracks it, but its content is not known to be that of the last commit.
     Modified,
     /// It is in a work tree, and git neither tracks nor ignores it.
@@ -23,7 +22,7 @@ pub enum State {
 
 impl State {
     /// Whether it is unsaved work: modified, untracked, or in no repository.
-    pub fn is_unsaved(self) -> bool {
+    pub(crate) fn is_unsaved(self) -> bool {
         matches!(self, Self::Modified | Self::Untracked | Self::None)
     }
 }

@@ -4,7 +4,6 @@ mod checks;
 mod folder_times;
 mod planner;
 mod scanner;
-#[allow(dead_code)]
 mod survey;
 mod tree;
 
@@ -17,7 +16,6 @@ use std::{
 
 pub(crate) use folder_times::{EarlierTimes, FolderTime};
 pub(crate) use planner::{KeptVersion, Planner, Purged, Recorded, Restoration, Reversal, UndoStep};
-#[allow(unused_imports)]
 pub(crate) use survey::{LostFile, Standing, Standings, Survey};
 pub(crate) use tree::{Entry, Folder, Tree, within};
 
@@ -47,7 +45,7 @@ pub(crate) struct Plan {
     pub(crate) is_purge: bool,
     /// How long the steps that keep their losses do so.
     pub(crate) keep: Option<Duration>,
-    /// The stores that must drop in-between versions to fit the plan's losses.
+    /// The stores that must drop what they can spare to fit the plan's losses.
     pub(crate) stores_to_prune: Vec<Arc<Path>>,
     /// The folders that a glob could not read.
     unsearched: Vec<PathBuf>,

@@ -31,14 +31,15 @@ pub(crate) struct Standing {
     pub(crate) is_build_output: bool,
     /// It is part of a repository, or is committed to one that the call takes away. Its state is then `None`.
     pub(crate) goes_with_repository: bool,
-    /// It only says where the repository of a linked worktree or a submodule is.
-    pub(crate) is_git_file: bool,
+    /// It is in a `.git`, or is the file of that name that points a linked worktree or a submodule to its repository.
+    pub(crate) is_part_of_git: bool,
 }
 
 impl Standing {
-    /// Build output is nobody's work, even where git has not been told to ignore it.
+    /// Build output is nobody's work, even where git has not been told to ignore it. Nor is a `.git` file.
     pub(crate) fn is_unsaved_work(&self) -> bool {
-        !self.is_build_output && !self.is_git_file && self.state.is_some_and(State::is_unsaved)
+        let is_pointer = self.is_part_of_git && !self.goes_with_repository;
+        !self.is_build_output && !is_pointer && self.state.is_some_and(State::is_unsaved)
     }
 
     /// Ignored, and not known to be made by a build: it may be `.env` or a database.
@@ -136,12 +137,11 @@ impl Surveyor<'_> {
         // A project that lies in a cache, or in another project's build folder, is still somebody's work.
         let holds_root = |folder: &Path| self.roots.iter().any(|root| below(&root.real, folder).is_some());
         let is_in_git = state == Some(State::None) && path.iter().any(|name| name == DOT_GIT);
-        let is_git_file = is_in_git && path.ends_with(DOT_GIT);
         Standing {
             state,
             is_build_output: output.is_some_and(|folder| !holds_root(folder)),
-            goes_with_repository: is_in_git && !is_git_file,
-            is_git_file,
+            goes_with_repository: is_in_git && !path.ends_with(DOT_GIT),
+            is_part_of_git: is_in_git,
         }
     }
 

@@ -81,6 +81,9 @@ pub struct Applied {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<serde_json::Map<String, serde_json::Value>>>")]
     pub changes: Option<Vec<Change>>,
+    /// Dry run only: what git knows of the files that would be lost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<String>,
     /// For the dry run of an undo, all its steps. For a restore, what it brought back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(skip)]

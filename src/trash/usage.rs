@@ -1,6 +1,7 @@
 //! How much a store holds. A running total spares each call the reading of every index.
 
 use std::{
+    collections::HashSet,
     fs::{File, OpenOptions},
     io,
     time::Duration,
@@ -15,6 +16,7 @@ use super::{
 };
 use crate::{
     error::Result,
+    git::Repositories,
     stored,
     sys::{Space, files::ReadWriteAt},
     time,
@@ -30,7 +32,7 @@ const RECOUNT: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Room {
     Plenty,
-    /// It does, and in-between versions should go.
+    /// It does, and what can be spared should go.
     Crowded,
     None,
 }
@@ -46,24 +48,23 @@ impl Store {
         }
         // A store that cannot be counted must not turn losses that could be kept into permanent ones.
         let items = self.count().unwrap_or_default();
-        let (wanted, spare) = (total(&items).saturating_add(bytes), total(in_between_versions(&items)));
-        match wanted.saturating_sub(max) {
-            excess if excess > spare && bytes > 0 => Room::None,
-            excess if spare > 0 && (excess > 0 || is_low) => Room::Crowded,
+        let excess = total(&items).saturating_add(bytes).saturating_sub(max);
+        let spare = total(spare_items(&items, excess.max(is_low.into()), None));
+        match excess {
+            _ if excess > spare && bytes > 0 => Room::None,
+            _ if spare > 0 => Room::Crowded,
             _ => Room::Plenty,
         }
     }
 
-    /// The oldest in-between versions, as many as bring the store under `max` and its volume to 5% free.
+    /// What can be spared, as much as brings the store under `max` and its volume to 5% free.
     pub(crate) fn surplus(&self, max: u64) -> Result<Vec<TrashItem>> {
         let items = self.count()?;
         let lacking = self.open()?.space().map_or(0, lacking);
-        let mut excess = total(&items).saturating_sub(max).max(lacking);
-        let is_needed = |item: &&TrashItem| {
-            let left = excess.saturating_sub(item.bytes);
-            std::mem::replace(&mut excess, left) > 0
-        };
-        Ok(in_between_versions(&items).into_iter().take_while(is_needed).cloned().collect())
+        let excess = total(&items).saturating_sub(max).max(lacking);
+        // The call that has just been told that its losses are kept can still be undone.
+        let latest = items.iter().max_by_key(|item| item.time).map(|item| item.call.as_str());
+        Ok(spare_items(&items, excess, latest).into_iter().cloned().collect())
     }
 
     /// Reads the items that have not expired, and sets the running total by them.
@@ -90,6 +91,28 @@ impl Store {
         let file = Self::open_file(&self.dir.join(FILE), &mut OpenOptions::new())?;
         file.lock().map(|()| file)
     }
+}
+
+/// Items that may go before their time, until they add up to `wanted` bytes: first what git has and build output, and
+/// then in-between versions, the oldest first in each. Telling the former means reading them, so no more are tried.
+fn spare_items<'a>(items: &'a [TrashItem], mut wanted: u64, spared_call: Option<&str>) -> Vec<&'a TrashItem> {
+    if wanted == 0 {
+        return Vec::new();
+    }
+    let is_whole = |item: &&TrashItem| item.is_described() && !item.is_remnant && item.bytes > 0;
+    let mut by_age: Vec<_> = items.iter().filter(is_whole).filter(|item| Some(&*item.call) != spared_call).collect();
+    by_age.sort_by_key(|item| item.time);
+    let mut git = Repositories::default();
+    let replaceable = by_age.into_iter().filter(|item| git.can_replace(&item.path, &item.data, item.time));
+    let (mut chosen, mut seen) = (Vec::new(), HashSet::new());
+    for item in replaceable.chain(in_between_versions(items)).filter(|item| seen.insert(&item.data)) {
+        chosen.push(item);
+        wanted = wanted.saturating_sub(item.bytes);
+        if wanted == 0 {
+            break;
+        }
+    }
+    chosen
 }
 
 /// How many bytes a volume is short of having 5% free.

@@ -4,8 +4,13 @@ use std::time::Duration;
 
 use askama::Template;
 
-use super::{Page, listing::Folder};
-use crate::{Code, Delivery, Excerpt, Gate, Line, Request, error::Result, time::ago};
+use super::Page;
+use crate::{
+    Code, Delivery, Gate, Line, Request,
+    approval::{Folder, Section, SectionKind},
+    error::Result,
+    time::ago,
+};
 
 const STEPS_A_PAGE: usize = 1_000;
 
@@ -31,7 +36,7 @@ impl Cards {
         pending.sort_by_cached_key(|request| !page.undos.is_asking(&request.id));
         let ids = pending.iter().map(|request| request.id.clone()).collect();
         let cards = pending.into_iter().take(count).map(|request| Card {
-            folder: folder_of(excerpts(&request).iter().flat_map(|excerpt| &excerpt.lines)),
+            folder: Folder(request.folder.clone()),
             age: ago(request.time, Duration::from_secs(60)),
             is_waiting: page.gate.is_waiting(&request.id),
             request,
@@ -40,19 +45,18 @@ impl Cards {
     }
 }
 
-impl Card {
-    /// If so, the steps that are left out may lie outside `folder`.
-    fn leaves_steps_out(&self) -> bool {
-        excerpts(&self.request).iter().any(|excerpt| excerpt.more > 0)
+impl Section<'_> {
+    /// Its class in the style sheet, and its name for a screen reader.
+    fn names(&self) -> (&'static str, &'static str) {
+        match self.kind {
+            SectionKind::Unsaved => ("unsaved", "Unsaved work"),
+            SectionKind::Repositories => ("unsaved", "Repositories"),
+            SectionKind::Ignored => ("losses", "Ignored files"),
+            SectionKind::Losses => ("losses", "What is lost"),
+            SectionKind::Moves => ("moves", "What moves"),
+            SectionKind::NewFolders => ("new-folders", "New folders"),
+        }
     }
-}
-
-fn excerpts(request: &Request) -> [&Excerpt; 3] {
-    [&request.losses, &request.moves, &request.new_folders]
-}
-
-fn folder_of<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Folder {
-    Folder::holding(lines.into_iter().flat_map(|line| [&line.path].into_iter().chain(&line.to)))
 }
 
 #[derive(Template)]
@@ -67,7 +71,7 @@ pub(super) struct Steps {
 impl Steps {
     pub(super) fn read(gate: &Gate, id: &str, first: usize) -> Result<Self> {
         let all = gate.steps_of(id)?.ok_or_else(|| Code::NotFound.error(Delivery::TooLate.to_string()))?;
-        let (folder, total) = (folder_of(&all), all.len());
+        let (folder, total) = (Folder::holding(all.iter().flat_map(Line::paths)), all.len());
         let first = first.min(total);
         Ok(Self { lines: all.into_iter().skip(first).take(STEPS_A_PAGE).collect(), folder, first, total })
     }

@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::{Page, listing::Folder, undo::Stage};
-use crate::{Code, LoggedCall, OperationKind, Outcome, Reversibility, error::Result, text::shown};
+use super::{Page, undo::Stage};
+use crate::{Code, LoggedCall, OperationKind, Outcome, Reversibility, approval::Folder, error::Result, text::shown};
 
 /// `fsgate log` goes further back.
 const MAX_ROWS: usize = 1_000;

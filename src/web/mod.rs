@@ -4,7 +4,6 @@ mod api;
 mod cards;
 mod guard;
 mod history;
-mod listing;
 mod undo;
 
 use std::{

@@ -127,7 +127,7 @@ fn undo_without_an_id_asks_even_where_the_policy_allows() {
         world.run(&["undo", "--since", "10m"]).exits(3);
     });
     let mut prompt = world.terminal(&["undo"]);
-    assert_holds(&prompt.expect(QUESTION), &[&world.abs("b"), &world.abs("a"), "always asks"]);
+    assert_holds(&prompt.expect(QUESTION), &[&world.abs(""), "move  b", "to  a", "always asks"]);
     prompt.send("y\n");
     prompt.exits(0);
     assert_eq!(world.names(), ["a"]);

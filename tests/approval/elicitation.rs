@@ -202,7 +202,7 @@ fn a_target_that_appears_under_the_form_is_not_overwritten() {
         let id = client.submit(&form, yes());
         match era {
             Era::Handshake => drop(client.reply(id).error("conflict")),
-            Era::Stateless => assert_holds(client.form_after(&call, id).message(), &["overwrite", &world.abs("b")]),
+            Era::Stateless => assert_holds(client.form_after(&call, id).message(), &[&world.abs(""), "overwrite  b"]),
         }
         assert_eq!([world.read("a"), world.read("b")], ["a", "b"]);
     }

@@ -27,7 +27,7 @@ fn a_file_that_is_moved_and_then_lost_leads_the_request_and_the_log() {
         let call = batch(&[&changes, ending].concat());
         world.leave_pending(&call);
         let shown = world.review("y");
-        let first_path = shown.lines().find(|line| line.contains(&world.abs(""))).unwrap();
+        let first_path = shown.lines().skip_while(|line| !line.starts_with("In /")).nth(1).unwrap();
         assert!(first_path.contains("wedding.raw") && !first_path.contains(" move "), "{shown}");
         assert_holds(&shown, &["wedding.raw", "first moved"]);
         world.call(&call).ok();
@@ -39,5 +39,5 @@ fn a_file_that_is_moved_and_then_lost_leads_the_request_and_the_log() {
 fn so_does_a_file_in_a_folder_that_was_moved() {
     let world = asking(&["thesis/main.tex"]);
     world.leave_pending(&batch(&[rename("thesis", "tmp"), delete("tmp/main.tex")]));
-    assert_holds(&world.listing(), &[&format!("delete  {}", world.abs("thesis/main.tex")), "first moved to"]);
+    assert_holds(&world.listing(), &[&world.abs(""), "delete  thesis/main.tex", "first moved to tmp/main.tex"]);
 }

@@ -29,7 +29,10 @@ fn a_move_that_is_a_hidden_delete_asks_and_says_what_is_lost() {
     world.write("b", "12345");
     world.policy(&rule("allow", "write", &["**"]));
     world.leave_pending(&move_file("a", "b"));
-    assert_holds(&world.listing(), &["overwrite 1 file", &world.abs("b"), "file, 5 B", "Permanent", "high"]);
+    assert_holds(
+        &world.listing(),
+        &["overwrite 1 file", &world.abs(""), "overwrite  b", "file, 5 B", "Permanent", "high"],
+    );
 }
 
 #[test]
@@ -54,9 +57,12 @@ fn a_batch_of_1000_steps_fits_a_screen_with_the_largest_losses_first() {
     steps.extend([step::delete_tree("tree"), step::overwrite("draft", "report")]);
     let id = world.call(&batch(&steps)).error("approval-pending").id().to_owned();
 
-    let (listing, report, tree) = (world.listing(), world.abs("report"), world.abs("tree"));
+    let listing = world.listing();
     let title = "delete 100 items and overwrite 1 file (4.0 KiB), move 901 items";
-    assert_holds(&listing, &[title, &report, &tree, "folder of 2 items", "and 89 more", "900 files", "--show"]);
+    assert_holds(
+        &listing,
+        &[title, "overwrite  report", "tree/  (folder of 2 items", "and 89 more", "900 files", "--show"],
+    );
     assert!(listing.lines().count() <= 45, "{listing}");
     let full = world.run(&["review", "--show", &id]).exits(0).stdout;
     assert_eq!(full.lines().filter(|line| !line.trim_start().starts_with("to ")).count(), 1_000);

@@ -43,7 +43,7 @@ fn it_gets_the_request_as_json_and_exit_0_approves() {
     ] {
         assert_eq!(request.pointer(pointer), Some(&expected), "{pointer} in {request:#}");
     }
-    assert_holds(request["text"].as_str().unwrap(), &["overwrite", &world.abs("b"), "Permanent"]);
+    assert_holds(request["text"].as_str().unwrap(), &[&world.abs(""), "overwrite  b", "Permanent"]);
 }
 
 #[test]

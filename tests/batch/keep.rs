@@ -206,7 +206,7 @@ fn a_purge_asks_and_drops_only_what_it_showed() {
     world.apply(&[delete_tree("shop/small"), delete_tree("blog/post")]).ok();
     world.run(&["purge"]).exits(3);
     let mut terminal = world.terminal(&["purge"]);
-    for shown in [&world.abs("blog/post"), "2.9 KiB", &world.abs("shop/small"), "Permanent", "[y"] {
+    for shown in [&world.abs(""), "blog/post", "2.9 KiB", "shop/small", "Permanent", "[y"] {
         terminal.expect(shown);
     }
     assert!(is_kept(&world, "shop/small"));

@@ -23,7 +23,7 @@ fn a_move_onto_a_file_is_also_a_delete() {
     terminal.expect("[y");
     terminal.send("n\n");
     let shown = terminal.exits(1);
-    assert!(shown.contains(&world.abs("b")) && shown.contains("Permanent"), "{shown}");
+    assert!(shown.contains("overwrite  b") && shown.contains("Permanent"), "{shown}");
 
     world.policy(&(rule("deny", "delete", &["b"]) + ALLOW_ALL));
     world.unchanged_by(|| world.move_file("a", "b")).error("denied");

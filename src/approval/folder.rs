@@ -1,10 +1,10 @@
 //! Paths for reading at a glance: the folder that they share is shown once, and each last name stands out.
 
 /// The deepest folder that holds all of some paths, with its closing slash.
-pub(super) struct Folder(pub(super) String);
+pub(crate) struct Folder(pub(crate) String);
 
 impl Folder {
-    pub(super) fn holding<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
+    pub(crate) fn holding<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
         let shared = paths.into_iter().map(|path| split(path).0).reduce(|mut shared, folder| {
             while !folder.starts_with(shared) {
                 shared = split(shared).0;
@@ -15,7 +15,7 @@ impl Folder {
     }
 
     /// The folders on the way from here to `path`, and its last name.
-    pub(super) fn way_to<'a>(&self, path: &'a str) -> (&'a str, &'a str) {
+    pub(crate) fn way_to<'a>(&self, path: &'a str) -> (&'a str, &'a str) {
         split(path.strip_prefix(&self.0).unwrap_or(path))
     }
 }

@@ -1,0 +1,62 @@
+//! The rows on what git knows of a call's files.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::calls::Call;
+use crate::support::files;
+use crate::support::measure::{in_turns, median_of, run};
+use crate::support::table::Target::{AtMost, Faster, Unset};
+use crate::support::table::Unit::Seconds;
+use crate::support::table::print_row;
+use crate::support::workspace::Workspace;
+
+const FILES: usize = 50_000;
+
+pub fn states(workspace: &Workspace) {
+    workspace.extend_policy("[[rule]]\neffect = 'allow'\npaths = '**'\ngit = 'committed'");
+    let top = workspace.project.join("code");
+    let paths = files::tree_paths(&top, FILES);
+    for (number, path) in paths.iter().enumerate() {
+        files::write(path, format!("export const value = {number};\n").repeat(40).as_bytes());
+    }
+    let git = |args: &str| {
+        let settings = ["-c", "user.name=bench", "-c", "user.email=bench", "-c", "gc.auto=0"];
+        run(workspace.command(Path::new("git")).args(settings).args(args.split(' ')))
+    };
+    // Git reads a file again for as long as the index is from the same second.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    ["init -q", "add code", "commit -qm all", "repack -adq"].into_iter().for_each(|args| drop(git(args)));
+    files::flush(&workspace.project);
+
+    let ten: Vec<_> = paths.iter().step_by(FILES / 10).cloned().collect();
+    let explain = |call: &Call, says: &str| {
+        let (time, printed) = run(&mut workspace.fsgate(&["policy", "explain", &call.to_json()]));
+        assert!(printed.contains(says), "{printed}");
+        time
+    };
+    let [of_ten, of_all, without_git, by_git] = in_turns(11, [0, 1, 2, 3], |&mut program| {
+        median_of(3, |_| match program {
+            0 => explain(&Call::delete_all(&ten), "10 committed files"),
+            1 => explain(&Call::delete_tree(&top), "50000 committed files"),
+            2 => {
+                let (place, aside) = (workspace.project.join(".git"), workspace.home.join("aside"));
+                fs::rename(&place, &aside).unwrap();
+                let time = explain(&Call::delete_tree(&top), "delete");
+                fs::rename(aside, place).unwrap();
+                time
+            }
+            _ => git("status --porcelain").0,
+        })
+    });
+    let added: Vec<_> = of_all.iter().zip(&without_git).map(|(with, without)| with - without).collect();
+    let peer = "`git status`";
+    print_row(
+        ["judging a delete of 10 files in a repository of 50,000", peer],
+        [&of_ten, &by_git],
+        Seconds,
+        Faster(2.0),
+    );
+    print_row(["judging a delete of all 50,000", peer], [&of_all, &by_git], Seconds, AtMost(1.5));
+    print_row(["the part of that which goes on their git states", peer], [&added, &by_git], Seconds, Unset);
+}
