@@ -16,6 +16,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "there is one for each call, and callers match on it")]
 pub enum Output {
     /// `move_file` succeeded.
     Moved {
