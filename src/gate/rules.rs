@@ -159,6 +159,7 @@ impl RulesLoader {
         let are_named = !config.roots.is_empty();
         // Beside a project, the temporary folder is scratch space, and never what a relative path was meant for.
         let is_scratch = |root: &Root| follows_project && !are_named && config.temporary.as_ref() == Some(&root.real);
+        let lacks_project = follows_project && !are_named && project.is_none();
         let scratch = roots.iter().find(|root| is_scratch(root)).map(|root| root.real.clone());
         let first_root = roots.iter().find(|root| !is_scratch(root));
         let base = if is_server {
@@ -168,7 +169,7 @@ impl RulesLoader {
         };
         Ok(Rules {
             judge: Judge::new(policy, &roots, &policy_roots, scratch),
-            bounds: Bounds::new(roots, config.home.clone(), own, view).confined_if(follows_project),
+            bounds: Bounds::new(roots, config.home.clone(), own, view).lacking_project(lacks_project),
             bases: PathBases { base, home: config.home.clone() },
             project,
             policy_stat,

@@ -36,7 +36,8 @@ impl Start {
     pub(crate) fn new(folder: Option<PathBuf>, home: Option<&Path>) -> Self {
         let Some(path) = folder else { return Self::Unknown };
         let identity = |path: &Path| Stat::of_path(path).ok().map(|stat| stat.identity());
-        let too_wide: Vec<_> = home.into_iter().flat_map(Path::ancestors).filter_map(identity).collect();
+        let home = home.map(|home| home.canonicalize().unwrap_or_else(|_| home.into()));
+        let too_wide: Vec<_> = home.iter().flat_map(|home| home.ancestors()).filter_map(identity).collect();
         let may_be_project = |folder: &&Path| {
             folder.parent().is_some() && identity(folder).is_none_or(|folder| !too_wide.contains(&folder))
         };

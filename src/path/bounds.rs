@@ -63,8 +63,8 @@ struct Protection {
 #[derive(Debug)]
 pub(crate) struct Bounds {
     pub(crate) roots: Vec<Root>,
-    /// If not, any path that is not protected may be named.
-    is_confined: bool,
+    /// The project would be a root, but there is none. Having no root then must not open everything up.
+    lacks_project: bool,
     home: Option<PathBuf>,
     /// fsgate's own files and folders.
     own: Vec<PathBuf>,
@@ -80,17 +80,17 @@ impl Bounds {
     pub(crate) fn new(roots: Vec<Root>, home: Option<PathBuf>, own: Vec<PathBuf>, view: View) -> Self {
         let mut lookups = Lookups::default();
         lookups.add(view);
-        let (is_confined, protection) = (!roots.is_empty(), OnceLock::new());
-        Self { roots, is_confined, home, own, protection, mounts: MountWatcher::default(), lookups: lookups.into() }
+        let (protection, mounts) = (OnceLock::new(), MountWatcher::default());
+        Self { roots, lacks_project: false, home, own, protection, mounts, lookups: lookups.into() }
     }
 
-    /// A policy that confines calls to a project must not open everything up where there is no project.
-    pub(crate) fn confined_if(self, has_project_as_root: bool) -> Self {
-        Self { is_confined: self.is_confined || has_project_as_root, ..self }
+    pub(crate) fn lacking_project(self, lacks_project: bool) -> Self {
+        Self { lacks_project, ..self }
     }
 
+    /// If not, any path that is not protected may be named.
     pub(crate) fn is_confined(&self) -> bool {
-        self.is_confined
+        !self.roots.is_empty() || self.lacks_project
     }
 
     /// Whether the roots, the patterns and the protected paths, the policy among them, are known to lead where they
@@ -206,19 +206,19 @@ impl Bounds {
     }
 
     fn holds(&self, path: &Path) -> bool {
-        !self.is_confined || self.roots.iter().any(|root| below(path, &root.real).is_some())
+        !self.is_confined() || self.roots.iter().any(|root| below(path, &root.real).is_some())
     }
 
     pub(crate) fn forbidden(&self, message: String) -> Error {
         let error = Code::Forbidden.error(message);
-        if !self.is_confined {
-            return error;
+        let roots = format!("fsgate works on unprotected paths inside these roots: {}", self.root_names());
+        let no_project = "The policy makes the project a root, but fsgate was started in no git work tree.";
+        match (self.roots.is_empty(), self.lacks_project) {
+            (true, false) => error,
+            (true, true) => error.hint(no_project),
+            (false, true) => error.hint(format!("{no_project} Here {roots}")),
+            (false, false) => error.hint(roots),
         }
-        if self.roots.is_empty() {
-            return error
-                .hint("There is no root here: the policy's one root is the git work tree that fsgate starts in.");
-        }
-        error.hint(format!("fsgate works on unprotected paths inside these roots: {}", self.root_names()))
     }
 
     pub(crate) fn root_names(&self) -> String {

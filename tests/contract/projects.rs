@@ -89,6 +89,12 @@ fn neither_home_nor_a_folder_above_it_is_a_project() {
         run(&mut world.command_in(start, &["serve"])).exits(2).says("no root");
     }
     world.delete_from("../root", "~/notes.md").error("forbidden");
+
+    world.mkdir("users/me");
+    world.symlink("../linked-home", "root/users/me");
+    run(world.command_in("../root/users", &["serve"]).env("HOME", world.base.join("linked-home")))
+        .exits(2)
+        .says("no root");
 }
 
 #[test]
@@ -97,6 +103,7 @@ fn the_policy_s_roots_stay_beside_the_project() {
     let checked = run(&mut world.command_in("shop/src", &["policy", "check"])).exits(0).stdout;
     let roots: Vec<_> = checked.lines().filter_map(|line| line.strip_prefix("Root: ")).collect();
     assert_eq!(roots, ["shop", "plain"].map(|root| world.abs(world.home.join(root))));
+    world.delete_from("", "blog/notes.md").error("forbidden").hints("no git work tree").hints("plain");
     world.delete_from("blog", "~/plain/notes.md").ok();
     world.delete_from("blog", "notes.md").ok();
 }
