@@ -98,6 +98,8 @@ mod obstacle;
 mod path;
 mod plan;
 mod policy;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod run;
 mod state;
 mod stored;
 mod sys;

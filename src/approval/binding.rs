@@ -64,6 +64,12 @@ impl Binding {
         Self { files: in_id_alphabet(files.chain_update(&call)), call }
     }
 
+    /// For a command under `fsgate run`, which is known by its words and not by its files.
+    pub(crate) fn of_command(requester: &str, subject: &[String]) -> Self {
+        let call = in_id_alphabet(Sha256::new_with_prefix(json(&(requester, OperationKind::Run, subject))));
+        Self { files: in_id_alphabet(Sha256::new_with_prefix(&call)), call }
+    }
+
     pub(crate) fn id(&self) -> String {
         [&self.call[..CALL_CHARACTERS], &self.files[..ID_CHARACTERS - CALL_CHARACTERS]].concat()
     }

@@ -44,9 +44,10 @@ impl Request {
         if self.folder.len() > 1 && paths.any(|path| Some(path) != first) { &self.folder } else { "" }
     }
 
-    /// The lines under the title: what git could bring back, and the folder that paths start at.
+    /// The lines under the title: the command, what git could bring back, and the folder that paths start at.
     pub(crate) fn heading(&self) -> String {
-        let git = self.git.map(|counts| format!("{counts}.\n")).unwrap_or_default();
+        let command = self.command.iter().zip(&self.working_folder).map(|(line, folder)| format!("{folder}$ {line}\n"));
+        let git: String = command.chain(self.git.map(|counts| format!("{counts}.\n"))).collect();
         match self.start() {
             "" => git + "\n",
             folder => format!("{git}\nIn {folder}\n"),

@@ -54,6 +54,8 @@ impl Request {
             time: Timestamp::now(),
             tool,
             requester: requester.into(),
+            command: None,
+            working_folder: None,
             risk: unsaved::risk(plan),
             why,
             reversible: !plan.loses_for_good(),

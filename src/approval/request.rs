@@ -26,6 +26,12 @@ pub struct Request {
     pub requester: String,
     /// High if unsaved work or a repository is lost, or an ignored file for good, and for a purge.
     pub risk: Risk,
+    /// For a command under `fsgate run`: its line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The folder that the command was started in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub working_folder: Option<String>,
     /// Why the policy asks.
     pub why: String,
     /// Whether `fsgate undo` could reverse all of it.

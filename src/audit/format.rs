@@ -25,6 +25,14 @@ pub(crate) struct Record {
     /// Null if a malformed call named none.
     pub(crate) tool: Option<OperationKind>,
     pub(crate) requester: String,
+    /// The id of the run that it was part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) run: Option<String>,
+    /// For a command: its line, and the folder that it started in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) command: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) folder: Option<StoredPath>,
     pub(crate) action_class: Option<ActionClass>,
     pub(crate) risk: Option<Risk>,
     pub(crate) decided_by: Decider,
@@ -158,6 +166,14 @@ pub(crate) struct LoggedStep {
     /// Its loss was not kept.
     #[serde(default, rename = "permanent", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_permanent: bool,
+    /// For a command's step: its number in the run, which names its item in place of its position, and when it was taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) number: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) time: Option<Timestamp>,
+    /// It changed an agent's own state, or the user's keys, which no undo puts back.
+    #[serde(default, rename = "program_state", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_program_state: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -205,6 +221,9 @@ impl From<&Step> for LoggedStep {
             origins: step.origins.iter().map(origin).collect(),
             kept_in: step.store().map(|store| StoredPath(store.to_path_buf())),
             is_permanent: step.loses_for_good(),
+            number: None,
+            time: None,
+            is_program_state: false,
         }
     }
 }
@@ -228,11 +247,19 @@ impl From<&TrashItem> for LoggedStep {
             origins: origins.into_iter().collect(),
             kept_in: None,
             is_permanent: true,
+            number: None,
+            time: None,
+            is_program_state: false,
         }
     }
 }
 
 impl LoggedStep {
+    /// The number in its item's name, if it stands at this position among its call's steps.
+    pub(crate) fn item_number(&self, position: usize) -> usize {
+        self.number.map_or(position, |number| number as usize)
+    }
+
     /// The entry that the step destroyed, and its path.
     pub(crate) fn loss(&self) -> Option<(&Path, Snapshot)> {
         self.action.loss(self.entry, self.replaces).map(|(path, entry)| (path, entry.into()))

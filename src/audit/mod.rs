@@ -61,6 +61,13 @@ impl Record {
         }
     }
 
+    /// The same for a command, whose steps were never one plan.
+    pub(crate) fn classify_by_changes(&mut self) {
+        self.action_class = self.changes.iter().map(|step| step.action.class()).max();
+        let risk = |step: &LoggedStep| if step.loss().is_some() { Risk::High } else { Risk::Medium };
+        self.risk = self.changes.iter().map(risk).max();
+    }
+
     pub(crate) fn list_first_steps(&mut self, plan: &Plan) {
         self.changes = plan.steps.iter().take(STEPS_SHOWN).map(Into::into).collect();
         self.step_count = Some(plan.steps.len().max(plan.requested)).filter(|&count| count > 1);
@@ -90,7 +97,9 @@ impl Record {
 
     /// Whether the call is known to have changed files.
     pub(crate) fn has_acted(&self) -> bool {
-        self.outcome == Some(Outcome::Ok) && !self.dry_run && self.changes.iter().any(|step| !step.idle)
+        self.outcome == Some(Outcome::Ok)
+            && !self.dry_run
+            && self.changes.iter().any(|step| !step.idle && !step.is_program_state)
     }
 
     /// Whether the call's process died, or is still at work, and no recovery has logged its outcome.
@@ -105,7 +114,7 @@ pub(crate) fn is_id(text: &str) -> bool {
 }
 
 /// Sixty bits. `RandomState` is seeded by the system, so processes that start together still differ.
-fn new_id() -> String {
+pub(crate) fn new_id() -> String {
     let bits = RandomState::new().hash_one(());
     (0..ID_LENGTH).map(|place| char::from(ID_ALPHABET[(bits >> (5 * place)) as usize % 32])).collect()
 }

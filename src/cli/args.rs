@@ -34,6 +34,9 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(super) enum Command {
+    /// Run an agent, or any program, so that all it deletes, moves or overwrites passes the gate
+    #[command(after_help = examples(["fsgate run -- claude", "fsgate run -- ./clean-up.sh"]))]
+    Run(Run),
     /// Make tool calls as an agent does, and print a line of JSON for each
     #[command(after_help = examples([
         r#"fsgate call '{"tool": "delete_file", "params": {"path": "run.log"}}'"#,
@@ -301,6 +304,18 @@ pub(super) struct Log {
     /// Print one JSON object a call
     #[arg(long)]
     pub(super) json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Run {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub(super) command: Vec<OsString>,
+    #[command(flatten)]
+    pub(super) policy: PolicyFile,
+    /// Be the supervisor for the process that started this one
+    #[arg(long, hide = true)]
+    pub(super) supervise: Option<String>,
 }
 
 #[derive(Subcommand)]

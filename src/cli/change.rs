@@ -90,7 +90,9 @@ pub(super) fn recover(policy: &PolicyFile) -> CommandResult {
 pub(super) fn restore(args: args::Restore) -> CommandResult {
     let in_words = |output: &Output| {
         let Output::Applied(Applied { actions, summary, note, .. }) = output else { return in_words(output) };
-        let restored = actions.iter().flat_map(Action::paths).map(|path| format!("Restored {}", shown(path)));
+        let mut tops: Vec<_> = actions.iter().flat_map(Action::paths).collect();
+        tops.dedup_by(|inner, top| inner.starts_with(top));
+        let restored = tops.into_iter().map(|path| format!("Restored {}", shown(path)));
         let fate = note.as_deref().unwrap_or("It is gone for good.");
         let replaced =
             if summary.deleted > 0 { format!("\nWhat had the name was deleted. {fate}") } else { String::new() };
@@ -129,7 +131,9 @@ fn run(
     make_call: impl FnOnce(&Gate, Caller<'_>) -> Result<Receipt>,
 ) -> CommandResult {
     let monitor = TerminalMonitor::new();
-    let approver = io::stdin().is_terminal().then_some((Channel::Terminal, &Prompt as _));
+    // Inside a run, whoever types is the agent.
+    let approver =
+        (io::stdin().is_terminal() && !Environment::is_inside_run()).then_some((Channel::Terminal, &Prompt as _));
     let caller = Caller { requester: REQUESTER, approver, monitor: &monitor };
     let result = Environment::gate(&options.policy).and_then(|gate| make_call(&gate, caller)?.result);
     monitor.clear_progress();

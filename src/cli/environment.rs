@@ -2,29 +2,62 @@
 
 use std::{
     env,
+    io::{self, Write},
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use etcetera::{BaseStrategy, base_strategy::Xdg};
+use serde::{Deserialize, Serialize};
 
 use super::args::PolicyFile;
 use crate::{
     error::{Code, OrCannot, Result},
     gate::{Gate, GateBuilder, Start},
-    text::shown,
+    text::{lossless, shown},
 };
 
+/// That of the run which this process is inside.
+static OF_RUN: OnceLock<Environment> = OnceLock::new();
+
+/// A supervisor gives its own to each fsgate inside its run, as JSON.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Environment {
+    #[serde(with = "lossless")]
     pub(super) home: PathBuf,
+    #[serde(with = "lossless")]
     pub(super) policy: PathBuf,
     /// A policy that the user named must exist.
     pub(super) is_policy_named: bool,
-    config: PathBuf,
-    state: PathBuf,
+    #[serde(with = "lossless")]
+    pub(super) config: PathBuf,
+    #[serde(with = "lossless")]
+    pub(super) state: PathBuf,
+    /// The id of the run.
+    pub(super) run: Option<String>,
 }
 
 impl Environment {
+    pub(super) fn enter_run(of_run: Self) {
+        OF_RUN.get_or_init(|| of_run);
+    }
+
+    pub(super) fn is_inside_run() -> bool {
+        OF_RUN.get().is_some()
+    }
+
+    /// Inside a run, no option or variable counts, or the agent could choose its own policy.
     pub(super) fn read(policy: &PolicyFile) -> Result<Self> {
+        if let Some(of_run) = OF_RUN.get() {
+            if policy
+                .path
+                .as_ref()
+                .is_some_and(|named| of_run.absolute(named).is_ok_and(|named| named != of_run.policy))
+            {
+                let _ = writeln!(io::stderr(), "fsgate: `--policy` is ignored, since the policy of the run holds here");
+            }
+            return Ok(of_run.clone());
+        }
         let homeless = || Code::ConfigError.error("there is no home directory").hint("Set HOME to an absolute path.");
         let xdg = Xdg::new().ok().filter(|xdg| xdg.home_dir().is_absolute()).ok_or_else(homeless)?;
         let config = xdg.config_dir().join("fsgate");
@@ -36,6 +69,7 @@ impl Environment {
             is_policy_named: named.is_some(),
             state: xdg.state_dir().ok_or_else(homeless)?.join("fsgate"),
             config,
+            run: None,
         };
         if let Some(named) = named {
             environment.policy = environment.absolute(&named)?;
@@ -62,7 +96,7 @@ impl Environment {
 
     pub(super) fn builder(&self) -> GateBuilder {
         let builder = Gate::builder(&self.state).home(&self.home).protect(&self.config).requester(super::REQUESTER);
-        let builder = builder.started_in(self.start(), temporary_folder());
+        let builder = builder.started_in(self.start(), temporary_folder()).inside_run(self.run.clone());
         // A link that the command was started through is protected too, since replacing it replaces the command.
         let started_as = env::args_os().next().map(PathBuf::from).filter(|path| path.is_absolute());
         let program = env::current_exe().ok();

@@ -9,7 +9,7 @@ use std::{
 use jiff::tz::TimeZone;
 
 use super::{
-    CommandResult, Environment, Status,
+    CommandResult, Environment, Failure, Status,
     args::{self, PolicyFile},
     style::{BAD, FAINT, GOOD, WARY, paint},
 };
@@ -28,8 +28,27 @@ pub(super) fn run(args: &args::Log) -> CommandResult {
     match id.map(|id| gate.logged_call(id)).transpose()?.flatten() {
         Some(call) if args.json => super::say(call.to_json()),
         Some(call) => show_whole(&gate, &call),
-        None => list(&gate, args, id),
+        None => match id.map(|id| gate.logged_run(id)).transpose()?.filter(|calls| !calls.is_empty()) {
+            Some(calls) => write_all(calls.into_iter().rev().map(Ok), args).map(|_| Status::Done),
+            None => list(&gate, args, id),
+        },
     }
+}
+
+/// False if there were none.
+fn write_all(calls: impl Iterator<Item = crate::error::Result<LoggedCall>>, args: &args::Log) -> Result<bool, Failure> {
+    let (mut screen, mut has_any) = (BufWriter::new(anstream::stdout().lock()), false);
+    let zone = if args.json { TimeZone::UTC } else { TimeZone::system() };
+    for call in calls {
+        let call = call?;
+        if args.json {
+            writeln!(screen, "{}", call.to_json())
+        } else {
+            write_heading(&mut screen, &call, &call, &zone)
+        }?;
+        has_any = true;
+    }
+    Ok(screen.flush().map(|()| has_any)?)
 }
 
 /// `unknown_id` is the subject, if it could be meant as an id as well as a path.
@@ -42,19 +61,11 @@ fn list(gate: &Gate, args: &args::Log, unknown_id: Option<&str>) -> CommandResul
     if let Some(age) = args.since {
         history = history.since(age);
     }
-    let mut history = history.oldest_first(count)?;
-    let (mut screen, mut is_empty) = (BufWriter::new(anstream::stdout().lock()), true);
-    let zone = if args.json { TimeZone::UTC } else { TimeZone::system() };
-    for call in &mut history {
-        let call = call?;
-        if args.json {
-            writeln!(screen, "{}", call.to_json())
-        } else {
-            write_heading(&mut screen, &call, &call, &zone)
-        }?;
-        is_empty = false;
+    if !(args.all || args.json || args.subject.is_some()) {
+        history = history.without_program_state();
     }
-    screen.flush()?;
+    let mut history = history.oldest_first(count)?;
+    let is_empty = !write_all(&mut history, args)?;
     match history.damage() {
         Some(damage) => writeln!(io::stderr(), "fsgate: calls may be missing or wrong here, as {damage}")?,
         None if is_empty && count > 0 => return say_none(args, unknown_id),
@@ -102,6 +113,7 @@ fn write_steps(screen: &mut impl Write, call: &LoggedCall) -> io::Result<()> {
     };
     let moved = call.steps().filter(|action| action.paths().count() > 1).filter_map(|action| action.paths().next());
     let column = moved.map(|path| near(path).chars().count()).filter(|&width| width <= MAX_COLUMN).max().unwrap_or(0);
+    let verbs = call.steps().map(|action| action.verb().to_string().len()).fold(7, usize::max);
     let digits = call.steps().len().to_string().len();
     for step in call.detailed_steps() {
         let (paths, verb): (Vec<String>, _) = (step.action.paths().map(near).collect(), step.action.verb());
@@ -112,8 +124,8 @@ fn write_steps(screen: &mut impl Write, call: &LoggedCall) -> io::Result<()> {
             (paths, lost) => {
                 let lost = lost.map_or(String::new(), |lost| format!("  (loses {lost})"));
                 match paths {
-                    [from, to] => format!("{verb:7}  {from:column$}  {link:4}  {to}{lost}"),
-                    _ => format!("{verb:7}  {}{lost}", paths.concat()),
+                    [from, to] => format!("{verb:verbs$}  {from:column$}  {link:4}  {to}{lost}"),
+                    _ => format!("{verb:verbs$}  {}{lost}", paths.concat()),
                 }
             }
         };
@@ -132,5 +144,9 @@ fn write_heading(screen: &mut impl Write, call: &LoggedCall, what: impl Display,
     let when = paint(FAINT, format!("{}  {}", zone.to_datetime(call.time()).strftime("%F %T"), call.id()));
     let who = paint(FAINT, format!("[{}]", call.decision()));
     writeln!(screen, "{when}  {}  {what}  {who}", paint(style, format!("{outcome:9}")))?;
-    call.message().iter().try_for_each(|message| writeln!(screen, "{}", paint(FAINT, format!("    {message}"))))
+    let command = call.command().zip(call.run()).map(|(line, run)| format!("run {run} $ {line}"));
+    command
+        .into_iter()
+        .chain(call.message())
+        .try_for_each(|line| writeln!(screen, "{}", paint(FAINT, format!("    {line}"))))
 }

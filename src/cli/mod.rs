@@ -12,6 +12,8 @@ mod policy_file;
 mod progress_bar;
 mod reference;
 mod review;
+#[cfg(target_os = "linux")]
+mod run;
 #[cfg(feature = "mcp")]
 mod serve;
 #[cfg(feature = "mcp")]
@@ -35,6 +37,9 @@ use crate::{Code, Error, Hint};
 
 /// How requests and the log name every command, so that `call` and the commands for people share approvals.
 const REQUESTER: &str = crate::approval::COMMAND_LINE;
+
+/// The way on where `fsgate run` cannot work.
+pub(crate) const WITHOUT_RUN: &str = "`fsgate setup HOST` guards an agent from inside its host instead.";
 
 /// The exit status. Of several calls' statuses, the one that comes last here counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +75,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> CommandResult {
+    #[cfg(target_os = "linux")]
+    run::join_enclosing_run(&command)?;
     match command {
+        #[cfg(target_os = "linux")]
+        Command::Run(args) => run::run(args),
+        #[cfg(not(target_os = "linux"))]
+        Command::Run(_) => Err(Code::ConfigError.error("`fsgate run` works only on Linux").hint(WITHOUT_RUN).into()),
         Command::Call { json } => call::run(json),
         #[cfg(feature = "mcp")]
         Command::Serve { tools, server } => serve::run(&tools, &server),

@@ -24,7 +24,7 @@ pub(super) fn run(args: &args::Trash) -> CommandResult {
     let mut query = if args.all { TrashQuery::default() } else { TrashQuery::default().below(&here) };
     query = args.word.iter().fold(query, |query, word| query.containing(word));
     query = args.since.into_iter().fold(query, TrashQuery::since);
-    let listing = environment.builder().base(&here).build()?.trash(&query)?;
+    let mut listing = environment.builder().base(&here).build()?.trash(&query)?;
 
     let mut screen = BufWriter::new(anstream::stdout().lock());
     if args.json {
@@ -34,6 +34,7 @@ pub(super) fn run(args: &args::Trash) -> CommandResult {
         let place = if args.all { "" } else { " from below this folder. `--all` looks everywhere" };
         writeln!(screen, "{what} is kept{place}.")?;
     } else {
+        listing = if args.word.is_none() { listing.with_folders_whole() } else { listing };
         write_table(&mut screen, &listing, &here, &environment.home)?;
     }
     screen.flush()?;

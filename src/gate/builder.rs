@@ -28,6 +28,7 @@ pub struct GateBuilder {
     config: Config,
     state: PathBuf,
     requester: String,
+    run: Option<String>,
     approver: Option<Box<dyn Approver>>,
     offers_remember: bool,
     expiry_program: Option<PathBuf>,
@@ -44,6 +45,7 @@ impl Gate {
             config,
             state,
             requester: "A program".into(),
+            run: None,
             approver: None,
             offers_remember: false,
             expiry_program: None,
@@ -114,6 +116,12 @@ impl GateBuilder {
         self
     }
 
+    /// The id of the run that this process is inside, so that undoing the run reverses its calls too.
+    pub(crate) fn inside_run(mut self, run: Option<String>) -> Self {
+        self.run = run;
+        self
+    }
+
     pub(crate) fn role(mut self, role: Role) -> Self {
         self.config.role = role;
         self
@@ -149,6 +157,7 @@ impl GateBuilder {
             log,
             state,
             requester: self.requester,
+            run: self.run,
             approver: self.approver,
             grants: Grants {
                 holder: self.offers_remember.then(|| RandomState::new().hash_one(())),

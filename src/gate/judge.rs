@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How long something that must be kept stays, where the policy keeps nothing.
-const DEFAULT_KEEP: Duration = Duration::from_secs(7 * 86_400);
+pub(super) const DEFAULT_KEEP: Duration = Duration::from_secs(7 * 86_400);
 
 /// An operation, resolved and judged at one moment.
 pub(super) struct JudgedPlan {

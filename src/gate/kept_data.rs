@@ -65,7 +65,7 @@ impl KeptData {
             // The first release kept everything in the state folder.
             None => self.state_store.clone(),
         };
-        Some(store.item_path(call.kept_until?, &call.id, position))
+        Some(store.item_path(call.kept_until?, &call.id, call.changes[position].item_number(position)))
     }
 }
 

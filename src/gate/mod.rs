@@ -15,9 +15,12 @@ mod question;
 mod restore;
 mod review;
 mod rules;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) mod run;
 mod start;
 mod trash;
 mod undo;
+mod undo_run;
 mod upkeep;
 
 use std::{
@@ -60,6 +63,8 @@ pub struct Gate {
     trash: Trash,
     expiry: expiry::Expiry,
     requester: String,
+    /// The run that this process is inside.
+    run: Option<String>,
     approver: Option<Box<dyn Approver>>,
     grants: grants::Grants,
     last_upkeep: Mutex<Option<Instant>>,
@@ -117,7 +122,7 @@ impl Gate {
             return Err(self.refuse(record, error));
         }
         let (id, kept_until) = (record.id.clone(), permit.plan().keep.map(crate::trash::expiry));
-        let record = operation.with_undo_details(record, permit.plan());
+        let record = operation.with_undo_details(Record { run: self.run.clone(), ..record }, permit.plan());
         self.log
             .record(&record.acting_on(permit.plan(), kept_until))
             .map_err(|error| error.and("nothing was changed"))?;

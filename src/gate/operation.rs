@@ -72,7 +72,10 @@ impl<'a> Operation<'a> {
     }
 
     pub(super) fn plan(&self, gate: &Gate, rules: &Rules, monitor: &dyn Monitor) -> (Plan, Dirs) {
-        let planner = Planner::new(&rules.bounds, &rules.bases, monitor);
+        // A command can delete a root itself, so its undo must be able to make one.
+        let is_of_command = matches!(self, Self::Undo(undo) if undo.steps.iter().any(|step| step.replaces));
+        let rootless = is_of_command.then(|| rules.bounds.without_roots());
+        let planner = Planner::new(rootless.as_ref().unwrap_or(&rules.bounds), &rules.bases, monitor);
         let (mut plan, dirs) = match self {
             Self::Move { from, to } => planner.move_file(from, to),
             Self::Delete { path } => planner.delete_file(path),

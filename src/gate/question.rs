@@ -165,7 +165,7 @@ fn pending(operation: &Operation<'_>, question: &Question) -> Error {
     Error { id: Some(id.clone()), ..Code::ApprovalPending.error(message).with(Hint::Review(resume)) }
 }
 
-fn refusal(answer: &Answer) -> Error {
+pub(super) fn refusal(answer: &Answer) -> Error {
     if answer.failed {
         let error = Code::Denied.error(answer.reason.clone().unwrap_or_default());
         return error.hint("Tell the user, who set `approver` in the policy.");

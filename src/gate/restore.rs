@@ -11,7 +11,7 @@ use crate::{
     plan::{KeptVersion, Restoration},
     text::{one_line, shown},
     tool::OperationKind,
-    trash::{TrashItem, versions_of},
+    trash::{TrashItem, parts_of, versions_of},
 };
 
 /// How many similar paths an error suggests.
@@ -78,12 +78,20 @@ impl Gate {
     pub(super) fn find_kept(&self, paths: &[PathBuf], from: Option<&str>) -> Result<Vec<KeptVersion>> {
         let mut kept = self.kept(paths)?;
         kept.items.retain(|item| !item.is_remnant && from.is_none_or(|id| item.call == id));
-        let newest = versions_of(&kept.items, paths).into_iter().map(|mut versions| versions.next());
+        let newest = versions_of(&kept.items, paths).into_iter().map(|mut versions| {
+            let newest = versions.next();
+            // Of the versions that one command lost, a person means the one from before it.
+            if from.is_some() { newest.into_iter().chain(versions).min_by_key(TrashItem::position) } else { newest }
+        });
         newest
             .zip(paths)
             .map(|(item, path)| {
-                item.map(|TrashItem { data, depth, .. }| KeptVersion { data, depth })
-                    .ok_or_else(|| not_kept(path, from, &kept))
+                item.map(|item| {
+                    let parts =
+                        parts_of(&item, &kept.items).into_iter().map(|(inner, part)| (inner.into(), part.data.clone()));
+                    KeptVersion { parts: parts.collect(), data: item.data, depth: item.depth }
+                })
+                .ok_or_else(|| not_kept(path, from, &kept))
             })
             .collect()
     }

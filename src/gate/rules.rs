@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How long the links behind roots, protected paths and patterns are taken to stay as they were.
-const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
+pub(super) const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
 pub(super) struct Config {

@@ -27,7 +27,6 @@ pub(crate) enum Role {
     /// It insists on roots. Its host chose the starting folder, which may or may not be the agent's project.
     Server,
     /// The project is a root whatever the policy says, and there need be no root at all.
-    #[allow(dead_code, reason = "for the supervisor of a command")]
     Run,
 }
 

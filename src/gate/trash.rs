@@ -74,7 +74,9 @@ pub(super) fn describe_by_log(log: &Log, items: &mut [TrashItem]) {
         && let Ok(Some(LogEntry { record: call, .. })) = reader.previous()
     {
         for item in by_call.remove(&call.id).into_iter().flatten() {
-            let Some(step) = item.position().and_then(|position| call.changes.get(position)) else { continue };
+            let find =
+                |number| call.changes.binary_search_by_key(&Some(number as u64), |step| step.number).unwrap_or(number);
+            let Some(step) = item.position().and_then(|number| call.changes.get(find(number))) else { continue };
             let Some((lost_at, _)) = step.loss() else { continue };
             let origin = step.origins.iter().find(|origin| !origin.is_inside);
             item.path = origin.map_or(lost_at, |origin| &origin.path).into();

@@ -1,11 +1,13 @@
 //! Reads from the log what to reverse. The reversal then passes the gate like any other call.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
     time::Duration,
 };
 
+use super::undo_run::{is_reversed_with_run, skip_later_versions};
 use super::{
     Caller, Gate, Operation, Receipt,
     kept_data::{KeptData, is_dropped},
@@ -24,7 +26,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Undo {
-    /// The call with this id in the log.
+    /// The call with this id in the log, or all that the run with this id did.
     Id(String),
     /// The latest change below a folder that is no undo and was not undone as far as it can be. This always asks.
     Latest {
@@ -122,7 +124,7 @@ impl Gate {
 
     fn undoing(&self, what: &Undo, options: UndoOptions, record: &mut Record) -> Result<Undoing> {
         let (entries, warnings) = match what {
-            Undo::Id(id) => (vec![self.named(id)?], Vec::new()),
+            Undo::Id(id) => (self.named(id)?, Vec::new()),
             Undo::Latest { below } => self.recent(below, None)?,
             Undo::Since { below, age } => self.recent(below, Some(*age))?,
         };
@@ -139,19 +141,33 @@ impl Gate {
             part_counts.insert(call.id.clone(), all.len());
             steps.extend(all.into_iter().filter(|step| !done.contains(&part(step))));
         }
+        if steps.iter().any(|step| step.replaces) {
+            // Commands overlap in time, and each is logged when it ends.
+            if calls.len() > 1 {
+                steps.sort_by_key(|step| Reverse(step.time));
+            }
+            skip_later_versions(&mut steps);
+        }
         let earlier = calls.iter().filter_map(earlier_times).collect();
         Ok(Undoing { steps, earlier, options, is_named: matches!(what, Undo::Id(_)), warnings, part_counts })
     }
 
-    fn named(&self, id: &str) -> Result<LogEntry> {
+    /// The call with this id, or else the calls of the run that has it.
+    fn named(&self, id: &str) -> Result<Vec<LogEntry>> {
         let Some(entry) = self.log.reader()?.find(id)? else {
-            let unknown = Code::NotFound.error(format!("the log has no call `{}`", one_line(id)));
-            return Err(unknown.hint("`fsgate log` shows the ids."));
+            let mut entries = self.entries_of_run(id)?;
+            if entries.is_empty() {
+                let unknown = Code::NotFound.error(format!("the log has no call `{}`", one_line(id)));
+                return Err(unknown.hint("`fsgate log` shows the ids."));
+            }
+            entries.retain(is_reversed_with_run);
+            let nothing = || Code::Conflict.error(format!("run {id} changed nothing that is not undone already"));
+            return if entries.is_empty() { Err(nothing()) } else { Ok(entries) };
         };
         match entry.undone_by() {
             Some(undo) => Err(Code::Conflict.error(format!("call {id} was undone already, by {undo}"))),
             // An interrupted call may have happened, and the files will tell.
-            None if entry.record.has_acted() || entry.record.has_unknown_end() => Ok(entry),
+            None if entry.record.has_acted() || entry.record.has_unknown_end() => Ok(vec![entry]),
             None => Err(Code::Conflict.error(format!("call {id} changed nothing, so there is nothing to undo"))),
         }
     }
@@ -210,7 +226,9 @@ impl Gate {
 /// All that reverses a call, from its last step to its first.
 fn undo_steps(call: &Record, kept: &KeptData) -> Result<Vec<UndoStep>> {
     let mut steps = Vec::new();
-    for (position, step) in call.changes.iter().enumerate().rev().filter(|(_, step)| !step.idle) {
+    for (position, step) in
+        call.changes.iter().enumerate().rev().filter(|(_, step)| !step.idle && !step.is_program_state)
+    {
         let (entry, replaced) = recorded(step);
         let reversal = match (&step.action, entry) {
             (Action::MakeDir { path }, _) => Some(Reversal::Unmake { path: path.clone() }),
@@ -218,7 +236,7 @@ fn undo_steps(call: &Record, kept: &KeptData) -> Result<Vec<UndoStep>> {
                 Some(Reversal::MoveBack { from: to.clone(), to: from.clone(), recorded })
             }
             (Action::Restore { to, .. }, Some(recorded)) => Some(Reversal::Delete { path: to.clone(), recorded }),
-            (Action::Delete { .. }, Some(_)) => None,
+            (Action::Delete { .. }, Some(_)) | (Action::Overwrite { .. }, _) => None,
             (_, None) => return Err(Code::FsError.error(format!("the log's line for call {} is damaged", call.id))),
         };
         let restore = (step.action.loss(entry, replaced)).map(|(path, recorded)| Reversal::Restore {
@@ -227,7 +245,8 @@ fn undo_steps(call: &Record, kept: &KeptData) -> Result<Vec<UndoStep>> {
             recorded,
         });
         let reversals = reversal.into_iter().chain(restore);
-        steps.extend(reversals.map(|reversal| UndoStep { call: call.id.clone(), position, reversal }));
+        let (replaces, time) = (call.tool == Some(OperationKind::Run), step.time.unwrap_or(call.time));
+        steps.extend(reversals.map(|reversal| UndoStep { call: call.id.clone(), position, reversal, replaces, time }));
     }
     Ok(steps)
 }
@@ -243,7 +262,7 @@ fn recorded(step: &LoggedStep) -> (Option<Recorded>, Option<Recorded>) {
 
 /// The step's number in [`PartialUndo::parts`].
 fn part(step: &UndoStep) -> usize {
-    2 * step.position + usize::from(matches!(step.reversal, Reversal::Restore { .. }))
+    2 * step.position + usize::from(matches!(step.reversal, Reversal::Restore { .. } | Reversal::Superseded))
 }
 
 fn earlier_times(call: &Record) -> Option<EarlierTimes> {

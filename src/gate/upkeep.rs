@@ -10,6 +10,8 @@ const INTERVAL: Duration = Duration::from_secs(1);
 impl Gate {
     /// Finishes or rolls back each change whose process died. Calls do this by themselves.
     pub fn recover(&self) -> Result<Vec<Recovery>> {
+        #[cfg(all(feature = "cli", target_os = "linux"))]
+        self.recover_commands()?;
         let logged = |id: &str| self.log.reader().and_then(|reader| reader.find(id)).ok().flatten();
         change::recover_all(&self.state, &|id| logged(id).map_or(Vec::new(), |call| call.record.changes), &|recovery| {
             let outcome = if recovery.completed { Outcome::Ok } else { Outcome::Interrupted };

@@ -40,8 +40,18 @@ impl Root {
     }
 }
 
+/// On whose account a path is protected. Of several, the first here counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Protector {
+    Fsgate,
+    /// The user's keys, in home.
+    Keys,
+    System,
+}
+
 #[derive(Debug)]
 struct Protected {
+    protector: Protector,
     real: PathBuf,
     /// Compared in place of `real`, since a name that does not exist yet has no spelling on disk.
     folded: PathBuf,
@@ -110,17 +120,22 @@ impl Bounds {
         self.protection.get_or_init(|| {
             let listed = |paths: &'static str| paths.split_whitespace().map(PathBuf::from);
             let in_home = self.home.iter().flat_map(|home| listed(HOME_TREES).map(|name| home.join(name)));
-            let trees = SYSTEM_TREES.into_iter().flat_map(listed).chain(in_home).chain(self.own.iter().cloned());
-            let folders = listed(SYSTEM_FOLDERS).chain(self.home.clone());
+            let trees = (SYSTEM_TREES.into_iter().flat_map(listed).map(|tree| (tree, Protector::System)))
+                .chain(in_home.map(|tree| (tree, Protector::Keys)))
+                .chain(self.own.iter().map(|tree| (tree.clone(), Protector::Fsgate)));
+            let folders = listed(SYSTEM_FOLDERS).chain(self.home.clone()).map(|folder| (folder, Protector::System));
 
             let roots = self.roots.iter().flat_map(|root| root.links.iter().chain([&root.real]));
             let mut protected: Vec<Protected> = roots.cloned().map(Protected::folder).collect();
             let (mounts, mut view) = (self.mounts.current().ok(), View::ignoring_spelling().recording());
-            for (path, is_tree) in trees.map(|tree| (tree, true)).chain(folders.map(|folder| (folder, false))) {
+            for ((path, protector), is_tree) in
+                trees.map(|tree| (tree, true)).chain(folders.map(|folder| (folder, false)))
+            {
                 let followed = view.follow(&path);
-                protected.extend(followed.links.into_iter().map(Protected::folder));
+                protected
+                    .extend(followed.links.into_iter().map(|link| Protected { protector, ..Protected::folder(link) }));
                 let identity = followed.stat.filter(|stat| is_tree && stat.is_dir()).map(|stat| stat.identity());
-                protected.push(Protected { is_tree, identity, ..Protected::folder(followed.real) });
+                protected.push(Protected { protector, is_tree, identity, ..Protected::folder(followed.real) });
             }
             let above_roots = (self.roots.iter().flat_map(|root| root.real.ancestors().skip(1)))
                 .filter_map(|folder| Some((folder.to_owned(), Stat::of_path(folder).ok()?.identity())))
@@ -145,6 +160,27 @@ impl Bounds {
             return Err(self.forbidden(format!("{} is protected, with all it holds", shown(&folder.real))));
         }
         folder.check_unambiguous()
+    }
+
+    /// The same protection, apart from that of the roots, and no confinement.
+    pub(crate) fn without_roots(&self) -> Self {
+        Self::new(Vec::new(), self.home.clone(), self.own.clone(), View::new())
+    }
+
+    /// Why a real path is protected, if it is: for what it is, what it holds, or what it is in.
+    pub(crate) fn protector_of(&self, real: &Path) -> Option<Protector> {
+        if real.iter().any(is_working_name) {
+            return Some(Protector::Fsgate);
+        }
+        let path = folded(real);
+        let covering =
+            self.protection().paths.iter().filter(|protected| protected.covers(path.as_ref().as_ref()).is_some());
+        covering.map(|protected| protected.protector).min()
+    }
+
+    /// The other paths that mounts give to a real path.
+    pub(crate) fn mounted_paths(&self, real: &Path) -> Vec<PathBuf> {
+        self.mounts.current().map(|mounts| mounts.other_paths(real)).unwrap_or_default()
     }
 
     pub(crate) fn protects_all_in(&self, real: &Path) -> bool {
@@ -240,7 +276,13 @@ impl Bounds {
 
 impl Protected {
     fn folder(real: PathBuf) -> Self {
-        Self { folded: folded(&real).into_owned().into(), real, is_tree: false, identity: None }
+        Self {
+            protector: Protector::System,
+            folded: folded(&real).into_owned().into(),
+            real,
+            is_tree: false,
+            identity: None,
+        }
     }
 
     /// Why this entry protects a folded path, if it does.

@@ -10,7 +10,7 @@ mod view;
 
 use std::path::{Component, Path, PathBuf};
 
-pub(crate) use bounds::{Bounds, Root, STORE_PREFIX, WORKING_PREFIX, is_store_name, is_working_name};
+pub(crate) use bounds::{Bounds, Protector, Root, STORE_PREFIX, WORKING_PREFIX, is_store_name, is_working_name};
 pub(crate) use resolve::{Found, ResolvedPath};
 pub(crate) use twins::near_twins;
 pub(crate) use view::{NodeId, View};

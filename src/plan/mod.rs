@@ -136,7 +136,7 @@ pub(crate) enum Route {
 }
 
 impl Step {
-    fn new(index: usize, action: Action) -> Self {
+    pub(crate) fn new(index: usize, action: Action) -> Self {
         Self {
             action,
             entry: None,
@@ -230,6 +230,10 @@ impl Step {
 }
 
 impl Plan {
+    pub(crate) fn of(step: Step) -> Self {
+        Self { steps: vec![step], requested: 1, ..Self::default() }
+    }
+
     pub(crate) fn sources(&self) -> impl Iterator<Item = &Path> {
         self.sources.iter().map(PathBuf::as_path)
     }
@@ -252,6 +256,7 @@ impl Plan {
             let (entries, bytes) = step.extent();
             match step.action {
                 Action::MakeDir { .. } => summary.made_dirs += 1,
+                Action::Overwrite { .. } => {}
                 Action::Restore { .. } => summary.restored += entries,
                 Action::Move { .. } => {
                     summary.moved += entries;

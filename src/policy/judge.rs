@@ -144,7 +144,6 @@ impl Judge {
     }
 
     /// Whether the policy's `unguarded` covers a real path.
-    #[allow(dead_code, reason = "for the supervisor of a command")]
     pub(crate) fn is_unguarded(&self, real: &Path) -> bool {
         self.policy.unguarded.iter().any(|pattern| self.covers_exactly(pattern, &real.to_string_lossy()))
     }

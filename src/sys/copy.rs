@@ -25,8 +25,7 @@ pub(crate) fn open(entry: &DirEntry<'_>) -> super::Result<File> {
 /// `copied` hears of each chunk, and may stop the copy.
 pub(crate) fn file(source: &File, to: &DirEntry<'_>, copied: impl Fn(u64) -> io::Result<()>) -> io::Result<File> {
     let metadata = source.metadata()?;
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let copy = File::from(fs::openat(&to.dir, to.name, flags, Mode::RUSR | Mode::WUSR)?);
+    let copy = create(to)?;
     let length = metadata.len();
     if metadata.blocks().saturating_mul(512) >= length {
         if length > CHUNK_BYTES {
@@ -43,6 +42,22 @@ pub(crate) fn file(source: &File, to: &DirEntry<'_>, copied: impl Fn(u64) -> io:
     }
     attributes(source, &metadata, &copy)?;
     Ok(copy)
+}
+
+/// Like [`file`], but the copy shares the source's blocks. False if the file system cannot do that.
+#[cfg(target_os = "linux")]
+pub(crate) fn clone(source: &File, to: &DirEntry<'_>) -> io::Result<bool> {
+    let (metadata, copy) = (source.metadata()?, create(to)?);
+    if fs::ioctl_ficlone(&copy, source).is_ok() {
+        attributes(source, &metadata, &copy).map(|()| true)
+    } else {
+        Ok(false)
+    }
+}
+
+fn create(entry: &DirEntry<'_>) -> super::Result<File> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    fs::openat(&entry.dir, entry.name, flags, Mode::RUSR | Mode::WUSR).map(File::from)
 }
 
 /// Starts to write a file's new data to the drive, so that a power cut after the next rename does not leave it empty.

@@ -4,6 +4,8 @@ pub(crate) mod copy;
 mod dir;
 mod dirs;
 pub(crate) mod files;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) mod job;
 #[cfg(feature = "cli")]
 pub(crate) mod keyboard;
 mod mounts;
@@ -11,11 +13,15 @@ pub(crate) mod os;
 pub(crate) mod paths;
 mod process;
 mod rename;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod seccomp;
 #[cfg(any(feature = "cli", feature = "mcp", feature = "web"))]
 pub(crate) mod signals;
 mod snapshot;
 mod stat;
 mod streams;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) mod trap;
 mod volume;
 
 use std::{

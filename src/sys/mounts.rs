@@ -74,6 +74,24 @@ impl Mounts {
         Ok(Arc::new(Self(mounts)))
     }
 
+    /// The mounts as another process sees them.
+    pub(super) fn of_process(id: u32) -> io::Result<Arc<Self>> {
+        Self::read(&File::open(format!("/proc/{id}/mountinfo"))?)
+    }
+
+    /// The paths here to what another process reaches as `path`, through its mount with this id.
+    pub(super) fn paths_to(&self, theirs: &Self, mount: u64, path: &Path) -> Vec<PathBuf> {
+        let Some(mount) = theirs.0.iter().find(|their| their.id == mount) else { return Vec::new() };
+        let Some(inner) = mount.inner_path(path) else { return Vec::new() };
+        let through = |own: &Mount| Some(own.point.iter().chain(below(&inner, &own.source)?).collect());
+        self.0.iter().filter(|own| own.device == mount.device).filter_map(through).collect()
+    }
+
+    pub(super) fn has_device(&self, device: u64) -> bool {
+        let device = format!("{}:{}", rustix::fs::major(device as _), rustix::fs::minor(device as _));
+        self.0.iter().any(|mount| mount.device == device.as_bytes())
+    }
+
     /// Every other path to the entry at a real path, and the places where something inside it is mounted.
     pub(crate) fn other_paths(&self, real: &Path) -> Vec<PathBuf> {
         let Some(own) = self.mount_of(real) else { return Vec::new() };

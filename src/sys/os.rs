@@ -14,3 +14,5 @@ pub(crate) const OTHER_FILE_SYSTEM: Error = Error::XDEV;
 pub(crate) const NO_ACCESS: Error = Error::ACCESS;
 pub(crate) const NOT_PERMITTED: Error = Error::PERM;
 pub(crate) const INVALID: Error = Error::INVAL;
+pub(crate) const BUSY: Error = Error::BUSY;
+pub(crate) const NO_SUCH_CALL: Error = Error::NOSYS;

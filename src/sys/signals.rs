@@ -34,7 +34,7 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
 });
 
 /// The signals that the process was told to ignore, which a handler would undo. Only Linux tells them to safe code.
-fn ignored_signals() -> Option<u128> {
+pub(super) fn ignored_signals() -> Option<u128> {
     // The file tells no size, so without room at hand it would be read in eight pieces.
     let mut status = Vec::with_capacity(4 << 10);
     File::open("/proc/self/status").ok()?.read_to_end(&mut status).ok()?;
@@ -42,7 +42,7 @@ fn ignored_signals() -> Option<u128> {
     u128::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
 }
 
-fn bit(signal: i32) -> u128 {
+pub(super) fn bit(signal: i32) -> u128 {
     1 << (signal - 1)
 }
 

@@ -178,6 +178,11 @@ impl Stat {
         (self.device, self.inode)
     }
 
+    /// The mount's id in the table of mounts, where the system tells it.
+    pub(super) fn mount_id(&self) -> Option<u64> {
+        self.mount.checked_sub(1)
+    }
+
     pub(crate) fn is_mounted_on(&self, parent: &Self) -> bool {
         self.mount != 0 && self.mount != parent.mount
     }

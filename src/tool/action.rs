@@ -38,6 +38,12 @@ pub enum Action {
         #[serde(with = "lossless")]
         path: PathBuf,
     },
+    /// Empties a file, writes into it or puts a new one in its place. Only a command under `fsgate run` does this.
+    Overwrite {
+        /// The file.
+        #[serde(with = "lossless")]
+        path: PathBuf,
+    },
     /// Brings kept data back.
     Restore {
         /// Where it was kept.
@@ -60,7 +66,7 @@ pub enum Verb {
     Move,
     /// An entry is deleted.
     Delete,
-    /// An entry is replaced by one that moves.
+    /// An entry is replaced by another, or its content is.
     Overwrite,
     /// Kept data comes back.
     Restore,
@@ -79,6 +85,7 @@ impl Action {
             Self::MakeDir { .. } => Verb::Make,
             Self::Move { .. } => Verb::Move,
             Self::Delete { .. } => Verb::Delete,
+            Self::Overwrite { .. } => Verb::Overwrite,
             Self::Restore { .. } => Verb::Restore,
         }
     }
@@ -99,7 +106,7 @@ impl Action {
     pub(crate) fn source(&self) -> Option<&Path> {
         match self {
             Self::Move { from: path, .. } | Self::Delete { path } => Some(path),
-            Self::MakeDir { .. } | Self::Restore { .. } => None,
+            Self::MakeDir { .. } | Self::Overwrite { .. } | Self::Restore { .. } => None,
         }
     }
 
@@ -107,6 +114,7 @@ impl Action {
     pub(crate) fn destination(&self) -> Option<&Path> {
         match self {
             Self::MakeDir { path } | Self::Move { to: path, .. } | Self::Restore { to: path, .. } => Some(path),
+            Self::Overwrite { path } => Some(path),
             Self::Delete { .. } => None,
         }
     }

@@ -62,6 +62,8 @@ pub enum OperationKind {
     ApplyChanges,
     /// The tool `restore_file`.
     RestoreFile,
+    /// A command under `fsgate run`, or a burst of an agent's own edits there.
+    Run,
     /// A restore by a person.
     Restore,
     /// An undo.

@@ -57,25 +57,29 @@ impl Trash {
         let mut buckets = OpenBuckets::default();
         for (store, (lines, bytes)) in by_store {
             let bucket = store.bucket(expires);
-            let write = || bucket.append(&lines);
-            let index = if store.is_in_state_folder() {
-                self.state.with_reserve(Priority::of_size(lines.len() as u64), write)
-            } else {
-                self.remind(&store, expires);
-                write()
-            };
-            let index = index.or_cannot("write to", &bucket.dir);
+            let index = self.add_to_index(&bucket, expires, &lines);
             buckets
                 .indexes
                 .push((bucket, index.map_err(|error| error.and("nothing can be kept, so nothing was changed"))?));
-            store.add_git_markers();
             store.add_to_usage(bytes);
         }
         Ok(buckets)
     }
+
+    /// Makes the bucket if need be, and returns its index with a lock that keeps it there.
+    pub(super) fn add_to_index(&self, bucket: &Bucket, expires: Timestamp, lines: &[u8]) -> Result<File> {
+        let write = || bucket.append(lines);
+        let index = if bucket.store.is_in_state_folder() {
+            self.state.with_reserve(Priority::of_size(lines.len() as u64), write)
+        } else {
+            self.remind(&bucket.store, expires);
+            write()
+        };
+        index.or_cannot("write to", &bucket.dir).inspect(|_| bucket.store.add_git_markers())
+    }
 }
 
-fn describe<'a>(step: &Step, name: &'a str, base: &Path, time: Timestamp) -> Option<Description<'a>> {
+pub(super) fn describe<'a>(step: &Step, name: &'a str, base: &Path, time: Timestamp) -> Option<Description<'a>> {
     let (lost_at, lost) = step.loss()?;
     let relative = |path: &Path| StoredPath(below(path, base).unwrap_or(path).into());
     Some(Description {
@@ -92,7 +96,7 @@ fn describe<'a>(step: &Step, name: &'a str, base: &Path, time: Timestamp) -> Opt
 }
 
 /// The first newline ends a line that a kill may have cut short, and keeps a damaged one from joining two lines.
-fn add_line(lines: &mut Vec<u8>, line: &impl serde::Serialize) {
+pub(super) fn add_line(lines: &mut Vec<u8>, line: &impl serde::Serialize) {
     lines.push(b'\n');
     lines.extend(stored::encode(line));
     lines.push(b'\n');

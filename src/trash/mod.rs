@@ -5,8 +5,11 @@
 
 mod assign;
 mod bucket;
+mod folders;
 mod format;
 mod git_markers;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod intake;
 mod item;
 mod search;
 mod store;
@@ -20,6 +23,9 @@ use std::{
 
 pub(crate) use assign::{NewStore, lacks_a_store};
 pub(crate) use bucket::{Bucket, OpenBuckets};
+pub(crate) use folders::parts_of;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) use intake::Intake;
 pub use item::TrashItem;
 use jiff::Timestamp;
 pub use search::{TrashListing, TrashQuery};

@@ -39,6 +39,7 @@ pub(super) fn of_plan<'p>(
         let working = |at: &Location, name: WorkingName| Location::new(name.path(at, context.id, number));
         match (&step.action, &step.entry, kept) {
             (Action::MakeDir { path }, ..) => ops.push(Op::MakeDir { at: locate(path) }),
+            (Action::Overwrite { .. }, ..) => unreachable!("a guarded program overwrites, and no plan does"),
             (_, None, _) => unreachable!("a plan that can be carried out has found each step's entry"),
             (Action::Delete { path }, Some(entry), None) => {
                 ops.push(Op::Delete { at: locate(path), item: to_delete(entry, step) });

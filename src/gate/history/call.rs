@@ -38,6 +38,24 @@ impl LoggedCall {
         &self.entry.record.requester
     }
 
+    /// The id of the run that it was part of, by which the whole run can be undone.
+    pub fn run(&self) -> Option<&str> {
+        self.entry.record.run.as_deref()
+    }
+
+    /// The command line, if it is a command under `fsgate run`. It is fit to show.
+    pub fn command(&self) -> Option<String> {
+        self.entry.record.command.as_deref().map(crate::text::one_line)
+    }
+
+    /// Whether it only tells of an agent rewriting its own state in home.
+    pub fn is_program_state(&self) -> bool {
+        let record = &self.entry.record;
+        record.message.is_none()
+            && !record.changes.is_empty()
+            && record.changes.iter().all(|step| step.is_program_state)
+    }
+
     /// Who decided on it, and by which channel their answer came.
     pub fn decided_by(&self) -> (Decider, Option<Channel>) {
         (self.entry.record.decided_by, self.entry.record.channel)

@@ -26,6 +26,7 @@ pub struct History {
     ahead: Option<Vec<Bookmark>>,
     path: Option<PathBuf>,
     age: Option<Duration>,
+    shows_program_state: bool,
 }
 
 /// Whether a call can be undone, as far as the log and the kept data tell. The undo itself checks the files.
@@ -47,12 +48,17 @@ pub enum Reversibility {
 impl Gate {
     /// Opens the log, which all gates with this state folder share.
     pub fn history(&self) -> Result<History> {
-        Ok(History { reader: self.log.reader()?, ahead: None, path: None, age: None })
+        Ok(History { reader: self.log.reader()?, ahead: None, path: None, age: None, shows_program_state: true })
     }
 
     /// The call with this id, if the log has it.
     pub fn logged_call(&self, id: &str) -> Result<Option<LoggedCall>> {
         Ok(self.log.reader()?.find(id)?.map(|entry| LoggedCall { entry, touching: Vec::new() }))
+    }
+
+    /// The calls of the run with this id, newest first. Empty if the log has no such run.
+    pub fn logged_run(&self, id: &str) -> Result<Vec<LoggedCall>> {
+        Ok(self.entries_of_run(id)?.into_iter().map(|entry| LoggedCall { entry, touching: Vec::new() }).collect())
     }
 
     /// Whether a call can be undone.
@@ -90,6 +96,12 @@ impl History {
         Self { age: Some(age), ..self }
     }
 
+    /// Leaves out the entries for which [`LoggedCall::is_program_state`] holds.
+    #[must_use]
+    pub fn without_program_state(self) -> Self {
+        Self { shows_program_state: false, ..self }
+    }
+
     /// Turns the order round, for the latest `count` calls. It counts those that the methods before it have left.
     pub fn oldest_first(mut self, count: usize) -> Result<Self> {
         let bookmarks = std::iter::from_fn(|| self.previous_bookmark().transpose()).take(count);
@@ -97,7 +109,7 @@ impl History {
     }
 
     fn previous_bookmark(&mut self) -> Result<Option<Bookmark>> {
-        if self.path.is_none() && self.age.is_none() {
+        if self.path.is_none() && self.age.is_none() && self.shows_program_state {
             return self.reader.previous_bookmark();
         }
         Ok(self.previous()?.map(|(bookmark, _)| bookmark))
@@ -109,7 +121,8 @@ impl History {
             if !call.entry.is_damaged && self.age.is_some_and(|age| time::since(call.time()) > age) {
                 break;
             }
-            if self.path.is_none() || !call.touching.is_empty() {
+            let is_hidden = !self.shows_program_state && call.is_program_state();
+            if (self.path.is_none() || !call.touching.is_empty()) && !is_hidden {
                 return Ok(Some((bookmark, call)));
             }
         }

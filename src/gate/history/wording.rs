@@ -23,7 +23,12 @@ impl LoggedCall {
             steps.filter(|(position, _)| self.touching.is_empty() || self.touching.binary_search(position).is_ok());
         steps
             .max_by_key(|(_, step)| {
-                (is_restore && step.action.verb() == Verb::Restore, !step.origins.is_empty(), size(step))
+                (
+                    is_restore && step.action.verb() == Verb::Restore,
+                    !step.is_program_state,
+                    !step.origins.is_empty(),
+                    size(step),
+                )
             })
             .map(LeadingStep::of)
     }
@@ -57,7 +62,12 @@ pub struct LeadingStep<'a> {
 impl<'a> LeadingStep<'a> {
     fn of((position, step): (usize, &'a LoggedStep)) -> Self {
         let lost_from = step.origins.iter().min_by_key(|origin| origin.is_inside).map(|origin| &*origin.path);
-        Self { position, action: &step.action, overwrites: step.replaces.is_some(), lost_from }
+        Self {
+            position,
+            action: &step.action,
+            overwrites: step.replaces.is_some() && step.action.verb() != Verb::Overwrite,
+            lost_from,
+        }
     }
 }
 

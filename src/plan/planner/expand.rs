@@ -107,7 +107,9 @@ impl Step {
     fn as_change(&self) -> Change {
         match self.action.clone() {
             Action::MakeDir { path } => Change::MakeDir { path },
-            Action::Delete { path } => Change::Delete { path, recursive: self.tree.is_some() },
+            Action::Delete { path } | Action::Overwrite { path } => {
+                Change::Delete { path, recursive: self.tree.is_some() }
+            }
             Action::Move { from, to } | Action::Restore { from, to } => {
                 Change::Move { from, to, overwrite: self.replaces.is_some() }
             }

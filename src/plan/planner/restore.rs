@@ -29,6 +29,8 @@ pub(crate) struct KeptVersion {
     pub(crate) data: PathBuf,
     /// How many of the folders above it were kept with it.
     pub(crate) depth: usize,
+    /// For a folder that was emptied first: each path inside it and where that is kept, the outer ones first.
+    pub(crate) parts: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Planner<'_> {
@@ -60,13 +62,20 @@ impl Planner<'_> {
         let mut found: Vec<_> = old_paths.iter().zip(versions).collect();
         // A folder goes first, and brings along what was asked for from inside it.
         found.sort_unstable();
-        found.dedup_by(|(_, later), (_, earlier)| later.data.starts_with(&earlier.data));
+        found.dedup_by(|(path, later), (folder, earlier)| {
+            later.data.starts_with(&earlier.data) || (!earlier.parts.is_empty() && path.starts_with(folder))
+        });
 
         self.is_confined |= what.to.is_some();
         let into = what.to.as_deref().map(|to| self.folder_to_restore_into(to, found.len())).transpose()?.flatten();
         self.each(&found, |this, (old, kept)| {
             let inside = into.as_ref().zip(old.file_name()).map(|(folder, name)| folder.join(name));
-            this.restore_one(kept, old, inside.as_ref().or(what.to.as_ref()).unwrap_or(old), what.overwrite)
+            let to = inside.as_ref().or(what.to.as_ref()).unwrap_or(old);
+            this.restore_one(kept, old, to, what.overwrite)?;
+            kept.parts.iter().try_for_each(|(inner, data)| {
+                let part = KeptVersion { data: data.clone(), depth: 0, parts: Vec::new() };
+                this.restore_one(&part, &old.join(inner), &to.join(inner), false)
+            })
         })
     }
 

@@ -35,16 +35,19 @@ pub(crate) enum Reversal {
     Unmake {
         path: PathBuf,
     },
+    /// A restore that a later step of the same undo makes needless.
+    Superseded,
 }
 
 impl Reversal {
     /// The user's paths that it empties and fills, in that order.
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         let (first, second) = match self {
-            Self::MoveBack { from, to, .. } => (from, Some(to)),
-            Self::Restore { to: path, .. } | Self::Delete { path, .. } | Self::Unmake { path } => (path, None),
+            Self::MoveBack { from, to, .. } => (Some(from), Some(to)),
+            Self::Restore { to: path, .. } | Self::Delete { path, .. } | Self::Unmake { path } => (Some(path), None),
+            Self::Superseded => (None, None),
         };
-        std::iter::once(first).chain(second).map(PathBuf::as_path)
+        first.into_iter().chain(second).map(PathBuf::as_path)
     }
 }
 
@@ -59,8 +62,11 @@ pub(crate) struct Recorded {
 
 impl Planner<'_> {
     /// After a failure, the view is to be trusted only away from the reversal's own paths.
-    pub(super) fn reverse(&mut self, reversal: &Reversal) -> Result<()> {
+    pub(super) fn reverse(&mut self, reversal: &Reversal, replaces: bool) -> Result<()> {
         match reversal {
+            Reversal::Superseded => Ok(()),
+            Reversal::MoveBack { from, to, recorded } if replaces => self.move_back_over(from, to, recorded),
+            Reversal::Restore { kept: Some(kept), to, recorded } if replaces => self.restore_over(kept, to, recorded),
             Reversal::MoveBack { from, to, recorded } => self.move_back(from, to, recorded),
             Reversal::Restore { kept: Some(kept), to, recorded } => self.restore(kept, to, recorded),
             Reversal::Restore { kept: None, to, .. } => {
@@ -89,6 +95,36 @@ impl Planner<'_> {
             step.ok_or_else(|| edited(from))?.has_changed = true;
             Ok(())
         })
+    }
+
+    /// A command may well have changed what it moved, and an undo may have made a folder anew, so any entry will do.
+    fn move_back_over(&mut self, from: &Path, to: &Path, recorded: &Recorded) -> Result<()> {
+        let is_in_place = |found: &Found| matches!(found, Found::Entry(_, stat) if stat.is_same_file(&recorded.entry));
+        if is_in_place(&self.locate_recorded(to)?.found) {
+            return Ok(());
+        }
+        let found = self.expect(from, recorded)?;
+        self.clear(to)?;
+        self.with_parents(to, &found, recorded, |this, _| this.relocate(from, to, MoveMode::KeepExisting))
+    }
+
+    fn restore_over(&mut self, kept: &Path, to: &Path, recorded: &Recorded) -> Result<()> {
+        let is_needless = match (self.locate_recorded(to)?.found, self.view.resolve(kept, &[])?.found) {
+            // The folder was empty by the time that it went, so one that is there now is as good.
+            (Found::Entry(_, present), _) if present.is_dir() && recorded.entry.is_dir() => true,
+            // The step never happened.
+            (Found::Entry(_, present), Found::Entry(_, item)) => present.identity() == item.identity(),
+            // The file has been restored by itself.
+            (Found::Entry(_, present), _) if present.has_content_of(&recorded.entry) => true,
+            (Found::Entry(..), _) => return self.restore(kept, to, recorded),
+            _ => false,
+        };
+        if is_needless { Ok(()) } else { self.clear(to).and_then(|()| self.restore(kept, to, recorded)) }
+    }
+
+    /// Puts whatever has the name in the trash.
+    fn clear(&mut self, path: &Path) -> Result<()> {
+        if matches!(self.locate_recorded(path)?.found, Found::Entry(..)) { self.delete(path, true) } else { Ok(()) }
     }
 
     fn restore(&mut self, kept: &Path, to: &Path, recorded: &Recorded) -> Result<()> {

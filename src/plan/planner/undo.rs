@@ -19,6 +19,10 @@ pub(crate) struct UndoStep {
     pub(crate) call: String,
     pub(crate) position: usize,
     pub(crate) reversal: Reversal,
+    /// It reverses a command's step, so whatever has taken the old name goes to the trash.
+    pub(crate) replaces: bool,
+    /// When the step was taken.
+    pub(crate) time: jiff::Timestamp,
 }
 
 /// The paths of the steps that were skipped.
@@ -71,7 +75,7 @@ impl Planner<'_> {
             let planned = self.steps.len();
             let outcome = match step.reversal.paths().find(|path| paths.overlaps(path)) {
                 Some(path) => Err(dependent(path)),
-                None => self.reverse(&step.reversal),
+                None => self.reverse(&step.reversal, step.replaces),
             };
             let Err(error) = outcome else { continue };
             let kind = match error.cause {

@@ -1,0 +1,159 @@
+//! Puts a command's change to a person, through the approver program or the queue. Only the one call waits.
+
+use std::{path::PathBuf, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{Actor, Command, Surroundings, changes::Change, verdict::Reason};
+use crate::{
+    approval::{Binding, Claim, Limits, OpenRequest, Proposal, Request, Stakes, Submission},
+    audit::{Decider, Record},
+    error::{Code, Error, Result},
+    gate::{Gate, judge::DEFAULT_KEEP, question::refusal},
+    path::PathBases,
+    plan::{Keeping, Plan, Planner, Survey},
+    sys::{Dirs, below},
+    text::shown,
+    tool::{self, OperationKind},
+    trash::NewStore,
+};
+
+/// Where a command stands with one reason to ask.
+pub(super) enum Answer {
+    Awaited(Box<OpenRequest>),
+    Yes,
+    /// A no holds for the rest of the command.
+    No(Error),
+    /// Nobody answered in time. `is_told` is false until a call has been refused for it.
+    Missing {
+        is_told: bool,
+    },
+}
+
+impl Answer {
+    pub(super) fn is_awaited(&self) -> bool {
+        matches!(self, Self::Awaited(_))
+    }
+}
+
+/// A change that needs a yes.
+pub(super) struct Question<'a> {
+    pub(super) reason: Reason,
+    /// The reason in words.
+    pub(super) why: &'a str,
+    pub(super) change: &'a Change,
+    pub(super) actor: &'a Actor,
+    /// False if the command has waited for this answer once already.
+    pub(super) may_wait: bool,
+}
+
+impl Gate {
+    /// Queues the request, unless it is there already, and takes the answer if there is one.
+    pub(super) fn ask_about(
+        &self,
+        question: &Question<'_>,
+        command: &mut Command,
+        around: &mut Surroundings,
+    ) -> Answer {
+        let answer = self.submit(question, command, around).map(|mut open| {
+            if open.keeps_waiting(&()) {
+                Answer::Awaited(Box::new(open))
+            } else {
+                self.take(&open, &mut command.entry.record)
+            }
+        });
+        answer.unwrap_or_else(Answer::No)
+    }
+
+    /// Takes the answer to a request that is no longer waited for.
+    pub(super) fn take(&self, open: &OpenRequest, record: &mut Record) -> Answer {
+        record.request = Some(open.request.id.clone());
+        match self.queue.claim(&open.request.id, open.limits) {
+            Ok(Claim::Answered(answer)) => {
+                (record.decided_by, record.channel) = (answer.decider(), Some(answer.channel));
+                if answer.approved { Answer::Yes } else { Answer::No(refusal(&answer)) }
+            }
+            Ok(Claim::Unanswered | Claim::Gone) => {
+                (record.decided_by, record.channel) = (Decider::Nobody, None);
+                Answer::Missing { is_told: false }
+            }
+            Err(error) => Answer::No(error),
+        }
+    }
+
+    fn submit(&self, question: &Question<'_>, command: &Command, around: &mut Surroundings) -> Result<OpenRequest> {
+        let (rules, source) = (std::sync::Arc::clone(&around.rules), &command.source);
+        let settings = rules.settings();
+        if settings.unattended {
+            return Err(Code::Denied.error("the policy says that nobody is there to ask"));
+        }
+        // A yes is for the command, whichever of its files came first. One program's own edits are all the same command.
+        let file = (source.is_host || question.reason == Reason::Permanent).then(|| question.change.path());
+        let subject = [
+            source.line.clone(),
+            shown(&source.folder),
+            format!("{:?}", question.reason),
+            file.map(shown).unwrap_or_default(),
+        ];
+        let binding = Binding::of_command(&source.requester, &subject);
+
+        let (shown_plan, no_plan) = (self.plan_to_show(question, around), Plan::default());
+        let (requester, tool) = (&*source.requester, OperationKind::Run);
+        let proposal = Proposal { requester, tool, plan: &no_plan, keep: None, concerns: &[] };
+        let (mut stakes, preview) =
+            (Stakes::new(proposal), Proposal { plan: &shown_plan, keep: shown_plan.keep, ..proposal });
+        let why = format!("{}. A yes also covers what else the command goes on to do for that reason", question.why);
+        let mut request = Request::new(binding.id(), preview, &stakes, why);
+        request.command = Some(crate::text::one_line(&source.line));
+        request.working_folder = Some(shown(&source.folder));
+
+        let wait = if question.may_wait { settings.approval_wait } else { Duration::ZERO };
+        let limits = Limits { received: Timestamp::now(), wait, ttl: settings.approval_ttl };
+        let is_for_program = settings.approver.is_some();
+        let (request_now, stakes) = (&mut request, &mut stakes);
+        self.queue.submit(Submission {
+            proposal,
+            request: request_now,
+            binding,
+            stakes,
+            limits,
+            is_for_program,
+            offer: None,
+            batch: None,
+        })?;
+        Ok(OpenRequest::new(self.queue.clone(), request, limits, settings.approver.clone()))
+    }
+
+    /// The change itself or, where that can be known, all that the process is about to delete.
+    fn plan_to_show(&self, question: &Question<'_>, around: &mut Surroundings) -> Plan {
+        let whole = (question.reason != Reason::Permanent).then(|| plan_of_rm(question, around)).flatten();
+        let mut plan = whole.unwrap_or_else(|| Plan::of(question.change.step().clone()));
+        let Surroundings { rules, git, .. } = around;
+        plan.survey(Survey::Losses, git, &rules.bounds.roots);
+        let losses: Vec<usize> =
+            (0..plan.steps.len()).filter(|&position| plan.steps[position].loss().is_some()).collect();
+        plan.steps.iter_mut().for_each(|step| step.keeping = Keeping::No);
+        if question.reason != Reason::Permanent && !losses.is_empty() {
+            // What does not fit is asked about again, as permanent.
+            self.trash.assign(&mut plan, &losses, &mut Dirs::default(), u64::MAX, NewStore::Assume);
+            plan.keep = Some(rules.settings().keep.unwrap_or(DEFAULT_KEEP));
+        }
+        plan
+    }
+}
+
+/// The first file that `rm -r` happens to reach says little about the folder that it was given.
+fn plan_of_rm(Question { actor, change, .. }: &Question<'_>, around: &Surroundings) -> Option<Plan> {
+    let (words, folder) = (actor.thread.arguments(), actor.thread.working_folder()?);
+    let (program, words) = words.split_first()?;
+    std::path::Path::new(program).ends_with("rm").then_some(())?;
+    let is_option = |word: &&std::ffi::OsString| word.as_encoded_bytes().starts_with(b"-");
+    let recursive = words.iter().filter(is_option).any(|option| option.to_string_lossy().contains(['r', 'R']));
+    let paths = words.iter().filter(|word| !is_option(word)).map(|word| folder.join(word));
+    let is_taken = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| recursive || !found.is_dir());
+    let changes: Vec<_> = paths.filter(is_taken).map(|path| tool::Change::Delete { path, recursive }).collect();
+    let (plan, _) = Planner::new(&around.places.bounds, &PathBases::default(), &()).batch(&changes);
+    let reaches_change =
+        plan.steps.iter().filter_map(|step| step.action.source()).any(|top| below(change.path(), top).is_some());
+    (plan.failure.is_none() && reaches_change).then_some(plan)
+}

@@ -1,0 +1,129 @@
+//! The calls that were let go on. The kernel does not say how such a call ended, or even that it has.
+//!
+//! That matters twice. A step that the kernel refused must leave no trace. And the next call on the same name must not
+//! be judged before this one has taken effect, or it could destroy a file that nobody has seen.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::Actor;
+use crate::sys::{
+    Stat,
+    trap::{Attempt, Process, Target, Writing},
+};
+
+/// A thread that is still busy this long after its call, with nothing to show for it, has probably been refused.
+const PATIENCE: Duration = Duration::from_millis(50);
+/// Beyond this many, those that have ended are looked for, since each holds folders open.
+const MAX_CALLS: usize = 32;
+
+#[derive(Default)]
+pub(super) struct InFlight(Vec<Call>);
+
+struct Call {
+    thread: Arc<Process>,
+    command: u64,
+    /// The first shows whether the call took effect.
+    targets: Vec<Target>,
+    is_write: bool,
+    /// False if a write within the same tick of the clock would not show.
+    shows_effect: bool,
+    steps: Vec<u64>,
+    since: Instant,
+}
+
+/// A command, and the numbers of its steps that did not happen.
+pub(super) type Refused = (u64, Vec<u64>);
+
+impl InFlight {
+    pub(super) fn add(&mut self, attempt: &Attempt, actor: &Actor, steps: Vec<u64>) {
+        let is_write = match attempt {
+            // Opening a file changes nothing yet.
+            Attempt::Write(Target { stat: Some(_), .. }, Writing::Append | Writing::InPlace) => return,
+            Attempt::Write(target, _) => target.stat.is_some(),
+            _ => false,
+        };
+        let targets: Vec<Target> = attempt.targets().cloned().collect();
+        let Some(first) = targets.first() else { return };
+        let shows_effect = !is_write || first.stat.as_ref().is_some_and(Stat::is_settled);
+        let (thread, command, since) = (Arc::clone(&actor.thread), actor.command, Instant::now());
+        self.0.push(Call { thread, command, targets, is_write, shows_effect, steps, since });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// For a thread that has made its next call.
+    pub(super) fn end_of(&mut self, thread: &Process) -> Option<Refused> {
+        let call = self.0.swap_remove(self.0.iter().position(|call| call.thread.id() == thread.id())?);
+        call.refused()
+    }
+
+    /// Waits for the calls on the attempt's names, or on a folder above them. False if there were none.
+    pub(super) fn wait_for_rivals(&mut self, attempt: &Attempt, refused: &mut Vec<Refused>) -> bool {
+        let overlap = |one: &Target, other: &Target| {
+            let holds = |folder: &Target, inner: &Target| {
+                folder.stat.is_some_and(|stat| stat.is_dir()) && crate::sys::below(&inner.path, &folder.path).is_some()
+            };
+            one.name() == other.name() || holds(one, other) || holds(other, one)
+        };
+        let is_rival = |call: &Call| call.targets.iter().any(|one| attempt.targets().any(|other| overlap(one, other)));
+        let count = self.0.len();
+        refused.extend(self.finish(is_rival));
+        self.0.len() < count
+    }
+
+    pub(super) fn wait_for_command(&mut self, command: u64) -> Vec<Refused> {
+        self.finish(|call| call.command == command)
+    }
+
+    /// Drops the calls that have ended, if there are many or the supervisor is idle.
+    pub(super) fn sweep(&mut self, is_idle: bool) -> Vec<Refused> {
+        if is_idle || self.0.len() > MAX_CALLS {
+            self.finish(|call| call.since.elapsed() > PATIENCE || call.has_ended())
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn finish(&mut self, is_wanted: impl Fn(&Call) -> bool) -> Vec<Refused> {
+        self.0.extract_if(.., |call| is_wanted(call)).filter_map(Call::wait).collect()
+    }
+}
+
+impl Call {
+    fn has_ended(&self) -> bool {
+        self.has_taken_effect() || !self.thread.may_be_in_call()
+    }
+
+    /// In doubt, a step counts as done, and its file stays kept.
+    fn wait(self) -> Option<Refused> {
+        while !self.has_taken_effect() {
+            if !self.thread.may_be_in_call() {
+                return self.refused();
+            } else if self.since.elapsed() > PATIENCE {
+                break;
+            }
+            std::thread::sleep(Duration::from_micros(20));
+        }
+        None
+    }
+
+    /// For a call that is known to have ended.
+    fn refused(self) -> Option<Refused> {
+        (!self.steps.is_empty() && self.shows_effect && !self.has_taken_effect()).then_some((self.command, self.steps))
+    }
+
+    fn has_taken_effect(&self) -> bool {
+        let target = &self.targets[0];
+        match (target.stat, target.entry().stat()) {
+            (Some(before), Ok(Some(now))) if self.is_write => now != before,
+            (Some(before), Ok(Some(now))) => !now.is_same_file(&before),
+            (None, Ok(None)) => false,
+            _ => true,
+        }
+    }
+}

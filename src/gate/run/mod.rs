@@ -1,0 +1,329 @@
+//! The gate's sequence for a system call that a guarded program has made: judge, ask, keep, record.
+//!
+//! The kernel then acts, so no permit is made here. The call goes on only after [`Decision::Proceed`].
+
+mod ask;
+mod changes;
+mod command;
+mod facts;
+mod git_work;
+mod in_flight;
+mod journal;
+mod keep;
+mod places;
+mod steps;
+mod upkeep;
+mod verdict;
+mod versions;
+mod wording;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use ask::{Answer, Question};
+use changes::{Change, Worth};
+use command::Command;
+pub(crate) use command::Source;
+use in_flight::InFlight;
+use places::Places;
+use steps::Setback;
+use verdict::{Act, Ban, Reason, Verdict};
+use versions::Versions;
+
+use super::{Gate, Rules};
+use crate::{
+    audit::{Decider, Outcome, new_id},
+    error::{Code, Error, Result},
+    git::Repositories,
+    sys::{
+        Identity, Stat, os,
+        trap::{Attempt, Pid, Process, Target, true_clock, wait_for_tick_after},
+    },
+};
+
+/// How many files are remembered as having been given a second name.
+const MAX_LINKED: usize = 10_000;
+
+/// The gate, as it guards one run.
+pub(crate) struct Guard {
+    gate: Gate,
+    /// The run's id in the log.
+    id: String,
+    around: Surroundings,
+    commands: HashMap<u64, Command>,
+    in_flight: InFlight,
+    versions: Versions,
+    buckets_used: BTreeSet<PathBuf>,
+    /// Steps are numbered through the whole run.
+    next_number: u64,
+    summary: wording::Summary,
+}
+
+/// What every command's files are judged by.
+struct Surroundings {
+    /// The latest that could be read.
+    rules: Arc<Rules>,
+    places: Places,
+    temporary: Vec<PathBuf>,
+    git: Repositories,
+    /// Whether each folder outside the project that looked like build output is tagged as a cache.
+    caches: HashMap<PathBuf, bool>,
+    /// Where the files are that were given a second name.
+    linked: HashMap<Identity, PathBuf>,
+    /// When the run began, and when a guarded entry last moved, as file times.
+    began: i64,
+    last_move: i64,
+}
+
+/// Who makes a call.
+pub(crate) struct Actor {
+    /// The key under which the command was begun.
+    pub(crate) command: u64,
+    pub(crate) process: Pid,
+    pub(crate) thread: Arc<Process>,
+}
+
+/// What becomes of a stopped call. A text is a line for the command's standard error.
+#[must_use]
+pub(crate) enum Decision {
+    Proceed(Option<String>),
+    Refuse(Option<String>),
+    /// The kernel would give this error, so there is nothing to ask about.
+    Fail(os::Error),
+    /// A person is being asked. The call is to be read again once [`Guard::has_answers`].
+    Wait,
+    /// Another call has just changed its files, so it is to be read again at once.
+    Again,
+}
+
+impl Guard {
+    /// `temporary` has the real paths of the temporary and cache folders.
+    pub(crate) fn new(gate: Gate, temporary: Vec<PathBuf>) -> Result<Self> {
+        let rules = gate.rules()?;
+        let (places, git, began) = (Places::new(&rules, &temporary), Repositories::default(), true_clock());
+        Ok(Self {
+            gate,
+            id: new_id(),
+            around: Surroundings {
+                rules,
+                places,
+                temporary,
+                git,
+                caches: HashMap::new(),
+                linked: HashMap::new(),
+                began,
+                last_move: began,
+            },
+            commands: HashMap::new(),
+            in_flight: InFlight::default(),
+            versions: Versions::default(),
+            buckets_used: BTreeSet::new(),
+            next_number: 0,
+            summary: wording::Summary::default(),
+        })
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// To be called for every call before it is read, since it shows that the thread's last call has ended.
+    pub(crate) fn note_call(&mut self, thread: &Process) {
+        let refused = self.in_flight.end_of(thread).into_iter().chain(self.in_flight.sweep(false));
+        refused.for_each(|refused| self.withdraw(refused));
+    }
+
+    pub(crate) fn decide(&mut self, attempt: &Attempt, actor: &Actor) -> Decision {
+        let mut refused = Vec::new();
+        if self.in_flight.wait_for_rivals(attempt, &mut refused) {
+            refused.into_iter().for_each(|refused| self.withdraw(refused));
+            return Decision::Again;
+        }
+        if let Attempt::WriteDeleted(stat) = attempt {
+            return keep::unshare(&self.buckets_used, stat)
+                .map_or_else(|error| self.refuse(None, error, attempt, actor), |()| Decision::Proceed(None));
+        }
+        let policy = if attempt.only_adds() { Ok(()) } else { self.around.update(&self.gate) };
+        let Some(command) = self.commands.get_mut(&actor.command) else { return Decision::Refuse(None) };
+        if command.is_barred(attempt, actor) && !changes::is_own_cleanup(attempt, actor, command, &mut self.around) {
+            return Decision::Refuse(None);
+        }
+        match changes::of(attempt, actor, command, &mut self.around) {
+            Ok(changes) if changes.is_empty() => self.proceed(attempt, actor, &[], Vec::new()),
+            Ok(mut changes) => match policy {
+                Ok(()) => self.pass_changes(&mut changes, attempt, actor),
+                Err(error) => self.refuse(changes.first(), error, attempt, actor),
+            },
+            Err(error) => self.refuse(None, error, attempt, actor),
+        }
+    }
+
+    /// Refuses a call that could not be read.
+    pub(crate) fn refuse_unknown(&mut self, why: &str, actor: &Actor) -> Decision {
+        let error = Code::FsError.error(format!("refused a change to a file, since {why}"));
+        let entry = self.commands.get_mut(&actor.command).map(|command| &mut command.entry);
+        Decision::Refuse(
+            entry
+                .and_then(|entry| entry.note_refusal(&error, None))
+                .map(|()| wording::refusal(&error.message, error.code, (0, 0))),
+        )
+    }
+
+    fn pass_changes(&mut self, changes: &mut [Change], attempt: &Attempt, actor: &Actor) -> Decision {
+        let needs_more = changes.iter().any(|change| change.verdict != Verdict::Keep);
+        if needs_more && let Err(error) = attempt.check_possible() {
+            return Decision::Fail(error);
+        }
+        for change in changes.iter() {
+            if let Verdict::Refuse(ban) = change.verdict {
+                return self.refuse(Some(change), wording::banned(ban, change, &self.around), attempt, actor);
+            }
+        }
+        for change in changes.iter() {
+            if let Verdict::Ask(reason) = change.verdict
+                && let Err(decision) = self.get_consent(reason, change, None, attempt, actor)
+            {
+                return decision;
+            }
+        }
+        let recorded = match self.record(changes, actor, false) {
+            Err(Setback::Unkeepable(position, error)) => {
+                let consent = attempt.check_possible().map_err(Decision::Fail);
+                match consent.and_then(|()| {
+                    self.get_consent(Reason::Permanent, &changes[position], Some(&error), attempt, actor)
+                }) {
+                    Ok(()) => self.record(changes, actor, true),
+                    Err(decision) => return decision,
+                }
+            }
+            recorded => recorded,
+        };
+        match recorded {
+            Ok(steps) => self.proceed(attempt, actor, changes, steps),
+            Err(Setback::Unkeepable(_, error) | Setback::Unrecorded(error)) => {
+                self.refuse(changes.first(), error, attempt, actor)
+            }
+        }
+    }
+
+    /// Asks, unless the command has its answer for this reason. `setback` is why the loss cannot be kept.
+    fn get_consent(
+        &mut self,
+        reason: Reason,
+        change: &Change,
+        setback: Option<&Error>,
+        attempt: &Attempt,
+        actor: &Actor,
+    ) -> Result<(), Decision> {
+        let command = self.commands.get_mut(&actor.command).ok_or(Decision::Refuse(None))?;
+        let known = command.entry.answers.get(&reason);
+        if matches!(known, Some(Answer::Yes)) {
+            return Ok(());
+        }
+        let why = &wording::why(reason, change, &self.around, setback);
+        // A command that tries again may find that the answer has come.
+        if matches!(known, None | Some(Answer::Missing { is_told: true })) {
+            let question = Question { reason, why, change, actor, may_wait: known.is_none() };
+            let answer = self.gate.ask_about(&question, command, &mut self.around);
+            command.entry.answers.insert(reason, answer);
+            command.entry.touch();
+        }
+        let error = match command.entry.answers.get_mut(&reason) {
+            Some(Answer::Yes) => return Ok(()),
+            Some(Answer::Awaited(_)) | None => return Err(Decision::Wait),
+            Some(Answer::No(error)) => error.clone(),
+            Some(Answer::Missing { is_told }) => {
+                *is_told = true;
+                wording::unanswered(why)
+            }
+        };
+        Err(self.refuse(Some(change), error, attempt, actor))
+    }
+
+    fn proceed(&mut self, attempt: &Attempt, actor: &Actor, changes: &[Change], steps: Vec<u64>) -> Decision {
+        if matches!(attempt, Attempt::Write(..) | Attempt::Link { .. }) {
+            // Otherwise the first files of the run could pass for earlier ones.
+            wait_for_tick_after(self.around.began);
+        }
+        if let Attempt::Link { existing: Some(Target { path, stat: Some(stat), .. }), .. } = attempt
+            && self.around.linked.len() < MAX_LINKED
+        {
+            self.around.linked.entry(stat.identity()).or_insert_with(|| path.clone());
+        }
+        for (key, command) in &mut self.commands {
+            match attempt {
+                _ if *key == actor.command => command.note(attempt, !steps.is_empty()),
+                Attempt::Write(target, _) if target.stat.is_some() => {}
+                _ => attempt.targets().for_each(|target| command.disown(target)),
+            }
+        }
+        attempt.targets().for_each(|target| self.around.git.note_change(&target.path));
+        let Some(Command { source, entry, .. }) = self.commands.get_mut(&actor.command) else {
+            return Decision::Refuse(None);
+        };
+        if matches!(attempt, Attempt::Delete(_)) && (!steps.is_empty() || entry.bursts.contains_key(&actor.process)) {
+            entry.burst(actor).steps.extend(&steps);
+        }
+        self.in_flight.add(attempt, actor, steps);
+        let lost = changes.iter().find(|change| change.worth == Worth::Unsaved && change.act != Act::WriteInPlace);
+        let news = lost.filter(|_| !entry.has_told_of_loss && attempt.check_possible().is_ok());
+        entry.has_told_of_loss |= news.is_some();
+        Decision::Proceed(news.map(|change| wording::loss(change, source, &entry.record.id)))
+    }
+
+    fn refuse(&mut self, change: Option<&Change>, error: Error, attempt: &Attempt, actor: &Actor) -> Decision {
+        let put_back = self.put_back(actor);
+        let Some(Command { source, entry, .. }) = self.commands.get_mut(&actor.command) else {
+            return Decision::Refuse(None);
+        };
+        entry.burst(actor).is_refused |= matches!(attempt, Attempt::Delete(_));
+        let deed = change.map_or("a change to a file".into(), |change| wording::deed(change, source));
+        let error = Error { message: format!("refused {deed}: {error}"), ..error };
+        let is_news = entry.note_refusal(&error, change).is_some() || put_back != (0, 0);
+        Decision::Refuse(is_news.then(|| wording::refusal(&error.message, error.code, put_back)))
+    }
+}
+
+impl command::Entry {
+    /// `None` if the entry tells of a refusal already.
+    fn note_refusal(&mut self, error: &Error, change: Option<&Change>) -> Option<()> {
+        self.touch();
+        if std::mem::replace(&mut self.has_told_of_refusal, true) {
+            return None;
+        }
+        let record = &mut self.record;
+        (record.outcome, record.message) = (Some(Outcome::Failed(error.code)), Some(error.message.clone()));
+        record.changes = change.map(|change| change.step().into()).into_iter().collect();
+        match change.map(|change| change.verdict) {
+            Some(Verdict::Refuse(Ban::Rule(line)) | Verdict::Ask(Reason::Rule(line))) => record.rule = Some(line),
+            _ if record.request.is_none() && error.code != Code::Denied => record.decided_by = Decider::Gate,
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+impl Surroundings {
+    fn forget_folders(&mut self) {
+        self.git.refresh();
+        self.caches.clear();
+    }
+
+    /// While the policy is broken, the last good one still tells what is of no concern to the gate.
+    fn update(&mut self, gate: &Gate) -> Result<()> {
+        let rules = gate.rules()?;
+        if !Arc::ptr_eq(&rules, &self.rules) || !self.places.is_current() {
+            (self.places, self.rules) = (Places::new(&rules, &self.temporary), rules);
+        }
+        Ok(())
+    }
+
+    /// Whether an entry was made and last written before the run began.
+    fn predates(&self, stat: &Stat) -> bool {
+        let is_in_run = |time: i64| time > self.began && time <= true_clock();
+        !is_in_run(stat.born) && !is_in_run(stat.modified)
+    }
+}

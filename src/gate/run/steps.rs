@@ -1,0 +1,213 @@
+//! Keeps and records the changes of a call that may go ahead, and takes steps back.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::{
+    Actor, Command, Guard,
+    changes::{Change, Worth},
+    command::{Entry, Opened},
+    journal::Journal,
+    keep::{discard, duplicate},
+    verdict::{Act, Place},
+    versions::Version,
+};
+use crate::{
+    audit::LoggedStep,
+    error::{Error, Result},
+    plan::{Action, Keeping},
+    sys::{Dirs, Stat, os, trap::true_clock},
+    trash::Store,
+};
+
+/// Why the changes of a call could not be recorded. None of them is.
+pub(super) enum Setback {
+    /// The change at this position cannot be kept.
+    Unkeepable(usize, Error),
+    /// No record, no act.
+    Unrecorded(Error),
+}
+
+impl Guard {
+    /// Returns the steps' numbers. With `may_lose`, what cannot be kept is recorded as lost for good.
+    pub(super) fn record(
+        &mut self,
+        changes: &mut [Change],
+        actor: &Actor,
+        may_lose: bool,
+    ) -> Result<Vec<u64>, Setback> {
+        let mut numbers = Vec::new();
+        for (position, change) in changes.iter_mut().enumerate().filter(|(_, change)| !change.is_inside_move) {
+            match self.record_one(change, position, actor, may_lose) {
+                Ok(number) => numbers.extend(number),
+                Err(setback) => {
+                    self.withdraw((actor.command, numbers));
+                    return Err(setback);
+                }
+            }
+        }
+        Ok(numbers)
+    }
+
+    fn record_one(
+        &mut self,
+        change: &mut Change,
+        position: usize,
+        actor: &Actor,
+        may_lose: bool,
+    ) -> Result<Option<u64>, Setback> {
+        let Some(Command { source, entry, .. }) = self.commands.get_mut(&actor.command) else { return Ok(None) };
+        let lost = change.step().loss().map(|(_, stat)| *stat);
+        if change.lives_on
+            && change.step().replaces.is_some()
+            && lost.is_some_and(|stat| entry.reuse_copy(&stat, actor))
+        {
+            return Ok(None);
+        }
+        let number = self.next_number;
+        self.next_number += 1;
+        let item = match (!change.is_unkept).then(|| self.gate.keep_loss(change, number, entry, &self.around)) {
+            Some(Ok(None)) if lost.is_some() => return Ok(None),
+            Some(Err(error)) if !may_lose => return Err(Setback::Unkeepable(position, error)),
+            kept => kept.and_then(Result::ok).flatten(),
+        };
+        if item.is_none() {
+            change.plan.steps[0].keeping = Keeping::No;
+        }
+        // Restoring an agent's database or its old sign-in would do harm, and `~/.ssh` takes no restore.
+        let is_agent_state = (source.state_prefix.zip(self.around.places.in_home(change.path())))
+            .is_some_and(|(prefix, part)| part.as_os_str().as_encoded_bytes().starts_with(prefix.as_bytes()));
+        let step = LoggedStep {
+            number: Some(number),
+            time: Some(Timestamp::now()),
+            is_program_state: (is_agent_state && change.place == Place::HomeState) || change.place == Place::Keys,
+            ..change.step().into()
+        };
+        if let Err(error) = entry.add(step, &self.gate.state) {
+            item.as_deref().inspect(|item| discard(item));
+            return Err(Setback::Unrecorded(error));
+        }
+        if let Some(stat) = lost.filter(|stat| change.act == Act::WriteInPlace && stat.is_settled()) {
+            entry.copies.insert(
+                stat.identity(),
+                Opened { number, path: change.path().into(), stat, openers: vec![actor.thread.clone()] },
+            );
+        }
+        if change.worth != Worth::Routine {
+            entry.losses.insert(number, change.worth);
+        }
+        self.count_version(change, actor.command, number, item);
+        Ok(Some(number))
+    }
+
+    fn count_version(&mut self, change: &Change, command: u64, number: u64, item: Option<PathBuf>) {
+        let step = change.step();
+        if let Action::Move { from, to } = &step.action {
+            self.around.last_move = true_clock();
+            [from, to]
+                .iter()
+                .for_each(|path| self.versions.restart(path, step.entry.is_some_and(|stat| stat.is_dir())));
+        }
+        let Some(item) = item else { return };
+        self.buckets_used.insert(crate::path::parent(&item).into());
+        let path = step.origin().map_or(change.path(), |origin| &origin.path);
+        if change.act != Act::Delete
+            && let Some(surplus) = self.versions.add(path, Version { command, number, item })
+        {
+            discard(&surplus.item);
+            // The first version is all that an undo needs, so a step that is not logged yet can go with its file.
+            let entry = self.commands.get_mut(&surplus.command).map(|command| &mut command.entry);
+            let is_overwrite =
+                |entry: &&mut Entry| entry.steps.get(&surplus.number).is_some_and(|step| step.replaces.is_some());
+            entry.filter(|_| surplus.command == command).filter(is_overwrite).map(|entry| entry.remove(surplus.number));
+        }
+    }
+
+    /// Leaves no trace of steps that did not happen.
+    pub(super) fn withdraw(&mut self, (command, numbers): (u64, Vec<u64>)) {
+        let Some(Command { entry, .. }) = self.commands.get_mut(&command) else { return };
+        for number in numbers {
+            entry.item_of(number).inspect(|item| discard(item));
+            let step = entry.remove(number);
+            step.iter().filter_map(LoggedStep::loss).for_each(|(path, _)| self.versions.remove(path, number));
+        }
+    }
+
+    /// Puts back what a process has deleted in its burst, and returns how many entries came back and how many stay kept.
+    pub(super) fn put_back(&mut self, actor: &Actor) -> (u64, u64) {
+        self.in_flight.wait_for_command(actor.command).into_iter().for_each(|refused| self.withdraw(refused));
+        let Some(Command { entry, .. }) = self.commands.get_mut(&actor.command) else { return (0, 0) };
+        let (mut dirs, mut back, mut left) = (Dirs::default(), Vec::new(), 0);
+        for number in std::mem::take(&mut entry.burst(actor).steps).into_iter().rev() {
+            let Some((path, _)) = entry.steps.get(&number).and_then(LoggedStep::loss) else { continue };
+            match entry.item_of(number).map(|item| bring_back(&item, path, &mut dirs)) {
+                Some(Ok(())) => back.push(number),
+                _ => left += 1,
+            }
+        }
+        self.around.forget_folders();
+        let count = back.len() as u64;
+        self.withdraw((actor.command, back));
+        (count, left)
+    }
+}
+
+/// It never replaces anything. After a copy, the item is still there.
+fn bring_back(item: &Path, path: &Path, dirs: &mut Dirs) -> std::io::Result<()> {
+    // A folder that the command had made itself went without a step.
+    if dirs.entry(path).is_err_and(|cause| cause == os::NOT_FOUND) {
+        std::fs::create_dir_all(crate::path::parent(path))?;
+    }
+    let (kept, place) = (dirs.entry(item)?, dirs.entry(path)?);
+    match kept.rename_new(&place) {
+        // Only a folder that can be written to can move to another folder.
+        Err(os::OTHER_FILE_SYSTEM | os::NO_ACCESS) => {
+            duplicate(&kept, &kept.stat()?.ok_or(os::NOT_FOUND)?, &place, false).map(drop)
+        }
+        renamed => Ok(renamed?),
+    }
+}
+
+impl Entry {
+    fn add(&mut self, step: LoggedStep, state: &crate::state::State) -> Result<()> {
+        let is_outdated = self.record.kept_until != self.buckets.expires;
+        self.record.kept_until = self.buckets.expires;
+        match &mut self.journal {
+            Some(journal) if is_outdated => journal.describe(&self.record).and_then(|()| journal.add(&step)),
+            Some(journal) => journal.add(&step),
+            None => self.journal.insert(Journal::create(state, &self.record)?).add(&step),
+        }?;
+        self.steps.extend(step.number.map(|number| (number, step)));
+        Ok(())
+    }
+
+    fn remove(&mut self, number: u64) -> Option<LoggedStep> {
+        let step = self.steps.remove(&number)?;
+        self.journal.as_mut()?.withdraw(number);
+        self.losses.remove(&number);
+        step.replaces.inspect(|_| self.copies.retain(|_, copy| copy.number != number));
+        Some(step)
+    }
+
+    fn item_of(&self, number: u64) -> Option<PathBuf> {
+        let store = Store::at(&self.steps.get(&number)?.kept_in.as_ref()?.0);
+        Some(store.item_path(self.buckets.expires?, &self.record.id, number as usize))
+    }
+
+    /// Whether the file was opened in place before and is unchanged since, so that its copy serves again.
+    fn reuse_copy(&mut self, stat: &Stat, actor: &Actor) -> bool {
+        let Some(copy) = self.copies.get_mut(&stat.identity()).filter(|copy| copy.stat == *stat) else { return false };
+        copy.openers.retain(|opener| opener.id() != actor.thread.id() && !opener.has_ended());
+        copy.openers.push(actor.thread.clone());
+        true
+    }
+
+    /// The steps for files that were opened in place and never written to.
+    pub(super) fn needless_copies(&self) -> Vec<u64> {
+        let is_needless = |copy: &&Opened| {
+            copy.openers.iter().all(|opener| opener.has_ended()) && Stat::of_path(&copy.path) == Ok(copy.stat)
+        };
+        self.copies.values().filter(is_needless).map(|copy| copy.number).collect()
+    }
+}

@@ -1,0 +1,221 @@
+//! Tells which command a thread belongs to.
+//!
+//! A *host* is a process that runs commands: a known agent, an interactive shell, or the program that the run started
+//! with, unless that is a shell script. Each child of a host is the head of a command, and all below it belongs to that.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsString,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::programs::{self, Agent, Program};
+use crate::{
+    gate::run::{Actor, Guard, Source},
+    sys::{
+        Stat,
+        trap::{Exit, Pid, Process, ProcessInfo, Waiter},
+    },
+};
+
+/// A process can start another program without the supervisor hearing of it, so what is known of it lasts only this long.
+const FRESH: Duration = Duration::from_millis(50);
+/// Each process that is remembered holds a descriptor.
+const MAX_REMEMBERED: usize = 128;
+
+/// A process's id with its time of start, which no other process shares.
+type Unique = (Pid, u64);
+
+pub(super) struct Commands {
+    root: Pid,
+    root_line: String,
+    is_root_a_script: bool,
+    threads: HashMap<Pid, (Arc<Process>, Arc<Member>)>,
+    members: HashMap<Pid, Arc<Member>>,
+    /// By its head, and whether it stands for a host's own edits.
+    keys: HashMap<(Unique, bool), u64>,
+    running: HashMap<u64, (Arc<Head>, Option<Exit>)>,
+    next_key: u64,
+    /// The fsgates that put their own changes through a gate.
+    with_passage: HashSet<Unique>,
+}
+
+/// Where a process stands.
+struct Member {
+    id: Unique,
+    head: Arc<Head>,
+    is_shell: bool,
+    is_fork: bool,
+    seen: Instant,
+}
+
+/// The process that a command began with, or the host whose own edits it is.
+struct Head {
+    process: Process,
+    info: ProcessInfo,
+    words: Vec<OsString>,
+    is_host: bool,
+    /// The agent that it is, or else the nearest one above it.
+    agent: Option<&'static Agent>,
+    is_agent: bool,
+}
+
+impl Commands {
+    pub(super) fn new(root: Pid, words: &[OsString]) -> Self {
+        Self {
+            root,
+            root_line: programs::command_line(words),
+            is_root_a_script: matches!(Program::of(words), Program::Shell { .. }),
+            threads: HashMap::new(),
+            members: HashMap::new(),
+            keys: HashMap::new(),
+            running: HashMap::new(),
+            next_key: 0,
+            with_passage: HashSet::new(),
+        }
+    }
+
+    /// Who a thread is, and whether its calls pass unjudged. Its command is begun if it is new. `None` if it has ended.
+    pub(super) fn actor(&mut self, id: Pid, guard: &mut Guard, waiter: &Waiter) -> Option<(Actor, bool)> {
+        let known = self.threads.get(&id).filter(|(thread, member)| member.is_current(thread)).cloned();
+        let (thread, member) = match known {
+            Some(known) => known,
+            None => {
+                if self.threads.len() >= MAX_REMEMBERED {
+                    self.tidy();
+                }
+                let thread = Arc::new(Process::open(id)?);
+                let (process, info) = thread.leader()?;
+                let found = (thread, self.place(process, info));
+                self.threads.insert(id, found.clone());
+                found
+            }
+        };
+        let command = self.key_of(&member.head, guard, waiter);
+        Some((Actor { command, process: member.id.0, thread }, self.with_passage.contains(&member.id)))
+    }
+
+    fn place(&mut self, process: Process, info: ProcessInfo) -> Arc<Member> {
+        let id = (process.id(), info.started);
+        if let Some(known) = self.members.get(&id.0).filter(|known| known.id == id && known.is_current(&process)) {
+            return Arc::clone(known);
+        }
+        // Orphans become the supervisor's children.
+        let parent = Some(info.parent).filter(|parent| *parent != std::process::id()).and_then(Process::open);
+        let parent =
+            parent.and_then(|parent| Some((parent.info()?, parent))).map(|(info, parent)| self.place(parent, info));
+        let (head, is_shell) = match parent {
+            Some(parent) if info.is_fork => (Arc::clone(&parent.head), parent.is_shell),
+            parent => {
+                let words = process.arguments();
+                let program = Program::of(&words);
+                let head = self.head(
+                    Head { process, info, words, is_host: false, agent: None, is_agent: false },
+                    program,
+                    parent.as_deref(),
+                );
+                (head, matches!(program, Program::Shell { .. } | Program::InteractiveShell))
+            }
+        };
+        let member = Arc::new(Member { id, head, is_shell, is_fork: info.is_fork, seen: Instant::now() });
+        self.members.insert(id.0, Arc::clone(&member));
+        member
+    }
+
+    /// `own` is the head that the process would be.
+    fn head(&self, own: Head, program: Program, parent: Option<&Member>) -> Arc<Head> {
+        let own = Head { agent: parent.and_then(|parent| parent.head.agent), ..own };
+        // A shell runs its last command in its own place, and that is still the same command.
+        let was_command = self.keys.contains_key(&((own.process.id(), own.info.started), false));
+        let is_root = own.process.id() == self.root;
+        Arc::new(match (program, parent) {
+            (Program::Agent(agent), _) => Head { is_host: true, agent: Some(agent), is_agent: true, ..own },
+            (Program::InteractiveShell, _) if is_root || parent.is_some_and(|parent| parent.head.is_host) => {
+                Head { is_host: true, ..own }
+            }
+            (Program::Other, None) => Head { is_host: is_root && !was_command && !self.is_root_a_script, ..own },
+            // This is how agents run their commands, so it finds those of an unknown one behind a launcher.
+            (Program::Shell { has_line: true }, Some(parent))
+                if own.info.leads_group && !parent.is_shell && own.agent.is_none() =>
+            {
+                own
+            }
+            (_, Some(parent)) if !parent.head.is_host => return Arc::clone(&parent.head),
+            _ => own,
+        })
+    }
+
+    fn key_of(&mut self, head: &Arc<Head>, guard: &mut Guard, waiter: &Waiter) -> u64 {
+        *self.keys.entry(((head.process.id(), head.info.started), head.is_host)).or_insert_with(|| {
+            let key = self.next_key;
+            self.next_key += 1;
+            let line = match head.agent.filter(|_| head.is_agent) {
+                Some(agent) => agent.program.into(),
+                None if head.process.id() == self.root => self.root_line.clone(),
+                None => programs::command_line(&head.words),
+            };
+            let source = Source {
+                line,
+                folder: head.process.working_folder().unwrap_or_default(),
+                requester: head.agent.map_or("A command", |agent| agent.name).into(),
+                is_host: head.is_host,
+                state_prefix: head.agent.filter(|_| head.is_agent).map(|agent| agent.state_prefix),
+            };
+            guard.begin(key, source, head.info.age());
+            self.running.insert(key, (Arc::clone(head), waiter.watch(&head.process, key)));
+            key
+        })
+    }
+
+    /// Takes note that a command's head has ended. What it left running makes commands of its own.
+    pub(super) fn forget(&mut self, key: u64) {
+        let Some((ended, _)) = self.running.remove(&key) else { return };
+        self.keys.retain(|_, other| *other != key);
+        let is_left = |member: &Member| member.head.process.id() != ended.process.id();
+        self.members.retain(|_, member| is_left(member));
+        self.threads.retain(|_, (_, member)| is_left(member));
+    }
+
+    pub(super) fn keys(&self) -> Vec<u64> {
+        self.running.keys().copied().collect()
+    }
+
+    pub(super) fn tidy(&mut self) {
+        self.threads.clear();
+        self.members.clear();
+    }
+
+    /// False if the process is no fsgate.
+    pub(super) fn give_passage(&mut self, actor: &Actor) -> bool {
+        let own = Stat::of_path("/proc/self/exe".as_ref()).ok().map(|program| program.identity());
+        // A host may have been set up with another copy.
+        let is_fsgate = actor.thread.program_identity().is_some_and(|program| Some(program) == own)
+            || actor.thread.program().is_some_and(|program| program.ends_with("fsgate"));
+        let is_alive = |(id, started): &Unique| {
+            Process::open(*id).and_then(|it| it.info()).is_some_and(|it| it.started == *started)
+        };
+        self.with_passage.retain(is_alive);
+        self.with_passage.extend(self.members.get(&actor.process).map(|member| member.id).filter(|_| is_fsgate));
+        is_fsgate
+    }
+
+    /// Writes a line to the command's standard error, unless that is a screen which a program is drawing on.
+    pub(super) fn tell(&self, actor: &Actor, line: &str) {
+        let Some((head, _)) = self.running.get(&actor.command) else { return };
+        // A shell's `2>/dev/null` for its last command, or for a built-in one, is the shell's own standard error then.
+        let own = || Process::open(actor.process)?.error_stream();
+        let stream = head.process.error_stream().filter(|stream| !stream.is_discarded()).or_else(own);
+        if let Some(stream) = stream.filter(|stream| !(stream.is_screen() || (head.is_agent && stream.is_terminal()))) {
+            let _ = stream.write_line(line);
+        }
+    }
+}
+
+impl Member {
+    fn is_current(&self, process: &Process) -> bool {
+        // A host's child opens `/dev/null` as a copy of the host, and is a command a moment later.
+        let has_left_host = || self.is_fork && self.head.is_host && process.info().is_none_or(|info| !info.is_fork);
+        self.seen.elapsed() < FRESH && !has_left_host()
+    }
+}

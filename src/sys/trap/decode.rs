@@ -1,0 +1,179 @@
+//! Turns a system call's arguments into the change that it would make.
+
+use std::path::Path;
+
+use libc::seccomp_data;
+
+use super::{
+    Attempt, GREETING, GREETING_FOR_PASSAGE, Process, Reading, Target, Writing,
+    filter::{Syscall, WRITING},
+    locate::{Located, Locator},
+    walk::{Follow, Walk},
+};
+use crate::sys::{Errno, Kind, paths::ends_in_separator};
+
+/// A [`Reading`] that is known before the call has been read to its end.
+pub(super) type Early<T> = Result<T, Reading>;
+
+const CWD: u64 = libc::AT_FDCWD as u64;
+const CREAT: u64 = (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64;
+
+pub(super) fn decode(
+    syscall: Syscall,
+    data: &seccomp_data,
+    process: &Process,
+    locator: &mut Locator,
+) -> Early<Reading> {
+    const IS_64_BIT: u32 = 0x8000_0000;
+    // The kernel ignores the upper halves of a 32-bit program's registers, and reports them all the same.
+    let [a, b, c, d, e, _] = data.args.map(|word| if data.arch & IS_64_BIT == 0 { word & 0xffff_ffff } else { word });
+    let mut call = Call { process, locator };
+    let attempt = match syscall {
+        Syscall::Unlink => call.delete(CWD, a, false),
+        Syscall::Rmdir => call.delete(CWD, a, true),
+        Syscall::UnlinkAt => call.delete(a, b, has(c, libc::AT_REMOVEDIR)),
+        Syscall::Rename => call.rename((CWD, a), (CWD, b), 0),
+        Syscall::RenameAt => call.rename((a, b), (c, d), 0),
+        Syscall::RenameAt2 => call.rename((a, b), (c, d), e),
+        Syscall::Creat => call.open(CWD, a, CREAT, 0),
+        Syscall::Open => call.open(CWD, a, b, 0),
+        Syscall::OpenAt => call.open(a, b, c, 0),
+        Syscall::OpenAt2 => {
+            let [flags, _mode, resolve] = process.read_words(c)?;
+            call.open(a, b, flags, resolve)
+        }
+        Syscall::Truncate => call.truncate(a, b),
+        Syscall::Truncate64 => call.truncate(a, 0),
+        Syscall::Ftruncate => call.cut_open_file(a, b),
+        Syscall::Ftruncate64 | Syscall::Fallocate => call.cut_open_file(a, 0),
+        Syscall::Link => call.link(Some((CWD, a)), (CWD, b), 0),
+        Syscall::LinkAt => call.link(Some((a, b)), (c, d), e),
+        Syscall::Symlink => call.link(None, (CWD, b), 0),
+        Syscall::SymlinkAt => call.link(None, (b, c), 0),
+    };
+    attempt.map(Reading::Attempt)
+}
+
+/// A folder's descriptor, and the address of a path that starts there.
+type PathArguments = (u64, u64);
+
+struct Call<'a> {
+    process: &'a Process,
+    locator: &'a mut Locator,
+}
+
+impl Call<'_> {
+    fn delete(&mut self, folder: u64, address: u64, is_rmdir: bool) -> Early<Attempt> {
+        let target = self.name((folder, address))?.ok_or(Reading::Harmless)?;
+        match target.stat {
+            None => Err(Reading::Fails(Errno::NOENT)),
+            Some(stat) if stat.is_dir() != is_rmdir => Err(Reading::Harmless),
+            Some(_) => Ok(Attempt::Delete(target)),
+        }
+    }
+
+    fn rename(&mut self, from: PathArguments, to: PathArguments, flags: u64) -> Early<Attempt> {
+        let (from, to) = (self.name(from)?, self.name(to)?);
+        // No rename leaves a mount, so both names are on an unguarded one, or the call fails.
+        let (from, to) = from.zip(to).ok_or(Reading::Harmless)?;
+        let (moved, is_exchange) = (from.stat.ok_or(Reading::Fails(Errno::NOENT))?, has(flags, libc::RENAME_EXCHANGE));
+        match to.stat {
+            _ if !from.folder.stat.shares_mount(&to.folder.stat) => Err(Reading::Fails(Errno::XDEV)),
+            None if is_exchange => Err(Reading::Fails(Errno::NOENT)),
+            Some(_) if has(flags, libc::RENAME_NOREPLACE) && !is_exchange => Err(Reading::Fails(Errno::EXIST)),
+            // Two names of one file both stay.
+            Some(present) if present.identity() == moved.identity() => Err(Reading::Harmless),
+            Some(_) if is_exchange => Ok(Attempt::Exchange(from, to)),
+            Some(present) if present.is_dir() != moved.is_dir() => Err(Reading::Harmless),
+            _ => Ok(Attempt::Move { from, to }),
+        }
+    }
+
+    fn open(&mut self, folder: u64, address: u64, flags: u64, resolve: u64) -> Early<Attempt> {
+        // `O_TMPFILE` has the bit of `O_DIRECTORY` too.
+        if !has(flags, WRITING) || has(flags, libc::O_PATH | libc::O_DIRECTORY) {
+            return Err(Reading::Harmless);
+        }
+        let path = self.process.read_path(address)?;
+        if let Some(known) = [GREETING, GREETING_FOR_PASSAGE].into_iter().find(|known| path.as_os_str() == *known) {
+            return Err(Reading::Greeting { wants_passage: known == GREETING_FOR_PASSAGE });
+        }
+        let (may_create, must_create) =
+            (has(flags, libc::O_CREAT), has(flags, libc::O_CREAT) && has(flags, libc::O_EXCL));
+        let follow = if must_create || has(flags, libc::O_NOFOLLOW) { Follow::No } else { Follow::Yes };
+        let walk = Walk { is_in_root: resolve & libc::RESOLVE_IN_ROOT != 0, ..Walk::new(self.process, folder as i32) };
+        let writing = if has(flags, libc::O_TRUNC) {
+            Writing::Cut(0)
+        } else if has(flags, libc::O_APPEND) || !has(flags, libc::O_ACCMODE) {
+            Writing::Append
+        } else {
+            Writing::InPlace
+        };
+        match self.file(&walk, &path, follow)? {
+            Located::Named(Target { stat: None, .. }) if !may_create => Err(Reading::Fails(Errno::NOENT)),
+            Located::Named(Target { stat: Some(_), .. }) if must_create => Err(Reading::Fails(Errno::EXIST)),
+            found => write(found, writing),
+        }
+    }
+
+    fn truncate(&mut self, address: u64, length: u64) -> Early<Attempt> {
+        let (walk, path) = (Walk::new(self.process, libc::AT_FDCWD), self.process.read_path(address)?);
+        cut(self.file(&walk, &path, Follow::Yes)?, length)
+    }
+
+    fn cut_open_file(&mut self, descriptor: u64, length: u64) -> Early<Attempt> {
+        cut(self.locator.open_file(self.process, &self.process.descriptor(descriptor as i32)?)?, length)
+    }
+
+    fn link(&mut self, existing: Option<PathArguments>, new: PathArguments, flags: u64) -> Early<Attempt> {
+        let new = self.name(new)?.filter(|new| new.stat.is_none()).ok_or(Reading::Harmless)?;
+        let follow = if has(flags, libc::AT_SYMLINK_FOLLOW) { Follow::Yes } else { Follow::No };
+        let mut find = |(folder, address)| {
+            let path = self.process.read_path(address).ok()?;
+            match self.locator.locate(&Walk::new(self.process, folder as i32), &path, follow) {
+                Ok(Located::Named(target)) => Some(target),
+                _ => None,
+            }
+        };
+        Ok(Attempt::Link { existing: existing.and_then(&mut find), new })
+    }
+
+    /// The entry that a path names itself. `None` if it is on no file system that holds users' files.
+    fn name(&mut self, (folder, address): PathArguments) -> Early<Option<Target>> {
+        let (walk, path) = (Walk::new(self.process, folder as i32), self.process.read_path(address)?);
+        match self.locator.locate(&walk, &path, Follow::No)? {
+            Located::Named(Target { stat: Some(stat), .. }) if ends_in_separator(&path) && !stat.is_dir() => {
+                Err(Reading::Harmless)
+            }
+            Located::Named(target) => Ok(Some(target)),
+            Located::Deleted(_) | Located::Unguarded => Ok(None),
+        }
+    }
+
+    fn file(&mut self, walk: &Walk<'_>, path: &Path, follow: Follow) -> Early<Located> {
+        if ends_in_separator(path) { Err(Reading::Harmless) } else { self.locator.locate_file(walk, path, follow) }
+    }
+}
+
+fn cut(found: Located, length: u64) -> Early<Attempt> {
+    match &found {
+        Located::Named(Target { stat: None, .. }) => Err(Reading::Fails(Errno::NOENT)),
+        Located::Named(Target { stat: Some(stat), .. }) if stat.size <= length => write(found, Writing::Append),
+        _ => write(found, Writing::Cut(length)),
+    }
+}
+
+fn write(found: Located, writing: Writing) -> Early<Attempt> {
+    match found {
+        Located::Named(target) if target.stat.is_none_or(|stat| stat.kind == Kind::File) => {
+            Ok(Attempt::Write(target, writing))
+        }
+        Located::Deleted(stat) => Ok(Attempt::WriteDeleted(stat)),
+        Located::Named(_) | Located::Unguarded => Err(Reading::Harmless),
+    }
+}
+
+/// Flags are an `int`, so the upper half of their register means nothing.
+fn has(flags: u64, bits: impl Into<i64>) -> bool {
+    flags & 0xffff_ffff & bits.into().cast_unsigned() != 0
+}
