@@ -28,8 +28,11 @@ pub struct GitCounts {
     pub modified: u64,
     /// Neither tracked nor ignored.
     pub untracked: u64,
-    /// In no repository, or in one that the call takes away.
+    /// In no repository.
     pub none: u64,
+    /// Committed, but to a repository that the call takes away. They are unsaved work too.
+    #[serde(default)]
+    pub with_repository: u64,
     /// Ignored.
     pub ignored: u64,
     /// In the last commit as they are.
@@ -46,6 +49,7 @@ impl GitCounts {
             *match standing.state {
                 None => continue,
                 Some(_) if standing.is_build_output => &mut counts.build_output,
+                Some(_) if standing.goes_with_repository => &mut counts.with_repository,
                 Some(State::Modified) => &mut counts.modified,
                 Some(State::Untracked) => &mut counts.untracked,
                 Some(State::None) => &mut counts.none,
@@ -58,7 +62,7 @@ impl GitCounts {
 
     /// How many are unsaved work.
     pub fn unsaved(&self) -> u64 {
-        self.modified + self.untracked + self.none
+        self.modified + self.untracked + self.none + self.with_repository
     }
 }
 
@@ -66,7 +70,18 @@ impl GitCounts {
 impl fmt::Display for GitCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kinds = [
-            (self.unsaved(), "file that git cannot bring back", "files that git cannot bring back", ""),
+            (
+                self.unsaved() - self.with_repository,
+                "file that git cannot bring back",
+                "files that git cannot bring back",
+                "",
+            ),
+            (
+                self.with_repository,
+                "file whose repository goes too",
+                "files whose repository goes too",
+                "whose repository goes too",
+            ),
             (
                 self.ignored,
                 "ignored file that git cannot bring back",
@@ -141,9 +156,13 @@ fn history(unpushed: Option<Unpushed>) -> String {
     let part = |count, one, many| (count > 0).then(|| counted(count, one, many));
     let parts: Vec<_> =
         [part(commits, "commit", "commits"), part(stashes, "stash", "stashes")].into_iter().flatten().collect();
-    let what = if parts.is_empty() { "no commit or stash".into() } else { parts.join(" and ") };
+    let what: String = if parts.is_empty() {
+        "; all its commits are on a remote".into()
+    } else {
+        format!(" with {} on no remote", parts.join(" and "))
+    };
     let unseen = if has_submodules { "; its submodules were not looked at" } else { "" };
-    format!(" with {what} that no remote has{unseen}")
+    what + unseen
 }
 
 fn first<'a, K: Ord>(

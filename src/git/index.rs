@@ -48,14 +48,15 @@ impl Index {
         Some(first_from(path) == Some(path) || first_from(&folder).is_some_and(|next| next.starts_with(&folder)))
     }
 
+    /// Whether to ask it about this file. A few small files are quicker to read than a large index.
+    pub(super) fn is_worth_reading_for(&mut self, file: &Stat) -> bool {
+        self.spent = self.spent.saturating_add(COST_OF_OPENING).saturating_add(file.size);
+        self.entries.is_some() || self.stat.is_ok_and(|own| self.spent >= own.size)
+    }
+
     /// Whether git found the content `blob` in the file at `path`, which cannot have changed since.
-    /// A few small files are quicker to read than a large index, so until then it says no.
     pub(super) fn vouches_for(&mut self, path: &[u8], file: &Stat, blob: ObjectId) -> bool {
         let Ok(own) = self.stat else { return false };
-        self.spent = self.spent.saturating_add(COST_OF_OPENING).saturating_add(file.size);
-        if self.entries.is_none() && self.spent < own.size {
-            return false;
-        }
         let Some(entry) = self.entries().and_then(|index| index.entry_by_path(path.into())) else { return false };
         let is = |time: Time, wanted: i64| i64::from(time.secs) * 1_000_000_000 + i64::from(time.nsecs) == wanted;
         let unchecked = Flags::ASSUME_VALID | Flags::SKIP_WORKTREE | Flags::INTENT_TO_ADD | Flags::STAGE_MASK;

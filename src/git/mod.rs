@@ -48,6 +48,13 @@ impl Repositories {
         repository.state_of(path, stat, folder.rules())
     }
 
+    /// The same, but a file is also `Committed` if `git status` would call it so without reading it. That holds for files
+    /// that git converts, and spares opening the commit's copy. It is only for a loss that is kept in any case.
+    pub(crate) fn state_if_kept(&mut self, path: &Path, stat: &Stat) -> State {
+        let Some((folder, repository)) = self.in_repository(path) else { return State::None };
+        if repository.is_clean(path, stat) { State::Committed } else { repository.state_of(path, stat, folder.rules()) }
+    }
+
     /// Whether `HEAD` or the index has a file at `path`, or any below it.
     pub(crate) fn is_tracked(&mut self, path: &Path) -> bool {
         self.in_repository(path).is_some_and(|(_, repository)| repository.tracks(path) == Some(true))

@@ -175,8 +175,9 @@ impl Repository {
             // The index vouches for a file as git converts it. Converting line endings changes the size, and a filter
             // may change anything.
             let may_filter = self.settings.may_filter || rules.is_some_and(|rules| rules.may_filter);
+            let asks_index = !may_filter && self.index.is_worth_reading_for(stat);
             let is_committed = content::fits(mode, blob, stat, &self.objects)
-                && ((!may_filter && self.index.vouches_for(name, stat, blob)) || content::equals(path, stat, blob));
+                && ((asks_index && self.index.vouches_for(name, stat, blob)) || content::equals(path, stat, blob));
             return if is_committed { State::Committed } else { State::Modified };
         }
         match self.index.has(name) {
@@ -184,6 +185,13 @@ impl Repository {
             Some(false) if self.settings.ignores(name, stat.is_dir(), rules) => State::Ignored,
             _ => State::Untracked,
         }
+    }
+
+    /// Whether the index vouches that the file, as git converts it, is that of the last commit.
+    pub(super) fn is_clean(&mut self, path: &Path, stat: &Stat) -> bool {
+        let name = inside(path, &self.top);
+        let in_head = self.head.as_mut().and_then(|head| head.find(name, &self.objects).ok()?);
+        !stat.is_dir() && in_head.is_some_and(|(_, blob)| self.index.vouches_for(name, stat, blob))
     }
 
     /// `None` if that cannot be told.

@@ -115,3 +115,17 @@ fn build_output_ends_where_git_tracks_it_or_a_repository_starts() {
     scratch.git.refresh();
     assert!(!scratch.is_output("node_modules/a/x") && !scratch.is_output("node_modules/other"));
 }
+
+#[test]
+fn a_loss_that_is_kept_goes_by_what_git_status_says() {
+    let mut scratch = Scratch::after(
+        r"git init -q; git config core.autocrlf true; printf 'a\r\n' >a; echo b >b; sleep 0.03; git add .; git commit -qm a
+          echo c >b",
+    );
+    let mut if_kept = |path: &str| {
+        let path = scratch.top.join(path);
+        scratch.git.state_if_kept(&path, &Stat::of_path(&path).unwrap())
+    };
+    assert_eq!([if_kept("a"), if_kept("b")], [State::Committed, State::Modified]);
+    assert_eq!(scratch.state("a"), State::Modified);
+}

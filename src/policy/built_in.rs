@@ -59,6 +59,11 @@ pub(super) fn names_in(path: &str, is_link: bool, is_in_deleted_folder: bool) ->
     })
 }
 
+/// Such a name asks because the file may be the only copy of a secret, which `.env.example` in a commit is not.
+pub(super) fn is_for_secrets(built_in: &str) -> bool {
+    built_in.starts_with(".env")
+}
+
 /// Whether an allow pattern names `built_in` outright, and so makes an exception to it.
 pub(super) fn is_lifted_by(built_in: &str, pattern: &Pattern) -> bool {
     built_in.split('/').all(|wanted| pattern.spells_out(|name| is_named(wanted, name)))

@@ -28,6 +28,12 @@ impl Subject {
             Some(_) => Self::File(standing.copied()),
         }
     }
+
+    /// Whether it is known to be committed or build output.
+    pub(super) fn can_be_had_again(self) -> bool {
+        let (Self::File(Some(it)) | Self::Folder(Some(it))) = self else { return false };
+        it.is_build_output || it.state == Some(State::Committed)
+    }
 }
 
 impl Condition {

@@ -297,7 +297,11 @@ impl Judge {
         for name in self.loose_parts(&folded, &self.folded_roots).flat_map(built_in_names) {
             for class in [Write, Delete] {
                 let mut allowing = self.allowing(real).filter(|(rule, _)| rule.classes_on(path).any(|it| it == class));
-                if !allowing.any(|(_, pattern)| built_in::is_lifted_by(name, pattern)) {
+                let is_no_secret =
+                    class == Delete && built_in::is_for_secrets(name) && path.subject(class).can_be_had_again();
+                if !allowing.any(|(rule, pattern)| {
+                    built_in::is_lifted_by(name, pattern) || (is_no_secret && rule.condition.is_set())
+                }) {
                     findings.tighten(class, Finding::ask(Basis::BuiltIn(name)));
                 }
             }

@@ -34,7 +34,8 @@ Permanent: what is deleted or overwritten cannot be brought back.
 Tool: apply_changes. Risk: high.
 Asking because a built-in rule asks about .env (filesystem.delete on docs/.env).";
     assert_eq!(request["text"].as_str().unwrap().replace(&world.abs(""), "ROOT"), expected);
-    let counts = json!({"modified": 1, "untracked": 1, "none": 0, "ignored": 1, "committed": 2, "build_output": 1});
+    let counts = json!({"modified": 1, "untracked": 1, "none": 0, "with_repository": 0,
+        "ignored": 1, "committed": 2, "build_output": 1});
     assert_eq!((&request["git"], &request["folder"]), (&counts, &json!(world.abs("") + "/")));
     assert_eq!(names(&world, &request, "unsaved"), ["docs/edited", "docs/in/note.md"]);
     assert_eq!(names(&world, &request, "losses"), ["docs/"]);
@@ -99,12 +100,12 @@ fn deleting_a_repository_says_what_no_remote_has() {
         "git init -q first; cd first; put a; commit; commit; cd ..; git clone -q --depth 1 --no-single-branch file://$PWD/first p",
     );
     for (script, says) in [
-        ("", "with no commit or stash that no remote has"),
-        ("git checkout -qb topic; commit; commit; git checkout -q -", "with 2 commits that no remote has"),
-        ("for n in 1 2; do echo $n >a; git stash -q; done; git gc -q", "with 2 commits and 2 stashes that"),
+        ("", "all its commits are on a remote"),
+        ("git checkout -qb topic; commit; commit; git checkout -q -", "with 2 commits on no remote"),
+        ("for n in 1 2; do echo $n >a; git stash -q; done; git gc -q", "with 2 commits and 2 stashes on"),
         (
             "git push -q origin topic; git stash drop -q; git checkout -q --detach; git commit -qm new --allow-empty",
-            "with 1 commit and 1 stash that",
+            "with 1 commit and 1 stash on",
         ),
         ("echo junk >.git/HEAD", "could not be told"),
     ] {
@@ -112,10 +113,9 @@ fn deleting_a_repository_says_what_no_remote_has() {
         let request = world.request_for(&[step::delete_tree("p")]);
         let line = &request["repositories"]["lines"][0];
         assert!(line["path"] == world.abs("p/.git") + "/" && line["detail"].as_str().unwrap().contains(says), "{line}");
-        assert_eq!(
-            (&request["risk"], &request["git"]["none"], &request["git"]["committed"]),
-            (&json!("high"), &json!(1), &json!(0))
-        );
+        let count = if says.contains("remote") || says.contains("stash") { "with_repository" } else { "none" };
+        assert_eq!([&request["git"][count], &request["git"]["committed"]], [1, 0]);
+        assert_eq!(request["risk"], "high");
     }
 }
 

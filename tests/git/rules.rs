@@ -79,6 +79,20 @@ fn build_output_is_known_by_its_name_or_its_marker() {
 }
 
 #[test]
+fn a_name_for_secrets_asks_only_where_it_may_be_the_one_copy() {
+    let world = repository(
+        RELAXED,
+        "put app/.env.example edited/.env.example .vscode/a; commit; echo KEY >>edited/.env.example
+         put node_modules/x/.env .env/pyvenv.cfg .env/lib/a",
+    );
+    assert_eq!(["app", "node_modules", ".env"].map(|path| world.verdict_on_deleting(path)), ["allow"; 3]);
+    assert_eq!(["edited", ".vscode"].map(|path| world.verdict_on_deleting(path)), ["ask"; 2]);
+    assert_eq!(world.verdict(&[step::rename("edited/.env.example", "node_modules/.env")]), "ask");
+    world.policy(ALLOW_ALL);
+    assert_eq!(world.verdict_on_deleting("app"), "ask");
+}
+
+#[test]
 fn a_root_inside_build_output_is_not_build_output() {
     let world = World::with_policy(RELAXED);
     world.write("../CACHEDIR.TAG", CACHE_TAG);
