@@ -5,6 +5,7 @@
 
 mod commands;
 mod git;
+mod guarded;
 mod programs;
 mod servers;
 #[path = "../support/mod.rs"]
@@ -31,6 +32,16 @@ const ROWS: &[(&str, Row)] = &[
     ("volume", trash::kept_delete_elsewhere),
     ("trash", trash::search_and_restore),
     ("git", git::states),
+    ("run-start", guarded::start),
+    ("run-compile", guarded::compile),
+    ("run-cargo", guarded::cargo_build),
+    ("run-grep", guarded::search),
+    ("run-unpack", guarded::unpack),
+    ("run-checkout", guarded::checkout),
+    ("run-rm", guarded::remove_tree),
+    ("run-npm", guarded::npm_install),
+    ("run-pip", guarded::pip_install),
+    ("run-memory", guarded::memory),
 ];
 
 fn main() {

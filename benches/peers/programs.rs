@@ -18,6 +18,10 @@ pub fn rip() -> PathBuf {
     from_crate("rip2", "0.9.7", "rip")
 }
 
+pub fn sandlock() -> PathBuf {
+    from_crate("sandlock-cli", "0.9.0", "sandlock")
+}
+
 pub fn trash_cli(program: &str) -> PathBuf {
     let pip = installed("venv/bin/pip", Command::new("python3").args(["-m", "venv"]).arg(format!("{PREFIX}/venv")));
     installed(&format!("venv/bin/{program}"), Command::new(pip).args(["install", "trash-cli==0.26.9.29"]))

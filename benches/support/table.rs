@@ -13,6 +13,8 @@ pub enum Target {
     AtMost(f64),
     /// The first is below this figure, whatever the ratio.
     Under(f64),
+    /// The first is no more than this much above the second.
+    MoreBy(f64),
     /// There is no goal. The ratio is given as for `Faster`.
     Unset,
 }
@@ -49,7 +51,7 @@ pub fn print_head(columns: [&str; 4]) {
 pub fn print_row(labels: [&str; 2], [first, second]: [&[f64]; 2], unit: Unit, target: Target) {
     let ratio_of = |first: f64, second: f64| match target {
         Target::Faster(_) | Target::Unset => second / first,
-        Target::AtMost(_) | Target::Under(_) => first / second,
+        Target::AtMost(_) | Target::Under(_) | Target::MoreBy(_) => first / second,
     };
     let ratios: Vec<f64> = first.iter().zip(second).map(|(a, b)| ratio_of(*a, *b)).collect();
     let (first, second) = (median(first), median(second));
@@ -58,6 +60,7 @@ pub fn print_row(labels: [&str; 2], [first, second]: [&[f64]; 2], unit: Unit, ta
         Target::Faster(bound) => (" as fast", format!("at least {bound}x"), ratio >= bound),
         Target::AtMost(bound) => ("", format!("at most {bound}x"), ratio <= bound),
         Target::Under(limit) => ("", format!("under {}", unit.show(limit)), first < limit),
+        Target::MoreBy(limit) => ("", format!("at most {} more", unit.show(limit)), first - second <= limit),
         Target::Unset => (" as fast", String::new(), true),
     };
     println!(
