@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::args::PolicyFile;
 use crate::{
     error::{Code, OrCannot, Result},
-    gate::{Gate, GateBuilder, Start},
+    gate::{EnclosingRun, Gate, GateBuilder, Start},
     text::{lossless, shown},
 };
 
@@ -33,8 +33,7 @@ pub(super) struct Environment {
     pub(super) config: PathBuf,
     #[serde(with = "lossless")]
     pub(super) state: PathBuf,
-    /// The id of the run.
-    pub(super) run: Option<String>,
+    pub(super) run: Option<EnclosingRun>,
 }
 
 impl Environment {

@@ -73,7 +73,7 @@ pub(super) fn run(args: args::Run) -> CommandResult {
 fn supervise(supervisor: job::Supervisor, args: args::Run) -> CommandResult {
     let environment = Environment::read(&args.policy)?;
     let guard = Guard::new(environment.builder().role(Role::Run).build()?, temporary_folders(&environment))?;
-    let greeting = json(&Environment { run: Some(guard.id().into()), ..environment });
+    let greeting = json(&Environment { run: Some(guard.run()), ..environment });
     let setting = Setting { command: args.command.clone(), folder: current_dir()?, greeting };
     match crate::run::supervise(supervisor, guard, setting) {
         Ok(()) => Ok(Status::Done),

@@ -10,7 +10,7 @@ use super::{
     Gate,
     expiry::Expiry,
     grants::Grants,
-    rules::{Config, PolicyPath, RulesLoader},
+    rules::{Config, EnclosingRun, PolicyPath, RulesLoader},
     start::{Role, Start},
 };
 use crate::{
@@ -28,7 +28,6 @@ pub struct GateBuilder {
     config: Config,
     state: PathBuf,
     requester: String,
-    run: Option<String>,
     approver: Option<Box<dyn Approver>>,
     offers_remember: bool,
     expiry_program: Option<PathBuf>,
@@ -45,7 +44,6 @@ impl Gate {
             config,
             state,
             requester: "A program".into(),
-            run: None,
             approver: None,
             offers_remember: false,
             expiry_program: None,
@@ -116,9 +114,9 @@ impl GateBuilder {
         self
     }
 
-    /// The id of the run that this process is inside, so that undoing the run reverses its calls too.
-    pub(crate) fn inside_run(mut self, run: Option<String>) -> Self {
-        self.run = run;
+    /// The run that this process is inside. Its project counts, and undoing it reverses the calls made here too.
+    pub(crate) fn inside_run(mut self, run: Option<EnclosingRun>) -> Self {
+        self.config.run = run;
         self
     }
 
@@ -145,6 +143,7 @@ impl GateBuilder {
         let log = Arc::new(Log::new(state.clone()));
         let trash = Trash::new(state.clone());
         Ok(Gate {
+            run: self.config.run.as_ref().map(|run| run.id.clone()),
             rules: RulesLoader::new(self.config),
             queue: Queue::new(state.clone(), Arc::clone(&log)),
             expiry: Expiry {
@@ -157,7 +156,6 @@ impl GateBuilder {
             log,
             state,
             requester: self.requester,
-            run: self.run,
             approver: self.approver,
             grants: Grants {
                 holder: self.offers_remember.then(|| RandomState::new().hash_one(())),

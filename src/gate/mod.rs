@@ -40,7 +40,7 @@ pub use purge::Purge;
 pub(crate) use question::Question;
 pub use restore::Restore;
 pub use review::Reviewer;
-pub(crate) use rules::Rules;
+pub(crate) use rules::{EnclosingRun, Rules};
 pub(crate) use start::{Role, Start};
 pub use undo::{Undo, UndoOptions};
 

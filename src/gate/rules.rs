@@ -6,12 +6,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{Role, Start};
 use crate::{
     error::{Code, Result},
     path::{Bounds, PathBases, Root, View, parent},
     policy::{ApproverCommand, Judge, Policy, PolicyFile, Settings},
     sys::{Kind, Stat, lock, os},
+    text::StoredPath,
 };
 
 /// How long the links behind roots, protected paths and patterns are taken to stay as they were.
@@ -22,6 +25,7 @@ pub(super) struct Config {
     pub(super) roots: Vec<PathBuf>,
     pub(super) start: Start,
     pub(super) role: Role,
+    pub(super) run: Option<EnclosingRun>,
     /// The real path of the folder for temporary files.
     pub(super) temporary: Option<PathBuf>,
     pub(super) policy: Option<PolicyPath>,
@@ -29,6 +33,13 @@ pub(super) struct Config {
     pub(super) base: Option<PathBuf>,
     /// fsgate's own files, apart from the policy and the approver.
     pub(super) own: Vec<PathBuf>,
+}
+
+/// The run that a process is inside.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct EnclosingRun {
+    pub(crate) id: String,
+    pub(crate) project: Option<StoredPath>,
 }
 
 #[derive(Debug)]
@@ -54,7 +65,7 @@ pub(crate) struct Rules {
     /// The policy file as it was read, if there is one.
     pub(crate) policy_stat: Option<Stat>,
     /// This is false if a root is missing or the policy has only just changed. The next call then loads them again.
-    is_reusable: bool,
+    pub(super) is_reusable: bool,
 }
 
 impl Rules {
@@ -134,6 +145,10 @@ impl RulesLoader {
         let mut locate = |paths: &[PathBuf]| paths.iter().map(|path| Root::locate(&mut view, path)).collect::<Vec<_>>();
         let (project, follows_project) = (config.start.project(config.role), policy.settings.current_project);
         let mut policy_roots = locate(&policy.settings.roots);
+        // An agent chooses the folder and the roots of what it starts, and must not carry the allow rules there.
+        let run_roots = config.run.as_ref().map(|run| {
+            [locate(run.project.as_ref().map(|project| project.0.clone()).as_slice()), policy_roots.clone()].concat()
+        });
         if follows_project || config.role == Role::Run {
             let project = locate(project.as_slice());
             policy_roots.retain(|root| project.iter().all(|project| project.given != root.given));
@@ -168,7 +183,12 @@ impl RulesLoader {
             config.base.clone().or_else(|| first_root.map(|root| root.real.clone()))
         };
         Ok(Rules {
-            judge: Judge::new(policy, &roots, &policy_roots, scratch),
+            judge: Judge::new(
+                policy,
+                run_roots.as_ref().unwrap_or(&roots),
+                &[&roots[..], &policy_roots].concat(),
+                scratch,
+            ),
             bounds: Bounds::new(roots, config.home.clone(), own, view).lacking_project(lacks_project),
             bases: PathBases { base, home: config.home.clone() },
             project,

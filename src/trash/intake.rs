@@ -11,7 +11,7 @@ use super::{
 use crate::{
     error::{OrCannot, Result},
     plan::Step,
-    sys::Dir,
+    sys::{Dir, files},
 };
 
 pub(crate) struct Intake {
@@ -42,6 +42,10 @@ impl Intake {
             self.uncounted = self.uncounted.saturating_add(description.bytes);
         }
         self.index.write_all(&line).or_cannot("write to", &self.bucket.dir).map(|()| name)
+    }
+
+    pub(crate) fn is_there(&self) -> bool {
+        files::has_name(&self.index).unwrap_or(false)
     }
 
     pub(crate) fn uncounted(&self) -> u64 {

@@ -10,12 +10,12 @@ use std::{
 
 use super::Actor;
 use crate::sys::{
-    Stat,
-    trap::{Attempt, Process, Target, Writing},
+    Kind, Stat,
+    trap::{Activity, Attempt, Process, Target, Writing},
 };
 
-/// A thread that is still busy this long after its call, with nothing to show for it, has probably been refused.
-const PATIENCE: Duration = Duration::from_millis(50);
+/// How long all others wait for a call that shows no sign of having ended, as on a network drive that hangs.
+const PATIENCE: Duration = Duration::from_secs(2);
 /// Beyond this many, those that have ended are looked for, since each holds folders open.
 const MAX_CALLS: usize = 32;
 
@@ -32,6 +32,8 @@ struct Call {
     shows_effect: bool,
     steps: Vec<u64>,
     since: Instant,
+    /// How long the thread had run its own code, when that was first looked at.
+    user_time: Option<u64>,
 }
 
 /// A command, and the numbers of its steps that did not happen.
@@ -49,7 +51,7 @@ impl InFlight {
         let Some(first) = targets.first() else { return };
         let shows_effect = !is_write || first.stat.as_ref().is_some_and(Stat::is_settled);
         let (thread, command, since) = (Arc::clone(&actor.thread), actor.command, Instant::now());
-        self.0.push(Call { thread, command, targets, is_write, shows_effect, steps, since });
+        self.0.push(Call { thread, command, targets, is_write, shows_effect, steps, since, user_time: None });
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -68,9 +70,12 @@ impl InFlight {
             let holds = |folder: &Target, inner: &Target| {
                 folder.stat.is_some_and(|stat| stat.is_dir()) && crate::sys::below(&inner.path, &folder.path).is_some()
             };
-            one.name() == other.name() || holds(one, other) || holds(other, one)
+            // Any path may have led through a link.
+            let is_link = |target: &Target| target.stat.is_some_and(|stat| stat.kind == Kind::Symlink);
+            is_link(one) || is_link(other) || one.name() == other.name() || holds(one, other) || holds(other, one)
         };
-        let is_rival = |call: &Call| call.targets.iter().any(|one| attempt.targets().any(|other| overlap(one, other)));
+        let is_rival =
+            |call: &mut Call| call.targets.iter().any(|one| attempt.targets().any(|other| overlap(one, other)));
         let count = self.0.len();
         refused.extend(self.finish(is_rival));
         self.0.len() < count
@@ -83,26 +88,30 @@ impl InFlight {
     /// Drops the calls that have ended, if there are many or the supervisor is idle.
     pub(super) fn sweep(&mut self, is_idle: bool) -> Vec<Refused> {
         if is_idle || self.0.len() > MAX_CALLS {
-            self.finish(|call| call.since.elapsed() > PATIENCE || call.has_ended())
+            self.finish(|call| call.has_taken_effect() || call.has_returned() || call.since.elapsed() > PATIENCE)
         } else {
             Vec::new()
         }
     }
 
-    fn finish(&mut self, is_wanted: impl Fn(&Call) -> bool) -> Vec<Refused> {
-        self.0.extract_if(.., |call| is_wanted(call)).filter_map(Call::wait).collect()
+    fn finish(&mut self, is_wanted: impl FnMut(&mut Call) -> bool) -> Vec<Refused> {
+        self.0.extract_if(.., is_wanted).filter_map(Call::wait).collect()
     }
 }
 
 impl Call {
-    fn has_ended(&self) -> bool {
-        self.has_taken_effect() || !self.thread.may_be_in_call()
+    fn has_returned(&mut self) -> bool {
+        match self.thread.activity() {
+            Activity::Elsewhere => true,
+            Activity::InGuardedCall => false,
+            Activity::Running { user_time } => *self.user_time.get_or_insert(user_time) < user_time,
+        }
     }
 
     /// In doubt, a step counts as done, and its file stays kept.
-    fn wait(self) -> Option<Refused> {
+    fn wait(mut self) -> Option<Refused> {
         while !self.has_taken_effect() {
-            if !self.thread.may_be_in_call() {
+            if self.has_returned() {
                 return self.refused();
             } else if self.since.elapsed() > PATIENCE {
                 break;

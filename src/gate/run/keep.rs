@@ -117,8 +117,9 @@ impl Gate {
             .open
             .iter()
             .position(|open| open.intake.bucket.store == store && open.volume.shares_volume(&volume));
-        let intake = match same {
-            Some(same) => buckets.open.swap_remove(same).intake,
+        // The user may have deleted the whole trash in the meantime.
+        let intake = match same.map(|same| buckets.open.swap_remove(same).intake).filter(Intake::is_there) {
+            Some(intake) => intake,
             None => self.trash.open_intake(&store, expires)?,
         };
         Ok(buckets.open.push_mut(OpenBucket { intake, volume, keeping, checked: Instant::now() }))

@@ -21,6 +21,7 @@ use std::{
     collections::{BTreeSet, HashMap},
     path::PathBuf,
     sync::Arc,
+    time::Duration,
 };
 
 use ask::{Answer, Question};
@@ -33,7 +34,7 @@ use steps::Setback;
 use verdict::{Act, Ban, Reason, Verdict};
 use versions::Versions;
 
-use super::{Gate, Rules};
+use super::{EnclosingRun, Gate, Rules};
 use crate::{
     audit::{Decider, Outcome, new_id},
     error::{Code, Error, Result},
@@ -42,8 +43,10 @@ use crate::{
         Identity, Stat, os,
         trap::{Attempt, Pid, Process, Target, true_clock, wait_for_tick_after},
     },
+    text::StoredPath,
 };
 
+const RELOAD_INTERVAL: Duration = Duration::from_millis(20);
 /// How many files are remembered as having been given a second name.
 const MAX_LINKED: usize = 10_000;
 
@@ -128,6 +131,11 @@ impl Guard {
 
     pub(crate) fn id(&self) -> &str {
         &self.id
+    }
+
+    /// What an fsgate inside the run has to know of it.
+    pub(crate) fn run(&self) -> EnclosingRun {
+        EnclosingRun { id: self.id.clone(), project: self.around.rules.project.clone().map(StoredPath) }
     }
 
     /// To be called for every call before it is read, since it shows that the thread's last call has ended.
@@ -314,6 +322,10 @@ impl Surroundings {
 
     /// While the policy is broken, the last good one still tells what is of no concern to the gate.
     fn update(&mut self, gate: &Gate) -> Result<()> {
+        // While a root is missing, the gate reads the whole policy for every call, and here they come by the thousand.
+        if !self.rules.is_reusable && self.places.age() < RELOAD_INTERVAL {
+            return Ok(());
+        }
         let rules = gate.rules()?;
         if !Arc::ptr_eq(&rules, &self.rules) || !self.places.is_current() {
             (self.places, self.rules) = (Places::new(&rules, &self.temporary), rules);

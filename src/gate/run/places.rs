@@ -33,9 +33,14 @@ impl Places {
         Self { bounds: rules.bounds.without_roots(), projects, home, temporary, checked: Instant::now() }
     }
 
+    /// How long ago it was last known to be current.
+    pub(super) fn age(&self) -> std::time::Duration {
+        self.checked.elapsed()
+    }
+
     /// Whether the protected paths are known to lead where they did.
     pub(super) fn is_current(&mut self) -> bool {
-        if self.checked.elapsed() < RECHECK_INTERVAL {
+        if self.age() < RECHECK_INTERVAL {
             return true;
         }
         self.checked = Instant::now();

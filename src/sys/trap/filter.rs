@@ -118,6 +118,11 @@ impl Syscalls {
         Self(known)
     }
 
+    /// Whether a call has this number in any ABI.
+    pub(super) fn has_number(&self, number: i32) -> bool {
+        self.0.iter().any(|((_, known), _)| *known == number)
+    }
+
     pub(super) fn identify(&self, data: &seccomp_data) -> Option<Syscall> {
         self.0.iter().find(|(key, _)| *key == (data.arch, data.nr)).map(|(_, syscall)| *syscall)
     }

@@ -5,14 +5,17 @@
 use std::{
     ffi::{OsStr, OsString},
     os::{
-        fd::{AsRawFd, OwnedFd},
+        fd::{AsFd, AsRawFd, OwnedFd},
         unix::ffi::OsStringExt,
     },
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use rustix::fs::{self, FsWord, Mode, OFlags, StatVfsMountFlags};
+use rustix::{
+    fs::{self, AtFlags, FsWord, Mode, OFlags, StatVfsMountFlags},
+    path::DecInt,
+};
 
 use super::{
     Folder, Process, Reading, Target,
@@ -183,12 +186,33 @@ impl Locator {
         if is_one_of(&SCRATCH, entry) && !is_mounted_here { Ok(()) } else { Err(Reading::Unknown(UNSEEN)) }
     }
 
-    fn path_of(&self, file: &OwnedFd) -> Early<PathBuf> {
-        match fs::readlinkat(&self.descriptors, rustix::path::DecInt::new(file.as_raw_fd()), Vec::new()) {
-            Ok(path) => Ok(OsString::from_vec(path.into_bytes()).into()),
-            Err(_) => Err(Reading::Unknown("the path of its folder is longer than 4,096 bytes")),
+    fn path_of(&self, entry: &OwnedFd) -> Early<PathBuf> {
+        let link = |entry: &OwnedFd| fs::readlinkat(&self.descriptors, DecInt::new(entry.as_raw_fd()), Vec::new());
+        // The kernel tells no path of over 4,096 bytes, so the last names of a longer one are looked up in their folders.
+        let (mut names, mut above) = (Vec::new(), None);
+        loop {
+            let current = above.as_ref().unwrap_or(entry);
+            if let Ok(start) = link(current) {
+                let mut path = PathBuf::from(OsString::from_vec(start.into_bytes()));
+                path.extend(names.iter().rev());
+                return Ok(path);
+            }
+            let (name, parent) = name_in_parent(current).ok_or(Reading::Unknown("its path cannot be found"))?;
+            names.push(name);
+            above = Some(parent);
         }
     }
+}
+
+fn name_in_parent(folder: &OwnedFd) -> Option<(OsString, OwnedFd)> {
+    let identity = Stat::of(folder).ok()?.identity();
+    let parent = fs::openat(folder, "..", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let entries = fs::Dir::read_from(&parent).ok()?.map_while(Result::ok);
+    let mut names = entries.map(|entry| OsString::from_vec(entry.file_name().to_bytes().into()));
+    let is_it = |name: &OsString| {
+        Stat::at(parent.as_fd(), name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|it| it.identity() == identity)
+    };
+    Some((names.find(|name| name != "." && name != ".." && is_it(name))?, parent))
 }
 
 fn open_folder(path: &Path) -> Option<Folder> {

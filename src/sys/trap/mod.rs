@@ -20,7 +20,7 @@ pub(crate) use clock::{file_clock, true_clock, wait_for_tick_after};
 use filter::Syscalls;
 use libc::{seccomp_data, seccomp_notif_resp};
 use locate::Locator;
-pub(crate) use process::{Pid, Process, ProcessInfo};
+pub(crate) use process::{Activity, Pid, Process, ProcessInfo};
 use rustix::fs::{Access, AtFlags, MemfdFlags, Mode, OFlags};
 pub(crate) use wait::{Event, Exit, Waiter};
 

@@ -19,7 +19,7 @@ use rustix::{
     termios::{LocalModes, tcgetattr},
 };
 
-use super::{Reading, decode::Early};
+use super::{Reading, decode::Early, filter::Syscalls};
 use crate::sys::{Errno, Identity, Kind, Result, Stat};
 
 /// The id of a process or a thread, as the supervisor's own namespace numbers them.
@@ -53,8 +53,18 @@ pub(crate) struct ProcessInfo {
     pub(crate) leads_group: bool,
     /// Whether it still runs its parent's program.
     pub(crate) is_fork: bool,
-    is_busy: bool,
+    user_time: u64,
     is_thread: bool,
+}
+
+/// What a thread is doing, as far as that tells whether it is past a call that it was let go on with.
+pub(crate) enum Activity {
+    /// It has ended, or sleeps in another call.
+    Elsewhere,
+    /// It sleeps in a call of a guarded kind, as on a slow drive.
+    InGuardedCall,
+    /// In the kernel or in its own code. Only the latter adds to `user_time`.
+    Running { user_time: u64 },
 }
 
 impl ProcessInfo {
@@ -99,15 +109,25 @@ impl Process {
             started: number(22)?,
             leads_group: number(5) == Some(self.id.into()),
             is_fork: number(9)? & ONLY_FORKED != 0,
-            is_busy: matches!(field(3)?, "R" | "D"),
+            user_time: number(14)?,
             // Only a thread has no signal for its end.
             is_thread: field(38)? == "-1",
         })
     }
 
-    /// Whether a call that this thread was let go on with may still be under way.
-    pub(crate) fn may_be_in_call(&self) -> bool {
-        self.info().is_some_and(|info| info.is_busy)
+    pub(crate) fn activity(&self) -> Activity {
+        let Some(info) = self.info() else { return Activity::Elsewhere };
+        // This gives the number of the call that the thread sleeps in, or else the word "running".
+        let call = self.read("syscall", PAGE).unwrap_or_default();
+        match String::from_utf8_lossy(&call).split(' ').next().and_then(|number| number.trim().parse().ok()) {
+            None => Activity::Running { user_time: info.user_time },
+            Some(number) if !Syscalls::new().has_number(number) => Activity::Elsewhere,
+            // It is stopped at its next call.
+            Some(_) if self.read("wchan", PAGE).is_some_and(|place| place.starts_with(b"seccomp")) => {
+                Activity::Elsewhere
+            }
+            Some(_) => Activity::InGuardedCall,
+        }
     }
 
     pub(crate) fn has_ended(&self) -> bool {
