@@ -96,7 +96,7 @@ test("the keyboard is enough, and a stored answer says to tell the agent", async
   assert.equal(await button(page, "Approve and remember").count(), 0);
 
   await page.keyboard.type("jay");
-  await see("Approved. The call is no longer waiting: run the command again, or tell the agent to go on.");
+  await see("Approved: two.txt. The call is no longer waiting: run the command again, or tell the agent to go on.");
   await page.keyboard.type("kn");
   await page.keyboard.press("Escape");
   await page.keyboard.type("nkeep it\n");
@@ -131,6 +131,41 @@ test("a click or key that is on its way does not approve the card that moves und
 
   await page.keyboard.press("y");
   await see("Nothing is waiting");
+});
+
+test("a key approves only a card whose losses are in view", async () => {
+  world.leavePending(...[1, 2, 3, 4, 5, 6].map((number) => `file-${number}.txt`));
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await open();
+  const approve = button(card("file-1.txt"), "Approve");
+  for (const key of ["y", "Enter"]) {
+    await whenReady("file-1.txt");
+    await approve.focus();
+    await card("file-1.txt").evaluate((shown) => scrollBy(0, shown.getBoundingClientRect().bottom - 130));
+    await page.keyboard.press(key);
+    assert.ok((await card("file-1.txt").getByRole("heading").boundingBox()).y > 50, key);
+    assert.equal(await page.locator(".answering, .notice").count(), 0, key);
+  }
+  await whenReady("file-1.txt");
+  await page.keyboard.press("y");
+  await see(/Approved: .*file-1.txt/);
+});
+
+test("no key is a shortcut while a reason is open", async () => {
+  world.write("one.txt");
+  world.write("two.txt");
+  await open();
+  const call = await world.agent();
+  call(deleteFile("one.txt"));
+  await card("one.txt").waitFor();
+  const second = call(deleteFile("two.txt"));
+  await button(card("two.txt"), "Deny").click();
+  await whenReady("one.txt");
+  await page.getByRole("heading", { level: 1 }).click();
+  await page.keyboard.type("package\n");
+  assert.match((await second).error.message, /denied this call: package$/);
+  await titleIs("(1) fsgate review");
+  assert.ok(world.exists("one.txt"));
 });
 
 test("a card that is settled elsewhere holds its place, and keeps a reason from becoming keys", async () => {

@@ -8,8 +8,10 @@ import { showSteps } from "./steps.js";
 const CARDS_A_PAGE = 25;
 /** How long a card that was settled elsewhere holds its place. */
 const LINGER_MS = 3000;
+/** The room that scrolling leaves around a card, in pixels. */
+const MARGIN = 120;
 const KEYS = { y: "approve", a: "remember", n: "deny", l: "list" };
-const VERDICTS = { approve: "Approved.", remember: "Approved and remembered.", deny: "Denied." };
+const VERDICTS = { approve: "Approved", remember: "Approved and remembered", deny: "Denied" };
 
 const list = document.getElementById("requests");
 const more = document.getElementById("more-requests");
@@ -101,7 +103,8 @@ async function answer(card, body) {
   const { ok, status, text } = await ask(`request/${card.dataset.id}/answer`, body);
   answers += 1;
   card.classList.remove("answering");
-  if (ok) notify(status === 202 ? "advice" : "brief", `${VERDICTS[body.answer]} ${text}`);
+  const name = card.querySelector(".paths").textContent;
+  if (ok) notify(status === 202 ? "advice" : "brief", `${VERDICTS[body.answer]}: ${name}. ${text}`);
   else notify("problem", text);
   if (ok || status === 410) remove(card);
   refreshRequests();
@@ -129,33 +132,46 @@ function press(button) {
   else answer(card, { answer: action });
 }
 
-/** @param {HTMLElement} card */
-function isInView(card) {
-  const { top, bottom } = card.getBoundingClientRect();
-  return bottom > 100 && top < innerHeight - 100;
+/**
+ * The part of a card that says what a yes would do: from its heading to its last loss, or else to its last line.
+ * @param {HTMLElement} card
+ */
+function stakesOf(card) {
+  const last = [...card.querySelectorAll(".unsaved, .losses")].at(-1) ?? card.querySelector(".changes");
+  const { top } = card.querySelector("h3").getBoundingClientRect();
+  const { bottom } = last.getBoundingClientRect();
+  const ceiling = document.querySelector(".top").getBoundingClientRect().bottom;
+  return { isInView: top >= ceiling && bottom <= innerHeight, fits: bottom - top <= innerHeight - ceiling - MARGIN };
+}
+
+/**
+ * Nobody approves what they have scrolled away from, so the key only brings it back.
+ * @param {HTMLElement} card
+ */
+function reveal(card) {
+  card.querySelector("h3").scrollIntoView({ block: "start" });
+  pauseAll(card);
+  if (!stakesOf(card).isInView) notify("advice", "This request is taller than the window. Read it, then use its buttons.");
 }
 
 /** @param {string} key */
 function onKey(key) {
   const card = current();
+  const button = card.querySelector(`[data-do="${KEYS[key]}"]`);
   if (key === "j") visit(card.nextElementSibling ?? card);
   else if (key === "k") visit(card.previousElementSibling ?? card);
-  else if (key === "n" && !card.querySelector(".reason").hidden) showReason(card, true);
-  else if (key === "n" || isInView(card)) {
-    const button = card.querySelector(`[data-do="${KEYS[key]}"]`);
-    if (button) press(button);
-  } else {
-    // Nobody approves what they have scrolled away from.
-    visit(card);
-    pauseAll(card);
-  }
+  else if (button && "guarded" in button.dataset && !stakesOf(card).isInView) reveal(card);
+  else if (button) press(button);
 }
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (target.closest(".reason")) {
-    if (key === "Escape") showReason(target.closest(".card"), false);
+  const form = target.closest(".reason") ?? list.querySelector(".reason:not([hidden])");
+  if (form) {
+    // While a reason is being written, letters belong to it, wherever the focus has strayed.
+    if (key === "Escape") showReason(form.closest(".card"), false);
+    else if (key.length === 1 && !form.contains(target)) form.elements.reason.focus();
   } else if (current() && (key === "j" || key === "k" || (Object.hasOwn(KEYS, key) && !event.repeat))) {
     event.preventDefault();
     onKey(key);
@@ -167,9 +183,15 @@ list.addEventListener("focusin", ({ target }) => {
   target.closest(".card").classList.add("current");
 });
 
-list.addEventListener("click", ({ target }) => {
+list.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("[data-do]");
-  if (button) press(button);
+  if (!button) return;
+  // Enter or Space reaches a button that has the focus, however far it has been scrolled away.
+  const { isInView, fits } = stakesOf(button.closest(".card"));
+  const { top, bottom } = button.getBoundingClientRect();
+  const isSeen = isInView || (!fits && top > 0 && bottom <= innerHeight);
+  if (clicks === 0 && "guarded" in button.dataset && !isSeen) reveal(button.closest(".card"));
+  else press(button);
 });
 
 list.addEventListener("submit", (event) => {
