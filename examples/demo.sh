@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds fsgate and plays an agent against it. Everything happens in a scratch folder with its own home.
+# Builds fsgate and lets a careless script loose under it. Everything happens in a scratch folder with its own home.
 set -eu
 
 cd "$(dirname "$0")/.."
@@ -11,59 +11,57 @@ trap 'rm -rf "$scratch"' EXIT
 export HOME="$scratch"
 unset XDG_CONFIG_HOME XDG_STATE_HOME FSGATE_POLICY
 
-mkdir -p "$HOME/.config/fsgate" "$HOME/shop/src" "$HOME/shop/tmp"
+mkdir -p "$HOME/shop/src"
 cd "$HOME/shop"
-echo 'export {}' >src/old.ts
-echo 'started' >tmp/run.log
-echo 'orders' >orders.sqlite
+for name in cart checkout prices; do
+    echo "export const $name = {}" >"src/$name.ts"
+done
+cat >clean.sh <<'SCRIPT'
+#!/bin/sh
+rm -rf "./$BUILD_DIR"/*
+SCRIPT
+chmod +x clean.sh
+git init --quiet
+git add .
+git -c user.name=demo -c user.email=demo@example.com commit --quiet --message 'Open the shop'
+echo 'Three days of thought, and not committed.' >todo.md
 
 step() {
     printf '\n# %s\n' "$1"
 }
 
-# Fails unless the call exits with the status given first.
-call() {
-    printf "$ fsgate call '%s'\n" "$2"
+# Fails unless the command exits with the status given first.
+show() {
+    expected=$1
+    shift
+    printf '$ %s\n' "$*"
     status=0
-    fsgate call "$2" || status=$?
-    [ "$status" -eq "$1" ]
+    "$@" 2>&1 || status=$?
+    [ "$status" -eq "$expected" ]
 }
 
-step 'The policy'
-umask 077
-tee "$HOME/.config/fsgate/policy.toml" <<'POLICY'
-roots = ["~/shop"]
+step 'One policy serves every project'
+show 0 fsgate policy init --relaxed
 
-[[rule]]
-effect = "allow"
-actions = ["filesystem.write"]
-paths = ["./src"]
+if [ "$(uname)" = Linux ]; then
+    step 'A clean-up script, whose BUILD_DIR is not set'
+    show 0 cat clean.sh
+    step 'It is stopped at the one file that git cannot bring back'
+    show 1 fsgate run -- ./clean.sh
+    step 'What it had deleted before that is back'
+    show 0 git status --short
+    [ "$(git status --short)" = '?? todo.md' ]
 
-[[rule]]
-effect = "allow"
-paths = ["*.log"]
+    step 'An overwrite does not ask, and the old version is kept'
+    show 0 fsgate run -- sh -c 'echo oops > todo.md'
+    show 0 fsgate restore todo.md --to rescued.md
+    show 0 grep thought rescued.md
+fi
 
-[[rule]]
-effect = "deny"
-paths = ["*.sqlite"]
-reason = "The shop's only database"
-POLICY
+step "An agent's own tool calls pass the same gate: a committed file goes, and unsaved work waits for a person"
+show 0 fsgate call '{"tool": "delete_file", "params": {"path": "src/cart.ts"}}'
+show 3 fsgate call '{"tool": "delete_file", "params": {"path": "todo.md"}}'
 
-step 'A move and a delete that the policy allows'
-call 0 '{"tool": "move_file", "params": {"from": "src/old.ts", "to": "src/new.ts"}}'
-call 0 '{"tool": "delete_file", "params": {"path": "tmp/run.log"}}'
-
-step 'A delete that it denies'
-call 1 '{"tool": "delete_file", "params": {"path": "orders.sqlite"}}'
-
-step 'A delete that no rule covers, so it waits for a person'
-call 3 '{"tool": "delete_file", "params": {"path": "src/new.ts"}}'
-
-step 'fsgate review --list'
-fsgate review --list
-
-step 'fsgate log'
-fsgate log
-
-step 'The files that are left'
-find . -type f | sort
+step 'The requests, and the log'
+show 0 fsgate review --list
+show 0 fsgate log

@@ -77,7 +77,7 @@ fn supervise(supervisor: job::Supervisor, args: args::Run) -> CommandResult {
     let setting = Setting { command: args.command.clone(), folder: current_dir()?, greeting };
     match crate::run::supervise(supervisor, guard, setting) {
         Ok(()) => Ok(Status::Done),
-        Err(NotStarted::Unguarded(error)) => Err(Failure::Gate(error)),
+        Err(NotStarted::Unguarded(error)) => Err(Failure::Gate(error.hint(super::WITHOUT_RUN))),
         Err(NotStarted::Command(cause)) => not_started(&args, &cause),
     }
 }

@@ -15,6 +15,7 @@ pub(crate) use resolve::{Found, ResolvedPath};
 pub(crate) use twins::near_twins;
 pub(crate) use view::{NodeId, View};
 
+pub(crate) use crate::sys::paths::MAX_LINKS;
 use crate::{
     error::{Code, Error, Result},
     sys::paths::name_from_bytes,
@@ -22,8 +23,6 @@ use crate::{
 
 /// The most folder levels in a path below its root, and inside a folder that is moved or deleted.
 pub(crate) const MAX_LEVELS: usize = 1024;
-/// The most links that one path may lead through. It is Linux's own limit.
-pub(crate) const MAX_LINKS: usize = 40;
 
 pub(crate) fn too_deep(what: &str) -> Error {
     Code::InvalidParams.error(format!("{what} is deeper than the limit of 1,024 folder levels"))

@@ -80,7 +80,5 @@ fn unsupported(cause: os::Error) -> Error {
         }
         _ => "the system does not let it filter system calls",
     };
-    let error =
-        Code::ConfigError.error(format!("fsgate cannot guard a command, since {why} ({})", io::Error::from(cause)));
-    error.with(crate::Hint::Text(crate::cli::WITHOUT_RUN.into()))
+    Code::ConfigError.error(format!("fsgate cannot guard a command, since {why} ({})", io::Error::from(cause)))
 }

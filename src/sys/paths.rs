@@ -9,6 +9,9 @@ use std::{
 /// The folder at which every absolute path starts.
 pub(crate) const TOP: &str = "/";
 
+/// The most links that one path may lead through. It is Linux's own limit.
+pub(crate) const MAX_LINKS: usize = 40;
+
 /// These are protected with all they hold.
 pub(crate) const SYSTEM_TREES: [&str; 2] = [
     "/bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /proc /sbin /sys /usr /nix/store /var/lib/dpkg /var/lib/rpm",

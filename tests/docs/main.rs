@@ -63,7 +63,7 @@ fn examples_do_what_the_pages_say() {
             if language == "toml" && text.starts_with(POLICY_MARK) {
                 world.raw_policy(text);
                 world.run(&["policy", "check"]).exits(0);
-            } else if language == "console" {
+            } else if language == "console" && (cfg!(target_os = "linux") || !text.contains("$ fsgate run")) {
                 for example in format!("\n{text}").split("\n$ ").skip(1) {
                     check_example(&world, example);
                     checked += 1;

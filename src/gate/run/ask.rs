@@ -59,7 +59,7 @@ impl Gate {
             if open.keeps_waiting(&()) {
                 Answer::Awaited(Box::new(open))
             } else {
-                self.take(&open, &mut command.entry.record)
+                self.take(&open, &mut command.draft.record)
             }
         });
         answer.unwrap_or_else(Answer::No)

@@ -52,13 +52,13 @@ pub(super) struct Command {
     pub(super) source: Source,
     /// Hashes of the names that it gave to new files. Nobody else's file counts as its own for being new.
     names: HashSet<u64>,
-    pub(super) entry: Entry,
+    pub(super) draft: Draft,
     /// When it last deleted anything, kept or not.
     last_delete: Option<Instant>,
 }
 
 /// One entry of the log, in the making.
-pub(super) struct Entry {
+pub(super) struct Draft {
     pub(super) record: Record,
     /// By their numbers.
     pub(super) steps: BTreeMap<u64, LoggedStep>,
@@ -98,19 +98,19 @@ pub(super) struct Burst {
 impl Command {
     /// `began` is when its first process started, by the clock of file times.
     pub(super) fn new(source: Source, run: &str, began: i64) -> Self {
-        Self { entry: Entry::new(&source, run, began), source, names: HashSet::new(), last_delete: None }
+        Self { draft: Draft::new(&source, run, began), source, names: HashSet::new(), last_delete: None }
     }
 
     /// Starts a new entry, and returns the old one.
-    pub(super) fn take_entry(&mut self, run: &str) -> Entry {
-        std::mem::replace(&mut self.entry, Entry::new(&self.source, run, file_clock()))
+    pub(super) fn take_draft(&mut self, run: &str) -> Draft {
+        std::mem::replace(&mut self.draft, Draft::new(&self.source, run, file_clock()))
     }
 
     /// `last_move` is when a guarded entry last moved. A folder that is older may hold it.
     pub(super) fn maker_of(&self, name: (Identity, &OsStr), stat: &Stat, last_move: i64) -> Maker {
         // Where birth times are unknown, the change time stands in. It is never earlier.
         let born = if stat.born == 0 { stat.changed } else { stat.born };
-        let is_new = born >= self.entry.began;
+        let is_new = born >= self.draft.began;
         match stat.kind {
             Kind::File | Kind::Symlink if !self.names.contains(&self.hash(name)) => Maker::Another,
             // The name is a new link to an older file, or was given long ago.
@@ -124,7 +124,7 @@ impl Command {
     }
 
     pub(super) fn moved_from(&self, stat: &Stat) -> Option<&Path> {
-        self.entry.moves.get(&stat.identity()).map(PathBuf::as_path)
+        self.draft.moves.get(&stat.identity()).map(PathBuf::as_path)
     }
 
     /// Takes note of a call that goes ahead.
@@ -138,8 +138,8 @@ impl Command {
             Attempt::Move { from, to } => {
                 self.set_made(to, self.has_made(from));
                 self.set_made(from, false);
-                if let Some(stat) = from.stat.filter(|_| is_logged && self.entry.moves.len() < MAX_MOVES) {
-                    self.entry.moves.entry(stat.identity()).or_insert_with(|| from.path.clone());
+                if let Some(stat) = from.stat.filter(|_| is_logged && self.draft.moves.len() < MAX_MOVES) {
+                    self.draft.moves.entry(stat.identity()).or_insert_with(|| from.path.clone());
                 }
             }
             Attempt::Exchange(one, other) => {
@@ -147,13 +147,13 @@ impl Command {
                 self.set_made(one, made_other);
                 self.set_made(other, made_one);
                 for target in [one, other] {
-                    self.entry.moves.extend(target.stat.map(|stat| (stat.identity(), target.path.clone())));
+                    self.draft.moves.extend(target.stat.map(|stat| (stat.identity(), target.path.clone())));
                 }
             }
             Attempt::Write(..) | Attempt::WriteDeleted(_) if !is_logged => return,
             Attempt::Write(..) | Attempt::WriteDeleted(_) => {}
         }
-        self.entry.touch();
+        self.draft.touch();
     }
 
     /// Takes note that another command has put something under a name.
@@ -184,25 +184,25 @@ impl Command {
 
     /// Whether the call is one more delete in a burst that was refused.
     pub(super) fn is_barred(&mut self, attempt: &Attempt, actor: &Actor) -> bool {
-        let was_refused = self.entry.bursts.get(&actor.process).is_some_and(|burst| burst.is_refused);
-        let is_barred = was_refused && matches!(attempt, Attempt::Delete(_)) && self.entry.burst(actor).is_refused;
+        let was_refused = self.draft.bursts.get(&actor.process).is_some_and(|burst| burst.is_refused);
+        let is_barred = was_refused && matches!(attempt, Attempt::Delete(_)) && self.draft.burst(actor).is_refused;
         if is_barred {
-            self.entry.touch();
+            self.draft.touch();
         }
         is_barred
     }
 
     /// Whether its entry should be written though it has not ended.
     pub(super) fn is_entry_due(&self) -> bool {
-        let Some((first, last)) = self.entry.active else { return false };
+        let Some((first, last)) = self.draft.active else { return false };
         let pause = if self.source.is_host { BURST_PAUSE } else { COMMAND_PAUSE };
         // A refusal must still be able to put a whole burst of deletes back.
-        let is_deleting = self.entry.bursts.values().any(|burst| burst.last.elapsed() < BURST_PAUSE);
-        !self.entry.is_asking() && (last.elapsed() >= pause || (first.elapsed() >= MAX_AGE && !is_deleting))
+        let is_deleting = self.draft.bursts.values().any(|burst| burst.last.elapsed() < BURST_PAUSE);
+        !self.draft.is_asking() && (last.elapsed() >= pause || (first.elapsed() >= MAX_AGE && !is_deleting))
     }
 }
 
-impl Entry {
+impl Draft {
     fn new(source: &Source, run: &str, began: i64) -> Self {
         let record = Record {
             run: Some(run.into()),

@@ -105,7 +105,7 @@ impl Facts for File<'_> {
 
 impl File<'_> {
     pub(super) fn state(&mut self, stat: &Stat) -> State {
-        *self.state.get_or_insert_with(|| self.around.git.state_of(self.path, stat))
+        *self.state.get_or_insert_with(|| self.around.git.state_if_kept(self.path, stat))
     }
 
     /// `git clean -ff` and `git worktree remove` delete other repositories whole, and that is not git's own work.

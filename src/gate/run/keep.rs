@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use super::{
     Surroundings,
     changes::{Change, MAX_IN_PLACE_BYTES},
-    command::Entry,
+    command::Draft,
     verdict::Act,
 };
 use crate::{
@@ -59,7 +59,7 @@ impl Gate {
         &self,
         change: &mut Change,
         number: u64,
-        entry: &mut Entry,
+        draft: &mut Draft,
         around: &Surroundings,
     ) -> Result<Option<PathBuf>> {
         let Some((path, &stat)) = change.step().loss() else { return Ok(None) };
@@ -67,12 +67,12 @@ impl Gate {
         let folder = change.folder.clone().map_or_else(|| Dir::open(parent(&path)).map(Arc::new), Ok);
         let source = DirEntry { dir: folder.or_cannot("reach", &path)?, name: path.file_name().unwrap_or_default() };
         let volume = source.dir.own_stat().or_cannot("reach", &path)?;
-        let open = match self.bucket_for(change, volume, &mut entry.buckets, around) {
+        let open = match self.bucket_for(change, volume, &mut draft.buckets, around) {
             Err(_) if must_clone => return Ok(None),
             open => open?,
         };
         let is_overwritten = change.act != Act::Delete;
-        let name = open.intake.describe(change.step(), &entry.record.id, number, is_overwritten)?;
+        let name = open.intake.describe(change.step(), &draft.record.id, number, is_overwritten)?;
         let item = DirEntry { dir: Arc::clone(&open.intake.dir), name: name.as_ref() };
         let may_link = !(change.lives_on || stat.is_dir() || change.step().copies_loss());
         // `protected_hardlinks` forbids a link to another user's file, and btrfs one between subvolumes.

@@ -11,7 +11,9 @@ mod in_flight;
 mod journal;
 mod keep;
 mod places;
+mod refusal;
 mod steps;
+mod surroundings;
 mod upkeep;
 mod verdict;
 mod versions;
@@ -21,7 +23,6 @@ use std::{
     collections::{BTreeSet, HashMap},
     path::PathBuf,
     sync::Arc,
-    time::Duration,
 };
 
 use ask::{Answer, Question};
@@ -29,26 +30,21 @@ use changes::{Change, Worth};
 use command::Command;
 pub(crate) use command::Source;
 use in_flight::InFlight;
-use places::Places;
 use steps::Setback;
-use verdict::{Act, Ban, Reason, Verdict};
+use surroundings::Surroundings;
+use verdict::{Act, Reason, Verdict};
 use versions::Versions;
 
-use super::{EnclosingRun, Gate, Rules};
+use super::{EnclosingRun, Gate};
 use crate::{
-    audit::{Decider, Outcome, new_id},
-    error::{Code, Error, Result},
-    git::Repositories,
+    audit::new_id,
+    error::{Error, Result},
     sys::{
-        Identity, Stat, os,
-        trap::{Attempt, Pid, Process, Target, true_clock, wait_for_tick_after},
+        os,
+        trap::{Attempt, Pid, Process},
     },
     text::StoredPath,
 };
-
-const RELOAD_INTERVAL: Duration = Duration::from_millis(20);
-/// How many files are remembered as having been given a second name.
-const MAX_LINKED: usize = 10_000;
 
 /// The gate, as it guards one run.
 pub(crate) struct Guard {
@@ -63,22 +59,6 @@ pub(crate) struct Guard {
     /// Steps are numbered through the whole run.
     next_number: u64,
     summary: wording::Summary,
-}
-
-/// What every command's files are judged by.
-struct Surroundings {
-    /// The latest that could be read.
-    rules: Arc<Rules>,
-    places: Places,
-    temporary: Vec<PathBuf>,
-    git: Repositories,
-    /// Whether each folder outside the project that looked like build output is tagged as a cache.
-    caches: HashMap<PathBuf, bool>,
-    /// Where the files are that were given a second name.
-    linked: HashMap<Identity, PathBuf>,
-    /// When the run began, and when a guarded entry last moved, as file times.
-    began: i64,
-    last_move: i64,
 }
 
 /// Who makes a call.
@@ -105,21 +85,10 @@ pub(crate) enum Decision {
 impl Guard {
     /// `temporary` has the real paths of the temporary and cache folders.
     pub(crate) fn new(gate: Gate, temporary: Vec<PathBuf>) -> Result<Self> {
-        let rules = gate.rules()?;
-        let (places, git, began) = (Places::new(&rules, &temporary), Repositories::default(), true_clock());
         Ok(Self {
+            around: Surroundings::new(&gate, temporary)?,
             gate,
             id: new_id(),
-            around: Surroundings {
-                rules,
-                places,
-                temporary,
-                git,
-                caches: HashMap::new(),
-                linked: HashMap::new(),
-                began,
-                last_move: began,
-            },
             commands: HashMap::new(),
             in_flight: InFlight::default(),
             versions: Versions::default(),
@@ -169,17 +138,6 @@ impl Guard {
         }
     }
 
-    /// Refuses a call that could not be read.
-    pub(crate) fn refuse_unknown(&mut self, why: &str, actor: &Actor) -> Decision {
-        let error = Code::FsError.error(format!("refused a change to a file, since {why}"));
-        let entry = self.commands.get_mut(&actor.command).map(|command| &mut command.entry);
-        Decision::Refuse(
-            entry
-                .and_then(|entry| entry.note_refusal(&error, None))
-                .map(|()| wording::refusal(&error.message, error.code, (0, 0))),
-        )
-    }
-
     fn pass_changes(&mut self, changes: &mut [Change], attempt: &Attempt, actor: &Actor) -> Decision {
         let needs_more = changes.iter().any(|change| change.verdict != Verdict::Keep);
         if needs_more && let Err(error) = attempt.check_possible() {
@@ -227,7 +185,7 @@ impl Guard {
         actor: &Actor,
     ) -> Result<(), Decision> {
         let command = self.commands.get_mut(&actor.command).ok_or(Decision::Refuse(None))?;
-        let known = command.entry.answers.get(&reason);
+        let known = command.draft.answers.get(&reason);
         if matches!(known, Some(Answer::Yes)) {
             return Ok(());
         }
@@ -236,10 +194,10 @@ impl Guard {
         if matches!(known, None | Some(Answer::Missing { is_told: true })) {
             let question = Question { reason, why, change, actor, may_wait: known.is_none() };
             let answer = self.gate.ask_about(&question, command, &mut self.around);
-            command.entry.answers.insert(reason, answer);
-            command.entry.touch();
+            command.draft.answers.insert(reason, answer);
+            command.draft.touch();
         }
-        let error = match command.entry.answers.get_mut(&reason) {
+        let error = match command.draft.answers.get_mut(&reason) {
             Some(Answer::Yes) => return Ok(()),
             Some(Answer::Awaited(_)) | None => return Err(Decision::Wait),
             Some(Answer::No(error)) => error.clone(),
@@ -252,15 +210,7 @@ impl Guard {
     }
 
     fn proceed(&mut self, attempt: &Attempt, actor: &Actor, changes: &[Change], steps: Vec<u64>) -> Decision {
-        if matches!(attempt, Attempt::Write(..) | Attempt::Link { .. }) {
-            // Otherwise the first files of the run could pass for earlier ones.
-            wait_for_tick_after(self.around.began);
-        }
-        if let Attempt::Link { existing: Some(Target { path, stat: Some(stat), .. }), .. } = attempt
-            && self.around.linked.len() < MAX_LINKED
-        {
-            self.around.linked.entry(stat.identity()).or_insert_with(|| path.clone());
-        }
+        self.around.note(attempt);
         for (key, command) in &mut self.commands {
             match attempt {
                 _ if *key == actor.command => command.note(attempt, !steps.is_empty()),
@@ -268,74 +218,16 @@ impl Guard {
                 _ => attempt.targets().for_each(|target| command.disown(target)),
             }
         }
-        attempt.targets().for_each(|target| self.around.git.note_change(&target.path));
-        let Some(Command { source, entry, .. }) = self.commands.get_mut(&actor.command) else {
+        let Some(Command { source, draft, .. }) = self.commands.get_mut(&actor.command) else {
             return Decision::Refuse(None);
         };
-        if matches!(attempt, Attempt::Delete(_)) && (!steps.is_empty() || entry.bursts.contains_key(&actor.process)) {
-            entry.burst(actor).steps.extend(&steps);
+        if matches!(attempt, Attempt::Delete(_)) && (!steps.is_empty() || draft.bursts.contains_key(&actor.process)) {
+            draft.burst(actor).steps.extend(&steps);
         }
         self.in_flight.add(attempt, actor, steps);
         let lost = changes.iter().find(|change| change.worth == Worth::Unsaved && change.act != Act::WriteInPlace);
-        let news = lost.filter(|_| !entry.has_told_of_loss && attempt.check_possible().is_ok());
-        entry.has_told_of_loss |= news.is_some();
-        Decision::Proceed(news.map(|change| wording::loss(change, source, &entry.record.id)))
-    }
-
-    fn refuse(&mut self, change: Option<&Change>, error: Error, attempt: &Attempt, actor: &Actor) -> Decision {
-        let put_back = self.put_back(actor);
-        let Some(Command { source, entry, .. }) = self.commands.get_mut(&actor.command) else {
-            return Decision::Refuse(None);
-        };
-        entry.burst(actor).is_refused |= matches!(attempt, Attempt::Delete(_));
-        let deed = change.map_or("a change to a file".into(), |change| wording::deed(change, source));
-        let error = Error { message: format!("refused {deed}: {error}"), ..error };
-        let is_news = entry.note_refusal(&error, change).is_some() || put_back != (0, 0);
-        Decision::Refuse(is_news.then(|| wording::refusal(&error.message, error.code, put_back)))
-    }
-}
-
-impl command::Entry {
-    /// `None` if the entry tells of a refusal already.
-    fn note_refusal(&mut self, error: &Error, change: Option<&Change>) -> Option<()> {
-        self.touch();
-        if std::mem::replace(&mut self.has_told_of_refusal, true) {
-            return None;
-        }
-        let record = &mut self.record;
-        (record.outcome, record.message) = (Some(Outcome::Failed(error.code)), Some(error.message.clone()));
-        record.changes = change.map(|change| change.step().into()).into_iter().collect();
-        match change.map(|change| change.verdict) {
-            Some(Verdict::Refuse(Ban::Rule(line)) | Verdict::Ask(Reason::Rule(line))) => record.rule = Some(line),
-            _ if record.request.is_none() && error.code != Code::Denied => record.decided_by = Decider::Gate,
-            _ => {}
-        }
-        Some(())
-    }
-}
-
-impl Surroundings {
-    fn forget_folders(&mut self) {
-        self.git.refresh();
-        self.caches.clear();
-    }
-
-    /// While the policy is broken, the last good one still tells what is of no concern to the gate.
-    fn update(&mut self, gate: &Gate) -> Result<()> {
-        // While a root is missing, the gate reads the whole policy for every call, and here they come by the thousand.
-        if !self.rules.is_reusable && self.places.age() < RELOAD_INTERVAL {
-            return Ok(());
-        }
-        let rules = gate.rules()?;
-        if !Arc::ptr_eq(&rules, &self.rules) || !self.places.is_current() {
-            (self.places, self.rules) = (Places::new(&rules, &self.temporary), rules);
-        }
-        Ok(())
-    }
-
-    /// Whether an entry was made and last written before the run began.
-    fn predates(&self, stat: &Stat) -> bool {
-        let is_in_run = |time: i64| time > self.began && time <= true_clock();
-        !is_in_run(stat.born) && !is_in_run(stat.modified)
+        let news = lost.filter(|_| !draft.has_told_of_loss && attempt.check_possible().is_ok());
+        draft.has_told_of_loss |= news.is_some();
+        Decision::Proceed(news.map(|change| wording::loss(change, source, &draft.record.id)))
     }
 }

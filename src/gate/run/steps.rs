@@ -1,15 +1,15 @@
 //! Keeps and records the changes of a call that may go ahead, and takes steps back.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
 use super::{
     Actor, Command, Guard,
     changes::{Change, Worth},
-    command::{Entry, Opened},
+    command::{Draft, Opened},
     journal::Journal,
-    keep::{discard, duplicate},
+    keep::discard,
     verdict::{Act, Place},
     versions::Version,
 };
@@ -17,7 +17,7 @@ use crate::{
     audit::LoggedStep,
     error::{Error, Result},
     plan::{Action, Keeping},
-    sys::{Dirs, Stat, os, trap::true_clock},
+    sys::{Stat, trap::true_clock},
     trash::Store,
 };
 
@@ -57,17 +57,17 @@ impl Guard {
         actor: &Actor,
         may_lose: bool,
     ) -> Result<Option<u64>, Setback> {
-        let Some(Command { source, entry, .. }) = self.commands.get_mut(&actor.command) else { return Ok(None) };
+        let Some(Command { source, draft, .. }) = self.commands.get_mut(&actor.command) else { return Ok(None) };
         let lost = change.step().loss().map(|(_, stat)| *stat);
         if change.lives_on
             && change.step().replaces.is_some()
-            && lost.is_some_and(|stat| entry.reuse_copy(&stat, actor))
+            && lost.is_some_and(|stat| draft.reuse_copy(&stat, actor))
         {
             return Ok(None);
         }
         let number = self.next_number;
         self.next_number += 1;
-        let item = match (!change.is_unkept).then(|| self.gate.keep_loss(change, number, entry, &self.around)) {
+        let item = match (!change.is_unkept).then(|| self.gate.keep_loss(change, number, draft, &self.around)) {
             Some(Ok(None)) if lost.is_some() => return Ok(None),
             Some(Err(error)) if !may_lose => return Err(Setback::Unkeepable(position, error)),
             kept => kept.and_then(Result::ok).flatten(),
@@ -84,18 +84,18 @@ impl Guard {
             is_program_state: (is_agent_state && change.place == Place::HomeState) || change.place == Place::Keys,
             ..change.step().into()
         };
-        if let Err(error) = entry.add(step, &self.gate.state) {
+        if let Err(error) = draft.add(step, &self.gate.state) {
             item.as_deref().inspect(|item| discard(item));
             return Err(Setback::Unrecorded(error));
         }
         if let Some(stat) = lost.filter(|stat| change.act == Act::WriteInPlace && stat.is_settled()) {
-            entry.copies.insert(
+            draft.copies.insert(
                 stat.identity(),
                 Opened { number, path: change.path().into(), stat, openers: vec![actor.thread.clone()] },
             );
         }
         if change.worth != Worth::Routine {
-            entry.losses.insert(number, change.worth);
+            draft.losses.insert(number, change.worth);
         }
         self.count_version(change, actor.command, number, item);
         Ok(Some(number))
@@ -117,59 +117,25 @@ impl Guard {
         {
             discard(&surplus.item);
             // The first version is all that an undo needs, so a step that is not logged yet can go with its file.
-            let entry = self.commands.get_mut(&surplus.command).map(|command| &mut command.entry);
+            let draft = self.commands.get_mut(&surplus.command).map(|command| &mut command.draft);
             let is_overwrite =
-                |entry: &&mut Entry| entry.steps.get(&surplus.number).is_some_and(|step| step.replaces.is_some());
-            entry.filter(|_| surplus.command == command).filter(is_overwrite).map(|entry| entry.remove(surplus.number));
+                |draft: &&mut Draft| draft.steps.get(&surplus.number).is_some_and(|step| step.replaces.is_some());
+            draft.filter(|_| surplus.command == command).filter(is_overwrite).map(|draft| draft.remove(surplus.number));
         }
     }
 
     /// Leaves no trace of steps that did not happen.
     pub(super) fn withdraw(&mut self, (command, numbers): (u64, Vec<u64>)) {
-        let Some(Command { entry, .. }) = self.commands.get_mut(&command) else { return };
+        let Some(Command { draft, .. }) = self.commands.get_mut(&command) else { return };
         for number in numbers {
-            entry.item_of(number).inspect(|item| discard(item));
-            let step = entry.remove(number);
+            draft.item_of(number).inspect(|item| discard(item));
+            let step = draft.remove(number);
             step.iter().filter_map(LoggedStep::loss).for_each(|(path, _)| self.versions.remove(path, number));
         }
     }
-
-    /// Puts back what a process has deleted in its burst, and returns how many entries came back and how many stay kept.
-    pub(super) fn put_back(&mut self, actor: &Actor) -> (u64, u64) {
-        self.in_flight.wait_for_command(actor.command).into_iter().for_each(|refused| self.withdraw(refused));
-        let Some(Command { entry, .. }) = self.commands.get_mut(&actor.command) else { return (0, 0) };
-        let (mut dirs, mut back, mut left) = (Dirs::default(), Vec::new(), 0);
-        for number in std::mem::take(&mut entry.burst(actor).steps).into_iter().rev() {
-            let Some((path, _)) = entry.steps.get(&number).and_then(LoggedStep::loss) else { continue };
-            match entry.item_of(number).map(|item| bring_back(&item, path, &mut dirs)) {
-                Some(Ok(())) => back.push(number),
-                _ => left += 1,
-            }
-        }
-        self.around.forget_folders();
-        let count = back.len() as u64;
-        self.withdraw((actor.command, back));
-        (count, left)
-    }
 }
 
-/// It never replaces anything. After a copy, the item is still there.
-fn bring_back(item: &Path, path: &Path, dirs: &mut Dirs) -> std::io::Result<()> {
-    // A folder that the command had made itself went without a step.
-    if dirs.entry(path).is_err_and(|cause| cause == os::NOT_FOUND) {
-        std::fs::create_dir_all(crate::path::parent(path))?;
-    }
-    let (kept, place) = (dirs.entry(item)?, dirs.entry(path)?);
-    match kept.rename_new(&place) {
-        // Only a folder that can be written to can move to another folder.
-        Err(os::OTHER_FILE_SYSTEM | os::NO_ACCESS) => {
-            duplicate(&kept, &kept.stat()?.ok_or(os::NOT_FOUND)?, &place, false).map(drop)
-        }
-        renamed => Ok(renamed?),
-    }
-}
-
-impl Entry {
+impl Draft {
     fn add(&mut self, step: LoggedStep, state: &crate::state::State) -> Result<()> {
         let is_outdated = self.record.kept_until != self.buckets.expires;
         self.record.kept_until = self.buckets.expires;
@@ -190,7 +156,7 @@ impl Entry {
         Some(step)
     }
 
-    fn item_of(&self, number: u64) -> Option<PathBuf> {
+    pub(super) fn item_of(&self, number: u64) -> Option<PathBuf> {
         let store = Store::at(&self.steps.get(&number)?.kept_in.as_ref()?.0);
         Some(store.item_path(self.buckets.expires?, &self.record.id, number as usize))
     }

@@ -12,8 +12,8 @@ impl Guard {
     /// `age` is how long ago the command's first process started.
     pub(crate) fn begin(&mut self, key: u64, source: Source, age: Duration) {
         // An agent that starts a command has finished its own edits.
-        let is_agents = |command: &Command| command.source.state_prefix.is_some() && !command.entry.is_asking();
-        self.write_entries(|command| !source.is_host && is_agents(command) && command.entry.journal.is_some());
+        let is_agents = |command: &Command| command.source.state_prefix.is_some() && !command.draft.is_asking();
+        self.write_entries(|command| !source.is_host && is_agents(command) && command.draft.journal.is_some());
         // A command that is in the middle of `rm -rf target` needs git's reader to remember what that folder was.
         if !self.commands.values().any(|command| command.is_deleting() && command.source.state_prefix.is_none()) {
             self.around.forget_folders();
@@ -30,26 +30,26 @@ impl Guard {
     /// Whether a question has come to its end since the last time.
     pub(crate) fn has_answers(&mut self) -> bool {
         let mut has_any = false;
-        for entry in self.commands.values_mut().map(|command| &mut command.entry).filter(|entry| entry.is_asking()) {
-            for answer in entry.answers.values_mut() {
+        for draft in self.commands.values_mut().map(|command| &mut command.draft).filter(|draft| draft.is_asking()) {
+            for answer in draft.answers.values_mut() {
                 if let Answer::Awaited(open) = answer
                     && !open.keeps_waiting(&())
                 {
-                    (*answer, has_any) = (self.gate.take(open, &mut entry.record), true);
+                    (*answer, has_any) = (self.gate.take(open, &mut draft.record), true);
                 }
             }
-            entry.prolong();
+            draft.prolong();
         }
         has_any
     }
 
     /// How soon [`Guard::has_answers`] and [`Guard::tidy`] are due. `None` if nothing is under way.
     pub(crate) fn next_look(&self) -> Option<Duration> {
-        let mut entries = self.commands.values().map(|command| &command.entry);
-        if entries.clone().any(|entry| entry.is_asking()) {
+        let mut drafts = self.commands.values().map(|command| &command.draft);
+        if drafts.clone().any(|draft| draft.is_asking()) {
             return Some(POLL);
         }
-        (!self.in_flight.is_empty() || entries.any(|entry| entry.is_active())).then_some(Self::INTERVAL)
+        (!self.in_flight.is_empty() || drafts.any(|draft| draft.is_active())).then_some(Self::INTERVAL)
     }
 
     pub(crate) fn tidy(&mut self) {
@@ -62,7 +62,7 @@ impl Guard {
         if self
             .commands
             .get(&actor.command)
-            .is_some_and(|command| command.entry.journal.is_some() && !command.entry.is_asking())
+            .is_some_and(|command| command.draft.journal.is_some() && !command.draft.is_asking())
         {
             self.write_entry(actor.command);
         }
@@ -70,7 +70,7 @@ impl Guard {
 
     /// Writes every open entry, and returns what the person should know of the run so far.
     pub(crate) fn conclude(&mut self, folder: &Path) -> Vec<String> {
-        self.write_entries(|command| !command.entry.is_asking());
+        self.write_entries(|command| !command.draft.is_asking());
         self.summary.lines(&self.id, folder)
     }
 
@@ -82,12 +82,12 @@ impl Guard {
     fn write_entry(&mut self, key: u64) {
         self.in_flight.wait_for_command(key).into_iter().for_each(|refused| self.withdraw(refused));
         let Some(command) = self.commands.get(&key) else { return };
-        self.withdraw((key, command.entry.needless_copies()));
-        let Some(entry) = self.commands.get_mut(&key).map(|command| command.take_entry(&self.id)) else { return };
-        self.summary.add(&entry);
-        let has_kept = entry.buckets.expires.is_some();
-        entry.buckets.close();
-        match (self.gate.log_command(entry.record, entry.steps), entry.journal) {
+        self.withdraw((key, command.draft.needless_copies()));
+        let Some(draft) = self.commands.get_mut(&key).map(|command| command.take_draft(&self.id)) else { return };
+        self.summary.add(&draft);
+        let has_kept = draft.buckets.expires.is_some();
+        draft.buckets.close();
+        match (self.gate.log_command(draft.record, draft.steps), draft.journal) {
             (Ok(()), journal) => journal.into_iter().for_each(|journal| journal.remove()),
             // The journal stays, and a recovery writes the entry once it can.
             (Err(error), _) if self.summary.problems.is_empty() => self.summary.problems.push(error.message),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{
     Source, Surroundings,
     changes::{Change, Worth},
-    command::Entry,
+    command::Draft,
     verdict::{Act, Ban, Reason},
 };
 use crate::{
@@ -122,8 +122,8 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub(super) fn add(&mut self, entry: &Entry) {
-        for (step, worth) in entry.losses.iter().filter_map(|(number, worth)| Some((entry.steps.get(number)?, *worth)))
+    pub(super) fn add(&mut self, draft: &Draft) {
+        for (step, worth) in draft.losses.iter().filter_map(|(number, worth)| Some((draft.steps.get(number)?, *worth)))
         {
             self.files += 1;
             self.for_good += u64::from(step.is_permanent);
@@ -132,9 +132,9 @@ impl Summary {
             let is_named = worth == Worth::Unsaved && self.first_unsaved.len() < NAMED;
             self.first_unsaved.extend(path.filter(|_| is_named).map(Into::into));
         }
-        if entry.has_told_of_refusal {
+        if draft.has_told_of_refusal {
             self.refusals += 1;
-            self.first_refusal = self.first_refusal.take().or_else(|| entry.record.message.clone());
+            self.first_refusal = self.first_refusal.take().or_else(|| draft.record.message.clone());
         }
     }
 

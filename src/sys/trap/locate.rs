@@ -175,7 +175,7 @@ impl Locator {
         });
         // For a file that is mounted by itself, that path only tells where it was mounted.
         let is_mount =
-            !stat.is_dir() && Stat::of_path(crate::path::parent(seen)).is_ok_and(|up| stat.is_mounted_on(&up));
+            !stat.is_dir() && Stat::of_path(seen.parent().unwrap_or(seen)).is_ok_and(|up| stat.is_mounted_on(&up));
         let (first, last) = if is_mount { (None, Some(seen.to_owned())) } else { (Some(seen.to_owned()), None) };
         first.into_iter().chain(through_mounts.flatten().flatten()).chain(last)
     }

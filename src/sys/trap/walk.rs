@@ -12,9 +12,9 @@ use std::{
 use rustix::fs::{self, AtFlags, Mode, OFlags, ResolveFlags};
 
 use super::{Process, Reading, decode::Early};
-use crate::{
-    path::MAX_LINKS,
-    sys::{Errno, Kind, Stat, paths::names_of},
+use crate::sys::{
+    Errno, Kind, Stat,
+    paths::{MAX_LINKS, names_of},
 };
 
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);

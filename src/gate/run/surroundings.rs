@@ -1,0 +1,88 @@
+//! What every command's files are judged by: the policy, the places, git, and the time at which the run began.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+
+use super::places::Places;
+use crate::{
+    error::Result,
+    gate::{Gate, Rules},
+    git::Repositories,
+    sys::{
+        Identity, Stat,
+        trap::{Attempt, Target, true_clock, wait_for_tick_after},
+    },
+};
+
+const RELOAD_INTERVAL: Duration = Duration::from_millis(20);
+/// How many files are remembered as having been given a second name.
+const MAX_LINKED: usize = 10_000;
+
+pub(super) struct Surroundings {
+    /// The latest that could be read.
+    pub(super) rules: Arc<Rules>,
+    pub(super) places: Places,
+    temporary: Vec<PathBuf>,
+    pub(super) git: Repositories,
+    /// Whether each folder outside the project that looked like build output is tagged as a cache.
+    pub(super) caches: HashMap<PathBuf, bool>,
+    /// Where the files are that were given a second name.
+    pub(super) linked: HashMap<Identity, PathBuf>,
+    /// When the run began, and when a guarded entry last moved, as file times.
+    began: i64,
+    pub(super) last_move: i64,
+}
+
+impl Surroundings {
+    pub(super) fn new(gate: &Gate, temporary: Vec<PathBuf>) -> Result<Self> {
+        let (rules, began) = (gate.rules()?, true_clock());
+        let (places, git) = (Places::new(&rules, &temporary), Repositories::default());
+        Ok(Self {
+            rules,
+            places,
+            temporary,
+            git,
+            caches: HashMap::new(),
+            linked: HashMap::new(),
+            began,
+            last_move: began,
+        })
+    }
+
+    /// Takes note of a call that goes ahead.
+    pub(super) fn note(&mut self, attempt: &Attempt) {
+        if matches!(attempt, Attempt::Write(..) | Attempt::Link { .. }) {
+            // Otherwise the first files of the run could pass for earlier ones.
+            wait_for_tick_after(self.began);
+        }
+        if let Attempt::Link { existing: Some(Target { path, stat: Some(stat), .. }), .. } = attempt
+            && self.linked.len() < MAX_LINKED
+        {
+            self.linked.entry(stat.identity()).or_insert_with(|| path.clone());
+        }
+        attempt.targets().for_each(|target| self.git.note_change(&target.path));
+    }
+
+    pub(super) fn forget_folders(&mut self) {
+        self.git.refresh();
+        self.caches.clear();
+    }
+
+    /// While the policy is broken, the last good one still tells what is of no concern to the gate.
+    pub(super) fn update(&mut self, gate: &Gate) -> Result<()> {
+        // While a root is missing, the gate reads the whole policy for every call, and here they come by the thousand.
+        if !self.rules.is_reusable && self.places.age() < RELOAD_INTERVAL {
+            return Ok(());
+        }
+        let rules = gate.rules()?;
+        if !Arc::ptr_eq(&rules, &self.rules) || !self.places.is_current() {
+            (self.places, self.rules) = (Places::new(&rules, &self.temporary), rules);
+        }
+        Ok(())
+    }
+
+    /// Whether an entry was made and last written before the run began.
+    pub(super) fn predates(&self, stat: &Stat) -> bool {
+        let is_in_run = |time: i64| time > self.began && time <= true_clock();
+        !is_in_run(stat.born) && !is_in_run(stat.modified)
+    }
+}
