@@ -32,36 +32,34 @@ step() {
 
 # Fails unless the command exits with the status given first.
 show() {
-    expected=$1
-    shift
-    printf '$ %s\n' "$*"
+    printf '$ %s\n' "$2"
     status=0
-    "$@" 2>&1 || status=$?
-    [ "$status" -eq "$expected" ]
+    sh -c "$2" 2>&1 || status=$?
+    [ "$status" -eq "$1" ]
 }
 
 step 'One policy serves every project'
-show 0 fsgate policy init --relaxed
+show 0 'fsgate policy init --relaxed'
 
 if [ "$(uname)" = Linux ]; then
     step 'A clean-up script, whose BUILD_DIR is not set'
-    show 0 cat clean.sh
+    show 0 'cat clean.sh'
     step 'It is stopped at the one file that git cannot bring back'
-    show 1 fsgate run -- ./clean.sh
+    show 1 'fsgate run -- ./clean.sh'
     step 'What it had deleted before that is back'
-    show 0 git status --short
+    show 0 'git status --short'
     [ "$(git status --short)" = '?? todo.md' ]
 
     step 'An overwrite does not ask, and the old version is kept'
-    show 0 fsgate run -- sh -c 'echo oops > todo.md'
-    show 0 fsgate restore todo.md --to rescued.md
-    show 0 grep thought rescued.md
+    show 0 "fsgate run -- sh -c 'echo oops > todo.md'"
+    show 0 'fsgate restore todo.md --to rescued.md'
+    show 0 'grep thought rescued.md'
 fi
 
 step "An agent's own tool calls pass the same gate: a committed file goes, and unsaved work waits for a person"
-show 0 fsgate call '{"tool": "delete_file", "params": {"path": "src/cart.ts"}}'
-show 3 fsgate call '{"tool": "delete_file", "params": {"path": "todo.md"}}'
+show 0 "fsgate call '{\"tool\": \"delete_file\", \"params\": {\"path\": \"src/cart.ts\"}}'"
+show 3 "fsgate call '{\"tool\": \"delete_file\", \"params\": {\"path\": \"todo.md\"}}'"
 
 step 'The requests, and the log'
-show 0 fsgate review --list
-show 0 fsgate log
+show 0 'fsgate review --list'
+show 0 'fsgate log'

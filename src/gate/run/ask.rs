@@ -13,8 +13,8 @@ use crate::{
     path::PathBases,
     plan::{Keeping, Plan, Planner, Survey},
     sys::{Dirs, below},
-    text::shown,
-    tool::{self, OperationKind},
+    text::{json, one_line, shown},
+    tool::{self, OperationKind, Risk},
     trash::NewStore,
 };
 
@@ -87,14 +87,12 @@ impl Gate {
         if settings.unattended {
             return Err(Code::Denied.error("the policy says that nobody is there to ask"));
         }
-        // A yes is for the command, whichever of its files came first. One program's own edits are all the same command.
-        let file = (source.is_host || question.reason == Reason::Permanent).then(|| question.change.path());
-        let subject = [
-            source.line.clone(),
-            shown(&source.folder),
-            format!("{:?}", question.reason),
-            file.map(shown).unwrap_or_default(),
-        ];
+        // A yes is for the command, whichever of its files came first. One program's own edits are all the same command,
+        // so there it is for the file. A permanent loss is for the file as it was shown.
+        let mut subject = vec![source.line.clone(), shown(&source.folder), format!("{:?}", question.reason)];
+        let lost = question.change.step().loss().filter(|_| question.reason == Reason::Permanent);
+        subject.extend((source.is_host || lost.is_some()).then(|| shown(question.change.path())));
+        subject.extend(lost.map(|(_, stat)| json(&**stat)));
         let binding = Binding::of_command(&source.requester, &subject);
 
         let (shown_plan, no_plan) = (self.plan_to_show(question, around), Plan::default());
@@ -102,9 +100,11 @@ impl Gate {
         let proposal = Proposal { requester, tool, plan: &no_plan, keep: None, concerns: &[] };
         let (mut stakes, preview) =
             (Stakes::new(proposal), Proposal { plan: &shown_plan, keep: shown_plan.keep, ..proposal });
-        let why = format!("{}. A yes also covers what else the command goes on to do for that reason", question.why);
-        let mut request = Request::new(binding.id(), preview, &stakes, why);
-        request.command = Some(crate::text::one_line(&source.line));
+        let mut request = Request::new(binding.id(), preview, &stakes, question.why.into());
+        // What else the command will reach is unknown, so the risk cannot go by what is shown.
+        request.risk = Risk::High;
+        request.undo += " A yes also lets the command go on to other files that would ask for the same reason.";
+        request.command = Some(one_line(&source.line));
         request.working_folder = Some(shown(&source.folder));
 
         let wait = if question.may_wait { settings.approval_wait } else { Duration::ZERO };

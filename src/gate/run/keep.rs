@@ -122,7 +122,8 @@ impl Gate {
             Some(intake) => intake,
             None => self.trash.open_intake(&store, expires)?,
         };
-        Ok(buckets.open.push_mut(OpenBucket { intake, volume, keeping, checked: Instant::now() }))
+        buckets.open.insert(0, OpenBucket { intake, volume, keeping, checked: Instant::now() });
+        Ok(&mut buckets.open[0])
     }
 }
 
