@@ -1,6 +1,7 @@
 // The review page, as a person uses it.
 
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import { after, afterEach, before, beforeEach, test } from "node:test";
 
 import { World, batch, deleteFile, launch, moveFile } from "./world.js";
@@ -110,7 +111,20 @@ test("the keyboard is enough, and a stored answer says to tell the agent", async
   assert.ok(world.call(deleteFile("two.txt")).path && world.call(deleteFile("three.txt")).path);
 });
 
+test("a card names the unsaved work first", async () => {
+  world.write("docs/large.md", "text".repeat(1000));
+  execSync("git init -q; git add .; git -c user.name=test -c user.email=test commit -qm all", world.options);
+  world.write("docs/note.md");
+  world.call(batch([{ op: "delete", path: "docs", recursive: true }]));
+  await open();
+  await see("1 file that git cannot bring back, 1 committed.");
+  await see("high risk");
+  assert.match(await card("docs/").getByRole("listitem").first().innerText(), /docs\/note\.md\s+untracked file/);
+});
+
 test("a click or key that is on its way does not approve the card that moves under it", async () => {
+  // Both cards must fit, or waiting for the button may scroll the page.
+  await page.setViewportSize({ width: 1280, height: 1000 });
   world.leavePending("one.txt", "two.txt");
   await page.clock.install();
   await open();

@@ -1,6 +1,7 @@
 // Stages a project and takes docs/review.png. HOME_FOLDER must not exist: it is made, shown and removed.
 // Usage: CHROMIUM=... FSGATE_BIN=... node tests/browser/screenshot.js HOME_FOLDER OUTPUT.png
 
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 
@@ -30,7 +31,7 @@ paths = ["./migrations"]
 reason = "Migrations are never removed"`);
 const browser = await launch();
 try {
-  const page = await browser.newPage({ viewport: { width: 1240, height: 875 }, deviceScaleFactor: 1.5 });
+  const page = await browser.newPage({ viewport: { width: 1240, height: 995 }, deviceScaleFactor: 1.5 });
   await page.goto(await world.serve());
   const call = await world.agent("claude-code");
   await call(deleteFile(file("debug.log", 48_000, 2)));
@@ -41,6 +42,11 @@ try {
 
   numbered(37, (number) => file(`src/legacy/part-${number}.js`, 5_800, 210));
   file("src/config.ts", 2_300, 12);
+  const git = (...args) => execFileSync("git", ["-c", "user.name=me", "-c", "user.email=me", ...args], world.options);
+  git("init", "-q");
+  git("add", "src");
+  git("commit", "-qm", "Start");
+  file("src/legacy/todo.md", 212, 1);
   call(
     batch([
       { op: "make_dir", path: "src/features/cart" },
