@@ -30,19 +30,22 @@ pub fn states(workspace: &Workspace) {
     files::flush(&workspace.project);
 
     let ten: Vec<_> = paths.iter().step_by(FILES / 10).cloned().collect();
-    let explain = |call: &Call, says: &str| {
-        let (time, printed) = run(&mut workspace.fsgate(&["policy", "explain", &call.to_json()]));
-        assert!(printed.contains(says), "{printed}");
+    let dry_run = |mut call: Call, verdict: &str| {
+        call.params["dry_run"] = true.into();
+        let (time, printed) = run(&mut workspace.fsgate(&["call", &call.to_json()]));
+        assert!(printed.contains(&format!(r#""verdict":"{verdict}""#)), "{printed}");
         time
     };
     let [of_ten, of_all, without_git, by_git] = in_turns(11, [0, 1, 2, 3], |&mut program| {
         median_of(3, |_| match program {
-            0 => explain(&Call::delete_all(&ten), "10 committed files"),
-            1 => explain(&Call::delete_tree(&top), "50000 committed files"),
+            0 => dry_run(Call::delete_all(&ten), "allow"),
+            1 => dry_run(Call::delete_tree(&top), "allow"),
             2 => {
                 let (place, aside) = (workspace.project.join(".git"), workspace.home.join("aside"));
                 fs::rename(&place, &aside).unwrap();
-                let time = explain(&Call::delete_tree(&top), "delete");
+                // An empty one keeps a repository further up from answering.
+                fs::create_dir(&place).unwrap();
+                let time = dry_run(Call::delete_tree(&top), "ask");
                 fs::rename(aside, place).unwrap();
                 time
             }
