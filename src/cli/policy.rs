@@ -77,7 +77,7 @@ fn explain(policy: &PolicyFile, json: &str) -> CommandResult {
     let note = if effect == Effect::Ask { rules.rootless_note() } else { "" };
     say(format!("{} {why}{note}", paint(STRONG, format!("{effect}:"))))?;
     plan.steps.iter().take(STEPS_SHOWN).try_for_each(|step| say(format!("  {}", step.action)).map(drop))?;
-    git_note(&plan).map(say).transpose()?;
+    git_note(&plan).filter(|_| effect != Effect::Deny).map(say).transpose()?;
     match plan.failure {
         Some(error) if effect != Effect::Deny => {
             say(format!("As the files are now, the call would fail with {}: {error}", error.code))

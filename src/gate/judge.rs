@@ -69,7 +69,7 @@ impl Gate {
             verdict = operation.verdict(&rules, &plan, &grants);
         }
         let effect = verdict.effect;
-        if plan.failure.is_none() && (effect == Effect::Ask || operation.is_dry_run()) {
+        if plan.failure.is_none() && (effect == Effect::Ask || (effect == Effect::Allow && operation.is_dry_run())) {
             plan.survey(Survey::Losses, &mut git, &rules.bounds.roots);
         }
 

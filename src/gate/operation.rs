@@ -150,7 +150,7 @@ impl<'a> Operation<'a> {
         let applied = Applied {
             applied: false,
             verdict: Some(verdict),
-            git: git_note(plan),
+            git: git_note(plan).filter(|_| verdict != Effect::Deny),
             ..self.applied(id, plan, plan.keep.map(crate::trash::expiry), &[])
         };
         let Self::Batch { changes: given, .. } = self else {

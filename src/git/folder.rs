@@ -96,8 +96,8 @@ impl Folder {
         matches!(self.work_tree, WorkTree::Of(_)) && self.top.as_deref() == Some(&self.path)
     }
 
-    pub(super) fn rules(&self) -> Option<&Rules> {
-        self.rules.as_deref()
+    pub(super) fn rules(&self) -> Option<Arc<Rules>> {
+        self.rules.clone()
     }
 
     /// The innermost marked folder that covers `path`, which is this folder or an entry in it.

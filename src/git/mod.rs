@@ -14,16 +14,20 @@ mod tests;
 mod unpushed;
 
 use std::{
-    ffi::OsStr,
-    path::{Component, Path, PathBuf},
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use folder::{Folder, WorkTree};
+use folder::{Folder, Rules, WorkTree};
 use repository::Repository;
 pub(crate) use state::State;
 pub(crate) use unpushed::Unpushed;
 
-use crate::sys::{Stat, below, paths::TOP};
+use crate::sys::{
+    Stat, below,
+    paths::{TOP, names_of},
+};
 
 pub(crate) const DOT_GIT: &str = ".git";
 /// How many repositories stay open through a [`Repositories::refresh`].
@@ -39,20 +43,22 @@ const MAX_KEPT_OPEN: usize = 8;
 pub(crate) struct Repositories {
     top: Option<Folder>,
     open: Vec<Repository>,
+    /// The folder of the latest question. The next is usually about the same one.
+    latest: Option<(OsString, WorkTree, Option<Arc<Rules>>)>,
 }
 
 impl Repositories {
     /// The state of the entry that is at `path` now, and has `stat`. A folder is never `Committed`: ask of its files.
     pub(crate) fn state_of(&mut self, path: &Path, stat: &Stat) -> State {
-        let Some((folder, repository)) = self.in_repository(path) else { return State::None };
-        repository.state_of(path, stat, folder.rules())
+        let Some((rules, repository)) = self.in_repository(path) else { return State::None };
+        repository.state_of(path, stat, rules)
     }
 
     /// The same, but a file is also `Committed` if `git status` would call it so without reading it. That holds for files
     /// that git converts, and spares opening the commit's copy. It is only for a loss that is kept in any case.
     pub(crate) fn state_if_kept(&mut self, path: &Path, stat: &Stat) -> State {
-        let Some((folder, repository)) = self.in_repository(path) else { return State::None };
-        if repository.is_clean(path, stat) { State::Committed } else { repository.state_of(path, stat, folder.rules()) }
+        let Some((rules, repository)) = self.in_repository(path) else { return State::None };
+        if repository.is_clean(path, stat) { State::Committed } else { repository.state_of(path, stat, rules) }
     }
 
     /// Whether `HEAD` or the index has a file at `path`, or any below it.
@@ -82,7 +88,7 @@ impl Repositories {
 
     /// Forgets every folder. A repository's index and trees are read again only if they have changed.
     pub(crate) fn refresh(&mut self) {
-        self.top = None;
+        (self.top, self.latest) = (None, None);
         self.open.drain(..self.open.len().saturating_sub(MAX_KEPT_OPEN));
         self.open.iter_mut().for_each(Repository::expire);
     }
@@ -101,6 +107,7 @@ impl Repositories {
     }
 
     fn forget(&mut self, folder: &Path) {
+        self.latest.take_if(|(latest, ..)| below(Path::new(latest), folder).is_some());
         match folder.parent().zip(folder.file_name()) {
             Some((parent, name)) => self.known(parent).into_iter().for_each(|parent| parent.forget(name)),
             None => self.top = None,
@@ -108,12 +115,18 @@ impl Repositories {
     }
 
     fn known(&mut self, path: &Path) -> Option<&mut Folder> {
-        names(path).try_fold(self.top.as_mut()?, Folder::known_child)
+        names_of(path).try_fold(self.top.as_mut()?, Folder::known_child)
     }
 
-    fn in_repository(&mut self, path: &Path) -> Option<(&Folder, &mut Repository)> {
-        let (folder, repository) = self.folder(path.parent().filter(|_| !path.ends_with(DOT_GIT))?);
-        Some((folder, repository?))
+    /// The repository of the entry at `path`, and the rules of its folder.
+    fn in_repository(&mut self, path: &Path) -> Option<(Option<&Rules>, &mut Repository)> {
+        let parent = path.parent().filter(|_| path.file_name().is_some_and(|name| name != DOT_GIT))?;
+        if self.latest.as_ref().is_none_or(|(latest, ..)| latest != parent.as_os_str()) {
+            let folder = self.folder(parent).0;
+            self.latest = Some((parent.into(), folder.work_tree(), folder.rules()));
+        }
+        let (_, work_tree, rules) = self.latest.as_ref()?;
+        Some((rules.as_deref(), repository_of(*work_tree, &mut self.open)?))
     }
 
     fn folder(&mut self, path: &Path) -> (&Folder, Option<&mut Repository>) {
@@ -126,19 +139,17 @@ impl Repositories {
             }),
         };
         let mut folder = self.top.get_or_insert_with(|| Folder::read(TOP.into(), None, &mut open_at));
-        for name in names(path) {
+        for name in names_of(path) {
             folder = folder.child(name, &mut open_at);
         }
-        let repository = match folder.work_tree() {
-            WorkTree::Of(repository) => open.get_mut(repository).and_then(|it| it.is_there().then_some(it)),
-            WorkTree::Outside | WorkTree::Unknown => None,
-        };
+        let repository = repository_of(folder.work_tree(), open);
         (folder, repository)
     }
 }
 
-fn names(path: &Path) -> impl Iterator<Item = &OsStr> {
-    path.components().filter_map(|name| if let Component::Normal(name) = name { Some(name) } else { None })
+fn repository_of(work_tree: WorkTree, open: &mut [Repository]) -> Option<&mut Repository> {
+    let WorkTree::Of(index) = work_tree else { return None };
+    open.get_mut(index).and_then(|repository| repository.is_there().then_some(repository))
 }
 
 /// A path as git spells it in the work tree whose top is `top`.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::repository::repository;
-use crate::support::{World, batch, step};
+use crate::support::{Era, Host, World, batch, step};
 
 const DOCS: &str = "put docs/a docs/b docs/edited other; echo .env >.gitignore; commit; echo more >>docs/edited
     put docs/in/note.md docs/.env docs/__pycache__/a.pyc; head -c 9999 /dev/zero >docs/a; git commit -qm large docs/a";
@@ -56,6 +56,23 @@ fn the_queue_and_a_dry_run_give_the_same_facts() {
     let listing = world.run(&["review", "--list"]).exits(0).stdout;
     let places = [counts, "delete  docs/edited", "delete  docs/in/note.md", "(folder of 8 items", "Risk: high"];
     assert!(places.map(|text| listing.find(text).expect(text)).is_sorted(), "{listing}");
+}
+
+#[test]
+fn a_denied_dry_run_names_no_file_in_the_folder() {
+    let world = repository("[[rule]]\neffect = 'deny'\npaths = 'docs'\ngit = 'committed'", DOCS);
+    let result = world.dry_run(&[step::delete_tree("docs")]);
+    assert!(result["verdict"] == "deny" && result.get("git").is_none(), "{result}");
+}
+
+#[test]
+fn a_form_names_a_note_at_the_deepest_level() {
+    let world = repository("", "put top/a; commit");
+    world.write(format!("top/{}note", "d/".repeat(1_000)), "text");
+    let mut client = Host::with_forms(Era::Stateless).connect(&mut world.command(&["serve"]));
+    let id = client.begin_call(&batch(&[step::delete_tree("top")]));
+    let form = client.receive(|message| message["id"] == id).to_string();
+    assert!(form.contains("1 file that git cannot bring back, 1 committed.") && form.contains("d/note"), "{form}");
 }
 
 #[test]

@@ -194,6 +194,5 @@ fn names_that_sort_oddly_or_are_no_text_are_found() {
     let world = telling(r#"put a.b a/b a-b a0 'ü x' "$(printf 'raw\377')/f"; commit"#);
     world.settle();
     world.assert_states(&["a.b", "a/b", "a-b", "a0", "ü x"].map(|path| (path, "committed")));
-    let all = world.dry_run(&[serde_json::json!({"op": "delete", "glob": "raw*/f"})]);
-    assert_eq!(all["git"], "No unsaved work: 1 committed file.");
+    world.apply(&[serde_json::json!({"op": "delete", "glob": "raw*/f"})]).error("denied").says(": committed");
 }
