@@ -88,7 +88,6 @@ mod audit;
 mod cli;
 mod error;
 mod gate;
-#[allow(dead_code)]
 mod git;
 mod hint;
 #[cfg(feature = "mcp")]
