@@ -90,6 +90,8 @@ mod error;
 mod gate;
 mod git;
 mod hint;
+#[cfg(feature = "cli")]
+mod hook;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod monitor;

@@ -125,6 +125,14 @@ pub(super) enum Command {
         #[command(flatten)]
         server: ServerOptions,
     },
+    /// Check a tool call for a host, which sends it as JSON; `fsgate setup` registers this
+    #[command(after_help = examples([
+        r#"echo '{"tool_name": "Bash", "tool_input": {"command": "rm notes.md"}}' | fsgate hook claude-code"#,
+    ]))]
+    Hook {
+        /// The program that runs the agent
+        host: super::hook::HookHost,
+    },
     /// Write a skill for each tool, replacing earlier versions
     #[command(after_help = examples(["fsgate skills .agents/skills", "fsgate skills ~/.claude/skills"]))]
     Skills {

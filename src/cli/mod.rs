@@ -4,6 +4,7 @@ mod args;
 mod call;
 mod change;
 mod environment;
+mod hook;
 #[cfg(feature = "mcp")]
 mod hosts;
 mod log;
@@ -39,7 +40,8 @@ use crate::{Code, Error, Hint};
 const REQUESTER: &str = crate::approval::COMMAND_LINE;
 
 /// The way on where `fsgate run` cannot work.
-pub(crate) const WITHOUT_RUN: &str = "`fsgate setup HOST` guards an agent from inside its host instead.";
+pub(crate) const WITHOUT_RUN: &str =
+    "`fsgate setup HOST --write` gives the host a hook that turns rm, mv and their like away instead.";
 
 /// The exit status. Of several calls' statuses, the one that comes last here counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,6 +102,7 @@ fn run(command: Command) -> CommandResult {
         Command::Tools(policy) => skills::print_manifests(&policy),
         #[cfg(feature = "mcp")]
         Command::Setup { host, server } => setup::run(host, &server),
+        Command::Hook { host } => hook::run(host),
         Command::Skills { folder, policy } => skills::run(&folder, &policy),
         Command::Completions { shell } => reference::completions(shell),
         Command::Man => reference::man(),

@@ -23,11 +23,16 @@ use crate::{
 /// Learns of the run that this process is inside, if any, and refuses there what only the person may do.
 pub(super) fn join_enclosing_run(command: &args::Command) -> Result<()> {
     use args::{
-        Command::{Policy, Purge, Review, Run, Skills},
+        Command::{Hook, Policy, Purge, Review, Run, Skills},
         PolicyAction::{AddRoot, Init},
     };
-    // These write files without a gate, or go on to run another program.
-    let wants_passage = !matches!(command, Run(_) | Skills { .. });
+    // These write files without a gate, write none, or go on to run another program.
+    let wants_passage = match command {
+        Run(_) | Skills { .. } | Hook { .. } => false,
+        #[cfg(feature = "mcp")]
+        args::Command::Setup { .. } => false,
+        _ => true,
+    };
     let told =
         trap::greet(wants_passage).and_then(|text| Ok(text.map(|text| serde_json::from_str(&text)).transpose()?));
     let silent = |cause| Code::ConfigError.error(format!("the supervisor of this run does not answer: {cause}"));
