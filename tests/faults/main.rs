@@ -25,4 +25,5 @@ mod recovery;
 mod replacing;
 mod stalls;
 mod stores;
+mod supervisor;
 mod trash_sweeps;

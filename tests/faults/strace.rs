@@ -96,6 +96,16 @@ impl<'a> Strace<'a> {
         self.world.command_under(&wrapper, args)
     }
 
+    /// Traces one thread of a process that is running, until that thread ends.
+    pub fn attach(&self, thread: &str) -> Running {
+        let _ = fs::remove_file(self.output());
+        let mut strace = Command::new("strace");
+        strace.args(["-y", "--attach", thread, "--output"]).arg(self.output());
+        let tracer = Running::start(strace.arg(format!("--trace={WRITING}")).args(&self.injections));
+        wait_until("strace", || tracer.stderr().contains("attached").then_some(()));
+        tracer
+    }
+
     pub fn run(&self, args: &[&str]) -> Run {
         run(&mut self.command(args))
     }
@@ -124,7 +134,8 @@ impl<'a> Strace<'a> {
         let text = self.text();
         let mut counts = HashMap::new();
         let calls = text.lines().filter_map(|line| {
-            let (thread, rest) = line.split_once(' ')?;
+            // With one thread to trace, strace leaves its id out.
+            let (thread, rest) = line.split_at(line.find(|c: char| !c.is_ascii_digit())?);
             let (name, rest) = rest.trim_start().split_once('(')?;
             let (arguments, result) = rest.rsplit_once(" = ")?;
             let count = counts.entry((thread, name)).or_insert(0);
