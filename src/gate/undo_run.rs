@@ -42,10 +42,10 @@ pub(super) fn skip_later_versions(newest_first: &mut [UndoStep]) {
     let mut restored = BTreeSet::<PathBuf>::new();
     for step in newest_first.iter_mut().rev() {
         match &step.reversal {
-            Reversal::Restore { to, recorded, .. } if step.replaces && !recorded.entry.is_dir() => {
-                if !restored.insert(to.clone()) {
-                    step.reversal = Reversal::Superseded;
-                }
+            Reversal::Restore { to, recorded, .. }
+                if step.replaces && !recorded.entry.is_dir() && !restored.insert(to.clone()) =>
+            {
+                step.reversal = Reversal::Superseded;
             }
             // From here on, the paths name other files.
             Reversal::MoveBack { from, to, .. } => {

@@ -7,7 +7,7 @@ use crate::{
     gate::run::{Decision, Guard},
     sys::{
         os,
-        trap::{Event, Reading, StoppedCall, Trap, Waiter},
+        trap::{Event, NoAttempt, StoppedCall, Trap, Waiter},
     },
 };
 
@@ -80,11 +80,11 @@ impl Supervision {
         self.guard.note_call(&actor.thread);
         let decision = loop {
             let decision = match self.trap.read(&call, &actor.thread) {
-                Reading::Harmless => Decision::Proceed(None),
-                Reading::Fails(error) => Decision::Fail(error),
-                Reading::Unknown(why) => self.guard.refuse_unknown(why, &actor),
-                Reading::Attempt(attempt) => self.guard.decide(&attempt, &actor),
-                Reading::Greeting { wants_passage } => {
+                Err(NoAttempt::Harmless) => Decision::Proceed(None),
+                Err(NoAttempt::Fails(error)) => Decision::Fail(error),
+                Err(NoAttempt::Unknown(why)) => self.guard.refuse_unknown(why, &actor),
+                Ok(attempt) => self.guard.decide(&attempt, &actor),
+                Err(NoAttempt::Greeting { wants_passage }) => {
                     if wants_passage && self.commands.give_passage(&actor) {
                         // It may be about to read the log, or to undo what its own command did.
                         self.guard.write_entry_of(&actor);

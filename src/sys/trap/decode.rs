@@ -5,15 +5,15 @@ use std::path::Path;
 use libc::seccomp_data;
 
 use super::{
-    Attempt, GREETING, GREETING_FOR_PASSAGE, Process, Reading, Target, Writing,
+    Attempt, GREETING, GREETING_FOR_PASSAGE, NoAttempt, Process, Target, Writing,
     filter::{Syscall, WRITING},
     locate::{Located, Locator},
     walk::{Follow, Walk},
 };
 use crate::sys::{Errno, Kind, paths::ends_in_separator};
 
-/// A [`Reading`] that is known before the call has been read to its end.
-pub(super) type Early<T> = Result<T, Reading>;
+/// Reading a call ends early once it is known to be no attempt.
+pub(super) type Early<T> = Result<T, NoAttempt>;
 
 const CWD: u64 = libc::AT_FDCWD as u64;
 const CREAT: u64 = (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64;
@@ -23,12 +23,12 @@ pub(super) fn decode(
     data: &seccomp_data,
     process: &Process,
     locator: &mut Locator,
-) -> Early<Reading> {
+) -> Early<Attempt> {
     const IS_64_BIT: u32 = 0x8000_0000;
     // The kernel ignores the upper halves of a 32-bit program's registers, and reports them all the same.
     let [a, b, c, d, e, _] = data.args.map(|word| if data.arch & IS_64_BIT == 0 { word & 0xffff_ffff } else { word });
     let mut call = Call { process, locator };
-    let attempt = match syscall {
+    match syscall {
         Syscall::Unlink => call.delete(CWD, a, false),
         Syscall::Rmdir => call.delete(CWD, a, true),
         Syscall::UnlinkAt => call.delete(a, b, has(c, libc::AT_REMOVEDIR)),
@@ -50,8 +50,7 @@ pub(super) fn decode(
         Syscall::LinkAt => call.link(Some((a, b)), (c, d), e),
         Syscall::Symlink => call.link(None, (CWD, b), 0),
         Syscall::SymlinkAt => call.link(None, (b, c), 0),
-    };
-    attempt.map(Reading::Attempt)
+    }
 }
 
 /// A folder's descriptor, and the address of a path that starts there.
@@ -64,10 +63,10 @@ struct Call<'a> {
 
 impl Call<'_> {
     fn delete(&mut self, folder: u64, address: u64, is_rmdir: bool) -> Early<Attempt> {
-        let target = self.name((folder, address))?.ok_or(Reading::Harmless)?;
+        let target = self.name((folder, address))?.ok_or(NoAttempt::Harmless)?;
         match target.stat {
-            None => Err(Reading::Fails(Errno::NOENT)),
-            Some(stat) if stat.is_dir() != is_rmdir => Err(Reading::Harmless),
+            None => Err(NoAttempt::Fails(Errno::NOENT)),
+            Some(stat) if stat.is_dir() != is_rmdir => Err(NoAttempt::Harmless),
             Some(_) => Ok(Attempt::Delete(target)),
         }
     }
@@ -75,16 +74,17 @@ impl Call<'_> {
     fn rename(&mut self, from: PathArguments, to: PathArguments, flags: u64) -> Early<Attempt> {
         let (from, to) = (self.name(from)?, self.name(to)?);
         // No rename leaves a mount, so both names are on an unguarded one, or the call fails.
-        let (from, to) = from.zip(to).ok_or(Reading::Harmless)?;
-        let (moved, is_exchange) = (from.stat.ok_or(Reading::Fails(Errno::NOENT))?, has(flags, libc::RENAME_EXCHANGE));
+        let (from, to) = from.zip(to).ok_or(NoAttempt::Harmless)?;
+        let (moved, is_exchange) =
+            (from.stat.ok_or(NoAttempt::Fails(Errno::NOENT))?, has(flags, libc::RENAME_EXCHANGE));
         match to.stat {
-            _ if !from.folder.stat.shares_mount(&to.folder.stat) => Err(Reading::Fails(Errno::XDEV)),
-            None if is_exchange => Err(Reading::Fails(Errno::NOENT)),
-            Some(_) if has(flags, libc::RENAME_NOREPLACE) && !is_exchange => Err(Reading::Fails(Errno::EXIST)),
+            _ if !from.folder.stat.shares_mount(&to.folder.stat) => Err(NoAttempt::Fails(Errno::XDEV)),
+            None if is_exchange => Err(NoAttempt::Fails(Errno::NOENT)),
+            Some(_) if has(flags, libc::RENAME_NOREPLACE) && !is_exchange => Err(NoAttempt::Fails(Errno::EXIST)),
             // Two names of one file both stay.
-            Some(present) if present.identity() == moved.identity() => Err(Reading::Harmless),
+            Some(present) if present.identity() == moved.identity() => Err(NoAttempt::Harmless),
             Some(_) if is_exchange => Ok(Attempt::Exchange(from, to)),
-            Some(present) if present.is_dir() != moved.is_dir() => Err(Reading::Harmless),
+            Some(present) if present.is_dir() != moved.is_dir() => Err(NoAttempt::Harmless),
             _ => Ok(Attempt::Move { from, to }),
         }
     }
@@ -92,11 +92,11 @@ impl Call<'_> {
     fn open(&mut self, folder: u64, address: u64, flags: u64, resolve: u64) -> Early<Attempt> {
         // `O_TMPFILE` has the bit of `O_DIRECTORY` too.
         if !has(flags, WRITING) || has(flags, libc::O_PATH | libc::O_DIRECTORY) {
-            return Err(Reading::Harmless);
+            return Err(NoAttempt::Harmless);
         }
         let path = self.process.read_path(address)?;
         if let Some(known) = [GREETING, GREETING_FOR_PASSAGE].into_iter().find(|known| path.as_os_str() == *known) {
-            return Err(Reading::Greeting { wants_passage: known == GREETING_FOR_PASSAGE });
+            return Err(NoAttempt::Greeting { wants_passage: known == GREETING_FOR_PASSAGE });
         }
         let (may_create, must_create) =
             (has(flags, libc::O_CREAT), has(flags, libc::O_CREAT) && has(flags, libc::O_EXCL));
@@ -110,8 +110,8 @@ impl Call<'_> {
             Writing::InPlace
         };
         match self.file(&walk, &path, follow)? {
-            Located::Named(Target { stat: None, .. }) if !may_create => Err(Reading::Fails(Errno::NOENT)),
-            Located::Named(Target { stat: Some(_), .. }) if must_create => Err(Reading::Fails(Errno::EXIST)),
+            Located::Named(Target { stat: None, .. }) if !may_create => Err(NoAttempt::Fails(Errno::NOENT)),
+            Located::Named(Target { stat: Some(_), .. }) if must_create => Err(NoAttempt::Fails(Errno::EXIST)),
             found => write(found, writing),
         }
     }
@@ -126,7 +126,7 @@ impl Call<'_> {
     }
 
     fn link(&mut self, existing: Option<PathArguments>, new: PathArguments, flags: u64) -> Early<Attempt> {
-        let new = self.name(new)?.filter(|new| new.stat.is_none()).ok_or(Reading::Harmless)?;
+        let new = self.name(new)?.filter(|new| new.stat.is_none()).ok_or(NoAttempt::Harmless)?;
         let follow = if has(flags, libc::AT_SYMLINK_FOLLOW) { Follow::Yes } else { Follow::No };
         let mut find = |(folder, address)| {
             let path = self.process.read_path(address).ok()?;
@@ -143,7 +143,7 @@ impl Call<'_> {
         let (walk, path) = (Walk::new(self.process, folder as i32), self.process.read_path(address)?);
         match self.locator.locate(&walk, &path, Follow::No)? {
             Located::Named(Target { stat: Some(stat), .. }) if ends_in_separator(&path) && !stat.is_dir() => {
-                Err(Reading::Harmless)
+                Err(NoAttempt::Harmless)
             }
             Located::Named(target) => Ok(Some(target)),
             Located::Deleted(_) | Located::Unguarded => Ok(None),
@@ -151,13 +151,13 @@ impl Call<'_> {
     }
 
     fn file(&mut self, walk: &Walk<'_>, path: &Path, follow: Follow) -> Early<Located> {
-        if ends_in_separator(path) { Err(Reading::Harmless) } else { self.locator.locate_file(walk, path, follow) }
+        if ends_in_separator(path) { Err(NoAttempt::Harmless) } else { self.locator.locate_file(walk, path, follow) }
     }
 }
 
 fn cut(found: Located, length: u64) -> Early<Attempt> {
     match &found {
-        Located::Named(Target { stat: None, .. }) => Err(Reading::Fails(Errno::NOENT)),
+        Located::Named(Target { stat: None, .. }) => Err(NoAttempt::Fails(Errno::NOENT)),
         Located::Named(Target { stat: Some(stat), .. }) if stat.size <= length => write(found, Writing::Append),
         _ => write(found, Writing::Cut(length)),
     }
@@ -169,7 +169,7 @@ fn write(found: Located, writing: Writing) -> Early<Attempt> {
             Ok(Attempt::Write(target, writing))
         }
         Located::Deleted(stat) => Ok(Attempt::WriteDeleted(stat)),
-        Located::Named(_) | Located::Unguarded => Err(Reading::Harmless),
+        Located::Named(_) | Located::Unguarded => Err(NoAttempt::Harmless),
     }
 }
 

@@ -18,7 +18,7 @@ use rustix::{
 };
 
 use super::{
-    Folder, Process, Reading, Target,
+    Folder, NoAttempt, Process, Target,
     decode::Early,
     walk::{End, Follow, Walk, handle},
 };
@@ -94,7 +94,9 @@ impl Locator {
         match walk.to_end(path, follow)? {
             End::Name(_, _, Some(stat)) if stat.kind != Kind::File => Ok(Located::Unguarded),
             // A single file can be mounted, and then belongs to quite another folder.
-            End::Name(folder, name, Some(stat)) if stat.is_mounted_on(&Stat::of(&folder).map_err(Reading::Fails)?) => {
+            End::Name(folder, name, Some(stat))
+                if stat.is_mounted_on(&Stat::of(&folder).map_err(NoAttempt::Fails)?) =>
+            {
                 self.open_file(walk.process, &handle(&folder, &name)?)
             }
             End::Name(folder, name, stat) => self.named(walk.process, &folder, &name, stat),
@@ -103,7 +105,7 @@ impl Locator {
     }
 
     pub(super) fn open_file(&mut self, process: &Process, file: &OwnedFd) -> Early<Located> {
-        let stat = Stat::of(file).map_err(Reading::Fails)?;
+        let stat = Stat::of(file).map_err(NoAttempt::Fails)?;
         let has_name = fs::fstat(file).is_ok_and(|file| file.st_nlink > 0);
         if stat.kind != Kind::File || !has_name || is_one_of(&CONTROLS, file) {
             return Ok(Located::Unguarded);
@@ -129,8 +131,8 @@ impl Locator {
 
     /// The path is read for every call, since anyone may have moved the folder.
     fn folder(&mut self, process: &Process, folder: &OwnedFd) -> Early<Option<Arc<Folder>>> {
-        let stat = Stat::of(folder).map_err(Reading::Fails)?;
-        let path = if stat.is_dir() { self.path_of(folder) } else { Err(Reading::Fails(Errno::NOTDIR)) }?;
+        let stat = Stat::of(folder).map_err(NoAttempt::Fails)?;
+        let path = if stat.is_dir() { self.path_of(folder) } else { Err(NoAttempt::Fails(Errno::NOTDIR)) }?;
         let is_known = |KnownFolder { seen: (known, known_path), own }: &KnownFolder| {
             // The path that a sandbox gives a folder stays the same when the folder is moved outside it.
             let has_same_path = |own: &Arc<Folder>| {
@@ -162,7 +164,7 @@ impl Locator {
                     fs::fstatvfs(folder).is_ok_and(|volume| volume.f_flag.contains(StatVfsMountFlags::RDONLY));
                 Ok(Some(Arc::new(Folder { is_read_only, ..own })))
             }
-            None if fs::fstat(folder).is_ok_and(|folder| folder.st_nlink == 0) => Err(Reading::Fails(Errno::NOENT)),
+            None if fs::fstat(folder).is_ok_and(|folder| folder.st_nlink == 0) => Err(NoAttempt::Fails(Errno::NOENT)),
             None => self.unseen(folder, stat).map(|()| None),
         }
     }
@@ -183,7 +185,7 @@ impl Locator {
     /// Fails unless the entry is on a sandbox's own scratch space.
     fn unseen(&self, entry: &OwnedFd, stat: &Stat) -> Early<()> {
         let is_mounted_here = self.mounts.current().map_or(true, |own| own.has_device(stat.device));
-        if is_one_of(&SCRATCH, entry) && !is_mounted_here { Ok(()) } else { Err(Reading::Unknown(UNSEEN)) }
+        if is_one_of(&SCRATCH, entry) && !is_mounted_here { Ok(()) } else { Err(NoAttempt::Unknown(UNSEEN)) }
     }
 
     fn path_of(&self, entry: &OwnedFd) -> Early<PathBuf> {
@@ -197,7 +199,7 @@ impl Locator {
                 path.extend(names.iter().rev());
                 return Ok(path);
             }
-            let (name, parent) = name_in_parent(current).ok_or(Reading::Unknown("its path cannot be found"))?;
+            let (name, parent) = name_in_parent(current).ok_or(NoAttempt::Unknown("its path cannot be found"))?;
             names.push(name);
             above = Some(parent);
         }

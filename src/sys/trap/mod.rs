@@ -17,6 +17,7 @@ use std::{
 };
 
 pub(crate) use clock::{file_clock, true_clock, wait_for_tick_after};
+use decode::Early;
 use filter::Syscalls;
 use libc::{seccomp_data, seccomp_notif_resp};
 use locate::Locator;
@@ -44,8 +45,8 @@ pub(crate) struct StoppedCall {
     data: seccomp_data,
 }
 
-/// What a stopped call turns out to be.
-pub(crate) enum Reading {
+/// What a stopped call turns out to be, if it is no [`Attempt`].
+pub(crate) enum NoAttempt {
     /// It can change no file.
     Harmless,
     /// The kernel would give this error. Letting it do so would give a file the time to appear under the name.
@@ -53,10 +54,7 @@ pub(crate) enum Reading {
     /// It cannot be told what the call would touch, for this reason.
     Unknown(&'static str),
     /// An fsgate asks about the run. With `wants_passage`, it will put its changes through a gate of its own.
-    Greeting {
-        wants_passage: bool,
-    },
-    Attempt(Attempt),
+    Greeting { wants_passage: bool },
 }
 
 /// A change that a process is about to make.
@@ -176,11 +174,11 @@ impl Trap {
     }
 
     /// Works out what the call would do. `process` is the call's thread.
-    pub(crate) fn read(&mut self, call: &StoppedCall, process: &Process) -> Reading {
-        let Some(syscall) = self.syscalls.identify(&call.data) else { return Reading::Fails(Errno::NOSYS) };
-        let reading = decode::decode(syscall, &call.data, process, &mut self.locator).unwrap_or_else(|early| early);
+    pub(crate) fn read(&mut self, call: &StoppedCall, process: &Process) -> Early<Attempt> {
+        let syscall = self.syscalls.identify(&call.data).ok_or(NoAttempt::Fails(Errno::NOSYS))?;
+        let reading = decode::decode(syscall, &call.data, process, &mut self.locator);
         // What was read is that thread's only if it has been stopped all along.
-        if self.is_waiting(call) { reading } else { Reading::Fails(Errno::INTR) }
+        if self.is_waiting(call) { reading } else { Err(NoAttempt::Fails(Errno::INTR)) }
     }
 
     /// Closes the folders that were held open, which would keep a drive from being unmounted.
@@ -201,7 +199,7 @@ impl Trap {
         self.send(&call, 0, -error.raw_os_error(), 0);
     }
 
-    /// Answers a [`Reading::Greeting`] with a file that holds `text`.
+    /// Answers a [`NoAttempt::Greeting`] with a file that holds `text`.
     pub(crate) fn answer(&self, call: StoppedCall, text: &[u8]) {
         let give = || -> io::Result<i64> {
             let mut file = File::from(rustix::fs::memfd_create("fsgate-run", MemfdFlags::CLOEXEC)?);

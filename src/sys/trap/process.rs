@@ -19,7 +19,7 @@ use rustix::{
     termios::{LocalModes, tcgetattr},
 };
 
-use super::{Reading, decode::Early, filter::Syscalls};
+use super::{NoAttempt, decode::Early, filter::Syscalls};
 use crate::sys::{Errno, Identity, Kind, Result, Stat};
 
 /// The id of a process or a thread, as the supervisor's own namespace numbers them.
@@ -168,19 +168,19 @@ impl Process {
     }
 
     pub(super) fn root(&self) -> Early<OwnedFd> {
-        self.jump("root").map_err(|_| Reading::Unknown(UNREADABLE))
+        self.jump("root").map_err(|_| NoAttempt::Unknown(UNREADABLE))
     }
 
     /// What the process has open under this number. `AT_FDCWD` is its working folder.
     pub(super) fn descriptor(&self, number: i32) -> Early<OwnedFd> {
         let opened = if number == libc::AT_FDCWD { self.jump("cwd") } else { self.jump(&format!("fd/{number}")) };
-        opened.map_err(
-            |error| if error == Errno::NOENT { Reading::Fails(Errno::BADF) } else { Reading::Unknown(UNREADABLE) },
-        )
+        opened.map_err(|error| {
+            if error == Errno::NOENT { NoAttempt::Fails(Errno::BADF) } else { NoAttempt::Unknown(UNREADABLE) }
+        })
     }
 
     pub(super) fn folder_in_proc(&self) -> Early<OwnedFd> {
-        self.jump(".").map_err(Reading::Fails)
+        self.jump(".").map_err(NoAttempt::Fails)
     }
 
     pub(super) fn read_path(&self, address: u64) -> Early<PathBuf> {
@@ -199,7 +199,7 @@ impl Process {
                 None => {}
             }
         }
-        Err(Reading::Fails(Errno::NAMETOOLONG))
+        Err(NoAttempt::Fails(Errno::NAMETOOLONG))
     }
 
     pub(super) fn read_words(&self, address: u64) -> Early<[u64; 3]> {
@@ -212,8 +212,8 @@ impl Process {
         let remote = RemoteIoVec { base: remote, len: buffer.len() };
         match process_vm_readv(id, &mut [IoSliceMut::new(buffer)], &[remote]) {
             Ok(length) if length == remote.len => Ok(()),
-            Ok(_) | Err(nix::Error::EFAULT) => Err(Reading::Fails(Errno::FAULT)),
-            Err(_) => Err(Reading::Unknown(UNREADABLE)),
+            Ok(_) | Err(nix::Error::EFAULT) => Err(NoAttempt::Fails(Errno::FAULT)),
+            Err(_) => Err(NoAttempt::Unknown(UNREADABLE)),
         }
     }
 

@@ -11,7 +11,7 @@ use std::{
 
 use rustix::fs::{self, AtFlags, Mode, OFlags, ResolveFlags};
 
-use super::{Process, Reading, decode::Early};
+use super::{NoAttempt, Process, decode::Early};
 use crate::sys::{
     Errno, Kind, Stat,
     paths::{MAX_LINKS, names_of},
@@ -52,11 +52,11 @@ impl<'a> Walk<'a> {
         loop {
             let mut names = names_of(&path);
             // The kernel neither deletes nor writes to a folder that is named so.
-            let name = names.next_back().filter(|name| *name != "." && *name != "..").ok_or(Reading::Harmless)?;
+            let name = names.next_back().filter(|name| *name != "." && *name != "..").ok_or(NoAttempt::Harmless)?;
             let folder = self.to_folder(self.start_of(&path, base)?, &names.collect::<Vec<_>>(), &mut links)?;
             let stat = match Stat::at(folder.as_fd(), name, AtFlags::SYMLINK_NOFOLLOW) {
                 Err(Errno::NOENT) => None,
-                found => Some(found.map_err(Reading::Fails)?),
+                found => Some(found.map_err(NoAttempt::Fails)?),
             };
             if follow == Follow::No || stat.is_none_or(|stat| stat.kind != Kind::Symlink) {
                 return Ok(End::Name(folder, name.to_owned(), stat));
@@ -86,7 +86,7 @@ impl<'a> Walk<'a> {
             let (path, flags) = (names.iter().collect::<PathBuf>(), HANDLE | OFlags::DIRECTORY);
             match fs::openat2(&folder, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
                 Err(Errno::LOOP | Errno::NOSYS | Errno::PERM) => {}
-                reached => return reached.map_err(Reading::Fails),
+                reached => return reached.map_err(NoAttempt::Fails),
             }
         }
         for name in names {
@@ -96,7 +96,7 @@ impl<'a> Walk<'a> {
     }
 
     fn enter(&self, folder: OwnedFd, name: &OsStr, links: &mut usize) -> Early<OwnedFd> {
-        let stat = |file: &OwnedFd| Stat::of(file).map_err(Reading::Fails);
+        let stat = |file: &OwnedFd| Stat::of(file).map_err(NoAttempt::Fails);
         if name == ".." {
             let (here, root) = (stat(&folder)?, stat(&self.root()?)?);
             if here.identity() == root.identity() && here.shares_mount(&root) {
@@ -118,10 +118,10 @@ impl<'a> Walk<'a> {
     fn follow(&self, folder: &OwnedFd, name: &OsStr, links: &mut usize) -> Early<Link> {
         *links += 1;
         if *links > MAX_LINKS {
-            return Err(Reading::Fails(Errno::LOOP));
+            return Err(NoAttempt::Fails(Errno::LOOP));
         }
         if !fs::fstatfs(folder).is_ok_and(|volume| volume.f_type == fs::PROC_SUPER_MAGIC) {
-            let target = fs::readlinkat(folder, name, Vec::new()).map_err(Reading::Fails)?;
+            let target = fs::readlinkat(folder, name, Vec::new()).map_err(NoAttempt::Fails)?;
             return Ok(Link::Path(OsString::from_vec(target.into_bytes()).into()));
         }
         // Read by the supervisor, these two would lead to the supervisor.
@@ -129,7 +129,7 @@ impl<'a> Walk<'a> {
             return self.process.folder_in_proc().map(Link::Jump);
         }
         // The other links in `/proc` lead to an open file, whatever their text says.
-        fs::openat(folder, name, HANDLE, Mode::empty()).map(Link::Jump).map_err(Reading::Fails)
+        fs::openat(folder, name, HANDLE, Mode::empty()).map(Link::Jump).map_err(NoAttempt::Fails)
     }
 }
 
@@ -140,5 +140,5 @@ enum Link {
 
 /// What a name stands for, without opening it for any use.
 pub(super) fn handle(folder: &OwnedFd, name: &OsStr) -> Early<OwnedFd> {
-    fs::openat(folder, name, HANDLE | OFlags::NOFOLLOW, Mode::empty()).map_err(Reading::Fails)
+    fs::openat(folder, name, HANDLE | OFlags::NOFOLLOW, Mode::empty()).map_err(NoAttempt::Fails)
 }
