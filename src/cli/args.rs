@@ -113,18 +113,14 @@ pub(super) enum Command {
     },
     /// Print the tools' manifests as JSON
     Tools(PolicyFile),
-    /// Print what to paste to connect an MCP host
+    /// Give a host the tools and the hook, for all projects
     #[cfg(feature = "mcp")]
     #[command(after_help = examples([
         "fsgate setup claude-code",
+        "fsgate setup codex --write",
         "fsgate setup claude-desktop ~/Documents ~/Downloads",
     ]))]
-    Setup {
-        /// The program that runs the agent
-        host: super::hosts::Host,
-        #[command(flatten)]
-        server: ServerOptions,
-    },
+    Setup(Setup),
     /// Check a tool call for a host, which sends it as JSON; `fsgate setup` registers this
     #[command(after_help = examples([
         r#"echo '{"tool_name": "Bash", "tool_input": {"command": "rm notes.md"}}' | fsgate hook claude-code"#,
@@ -180,6 +176,21 @@ pub(super) struct ServerOptions {
     pub(super) roots: Vec<PathBuf>,
     #[command(flatten)]
     pub(super) policy: PolicyFile,
+}
+
+#[cfg(feature = "mcp")]
+#[derive(Args)]
+pub(super) struct Setup {
+    /// The program that runs the agent
+    pub(super) host: super::setup::Host,
+    /// Show the change to the host's settings, ask, and make it [default: only print what to merge]
+    #[arg(long)]
+    pub(super) write: bool,
+    /// Take fsgate out of the host's settings, in the same way
+    #[arg(long, conflicts_with_all = ["write", "roots"])]
+    pub(super) remove: bool,
+    #[command(flatten)]
+    pub(super) server: ServerOptions,
 }
 
 #[derive(Args)]

@@ -5,8 +5,6 @@ mod call;
 mod change;
 mod environment;
 mod hook;
-#[cfg(feature = "mcp")]
-mod hosts;
 mod log;
 mod policy;
 mod policy_file;
@@ -101,7 +99,7 @@ fn run(command: Command) -> CommandResult {
         Command::Policy { action, policy } => policy::run(action, &policy),
         Command::Tools(policy) => skills::print_manifests(&policy),
         #[cfg(feature = "mcp")]
-        Command::Setup { host, server } => setup::run(host, &server),
+        Command::Setup(args) => setup::run(&args),
         Command::Hook { host } => hook::run(host),
         Command::Skills { folder, policy } => skills::run(&folder, &policy),
         Command::Completions { shell } => reference::completions(shell),

@@ -30,7 +30,7 @@ pub(super) fn join_enclosing_run(command: &args::Command) -> Result<()> {
     let wants_passage = match command {
         Run(_) | Skills { .. } | Hook { .. } => false,
         #[cfg(feature = "mcp")]
-        args::Command::Setup { .. } => false,
+        args::Command::Setup(_) => false,
         _ => true,
     };
     let told =
@@ -42,6 +42,8 @@ pub(super) fn join_enclosing_run(command: &args::Command) -> Result<()> {
         Review(_) => "answer a request",
         Purge(_) => "purge the trash",
         Policy { action: Init { .. } | AddRoot { .. }, .. } => "change the policy",
+        #[cfg(feature = "mcp")]
+        args::Command::Setup(setup) if setup.write || setup.remove => "change a host's settings",
         _ => return Ok(()),
     };
     let error = Code::Forbidden.error(format!("nothing inside `fsgate run` can {what}"));

@@ -23,6 +23,10 @@ pub(crate) const SYSTEM_FOLDERS: &str =
 /// Working space inside system trees. Containers keep their apps in `/usr/src`.
 pub(crate) const OPEN_BELOW: [&str; 2] = ["/dev/shm", "/usr/src"];
 
+/// Where desktop programs keep their settings, in home.
+pub(crate) const DESKTOP_SETTINGS: &str =
+    if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+
 /// Whether a file system that ignores letter case also ignores Unicode form.
 pub(crate) const FOLDS_UNICODE_FORM: bool = cfg!(target_os = "macos");
 

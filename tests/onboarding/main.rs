@@ -9,4 +9,5 @@ mod output;
 mod policy_file;
 mod relaxed;
 mod setup;
+mod setup_write;
 mod skills;

@@ -11,17 +11,19 @@ const HOSTS: [&str; 7] = ["claude-code", "claude-desktop", "cursor", "vscode", "
 /// Means something to a shell, to JSON or to TOML.
 const AWKWARD: &str = r#"it's a "café" \n `x`; #&*!"#;
 
-/// Every way to register the server that the output offers, as `{"command", "args", "env"}`.
+/// Every registration in the output, as `{"command", "args", "env"}`.
 fn servers(output: &str) -> Vec<Value> {
     let paragraphs: Vec<&str> = output.split("\n\n").collect();
     let mut servers = Vec::new();
     for (at, heading) in paragraphs.iter().enumerate().filter(|(_, paragraph)| paragraph.ends_with(':')) {
-        let is_pasted = |paragraph: &&str| !paragraph.ends_with(':') && !paragraph.contains("Restart the host");
-        let text = paragraphs[at + 1..].iter().copied().take_while(is_pasted).collect::<Vec<_>>().join("\n");
+        let text = paragraphs[at + 1];
         let settings: Value = match heading {
-            _ if heading.starts_with("Run this") => json!({"servers": {"fsgate": registered_by(&text)}}),
-            _ if heading.contains(".json") => serde_json::from_str(&text).unwrap(),
-            _ if heading.contains(".toml") => toml::from_str(&text).unwrap(),
+            _ if heading.starts_with("Run this") => json!({"servers": {"fsgate": last_word_of(text)}}),
+            _ if heading.ends_with(".json:") => serde_json::from_str(text).unwrap(),
+            _ if heading.ends_with(".toml:") => {
+                let tables = paragraphs[at + 1..].iter().copied().take_while(|table| table.starts_with('['));
+                toml::from_str(&tables.collect::<Vec<_>>().join("\n")).unwrap()
+            }
             _ => Value::Null,
         };
         let tables = ["servers", "mcpServers", "mcp_servers"].map(|key| settings[key].get("fsgate"));
@@ -30,20 +32,10 @@ fn servers(output: &str) -> Vec<Value> {
     servers
 }
 
-/// Has a shell split a host's command, and reads the words as that host does.
-fn registered_by(line: &str) -> Value {
+/// Has a shell split a host's command, which ends in JSON.
+fn last_word_of(line: &str) -> Value {
     let words = run(Command::new("sh").arg("-c").arg(format!(r"printf '%s\0' {line}"))).exits(0).stdout;
-    let words: Vec<&str> = words.split_terminator('\0').collect();
-    let Some(dashes) = words.iter().position(|word| *word == "--") else {
-        return serde_json::from_str(words.last().unwrap()).unwrap();
-    };
-    let variables = words.windows(2).filter(|pair| pair[0] == "--env").map(|pair| pair[1].split_once('=').unwrap());
-    let rest = &words[dashes + 1..];
-    let (command, args) = match words[0] {
-        "gemini" => (words[words.iter().position(|word| *word == "fsgate").unwrap() + 1], rest),
-        _ => (rest[0], &rest[1..]),
-    };
-    json!({"command": command, "args": args, "env": variables.collect::<Value>()})
+    serde_json::from_str(words.split_terminator('\0').next_back().unwrap()).unwrap()
 }
 
 /// As the most sparing host starts a server: in `/`, with little but its own variables.
@@ -61,6 +53,7 @@ fn only_server(command: &mut Command) -> Value {
     server
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn each_host_gets_its_own_instructions() {
     let mut world = World::allowing();
@@ -87,7 +80,7 @@ fn what_is_pasted_starts_a_server_with_the_same_root_policy_and_state() {
         let mut setup = world.command(&["setup", host, &format!("../{AWKWARD}/root")]);
         let output = run(setup.env("XDG_STATE_HOME", &state).env("FSGATE_POLICY", &policy)).exits(0).stdout;
         let servers = servers(&output);
-        assert_eq!(servers.len(), if matches!(host, "vscode" | "codex") { 2 } else { 1 }, "{output}");
+        assert_eq!(servers.len(), 1, "{output}");
         for server in servers {
             world.write(root.join("a"), "text");
             let mut client = Host::new(Era::Handshake).connect(&mut started(&server, &world));
@@ -111,16 +104,18 @@ fn a_policy_that_follows_the_project_needs_one_registration() {
     world.raw_policy("current_project = true");
     let mut command = world.command(&["setup", "claude-code"]);
     assert_eq!(only_server(command.current_dir(&world.home))["args"], json!(["serve"]));
-    world.run(&["setup", "claude-code"]).says("--scope user").says("~/.claude/settings.json");
-    world.run(&["setup", "claude-code", "."]).says("Run this in your project");
+    world.raw_policy(format!("current_project = true\nroots = {}", json!([world.root])));
+    let cursor = only_server(&mut world.command(&["setup", "cursor"]));
+    assert_eq!(cursor["args"], json!(["serve", "${workspaceFolder}", world.root]));
 }
 
 #[test]
-fn without_roots_the_current_directory_is_written_out() {
+fn only_a_host_without_projects_is_given_the_current_directory() {
     let world = World::new();
-    assert_eq!(only_server(&mut world.command(&["setup", "cursor"]))["args"], json!(["serve", world.root]));
-    world.run(&["setup", "cursor"]).says("fsgate policy init");
-    run(world.command(&["setup", "cursor"]).current_dir(&world.home)).exits(2).says("fsgate setup HOST DIR");
+    assert_eq!(only_server(&mut world.command(&["setup", "codex"]))["args"], json!(["serve"]));
+    assert_eq!(only_server(&mut world.command(&["setup", "claude-desktop"]))["args"], json!(["serve", world.root]));
+    world.run(&["setup", "claude-desktop"]).says("fsgate policy init");
+    run(world.command(&["setup", "claude-desktop"]).current_dir(&world.home)).exits(2).says("fsgate setup HOST DIR");
 }
 
 #[test]

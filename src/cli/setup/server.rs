@@ -1,4 +1,4 @@
-//! `fsgate setup`: works out how a host should start the server. It prints, and changes nothing.
+//! How a host is to start the server, wherever it does that and with however few variables.
 
 use std::{
     collections::BTreeMap,
@@ -6,49 +6,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    CommandResult, Environment, Failure, args,
-    hosts::{Host, Server},
-    say,
-    style::{STRONG, paint},
-};
+use super::hosts::{Host, Server};
 use crate::{
-    GateBuilder,
+    cli::{Environment, Failure},
     text::{printable, shown},
 };
 
 /// Hosts pass few variables on. Without these the server would miss the policy, and `fsgate review` its queue.
 const VARIABLES: [&str; 2] = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 
-pub(super) fn run(host: Host, args: &args::ServerOptions) -> CommandResult {
-    let environment = Environment::read(&args.policy)?;
-    let mut roots = environment.roots(&args.roots)?;
-    let rules_with = |roots: &[PathBuf]| roots.iter().fold(environment.builder(), GateBuilder::root).build()?.rules();
-    // A host may start the server anywhere, so the current directory is written out.
-    if !rules_with(&roots)?.bounds.is_confined() {
-        let too_wide = || Failure::Usage("name the folders that the agent may work in: fsgate setup HOST DIR".into());
-        roots.push(environment.start().default_root().ok_or_else(too_wide)?);
-    }
-    let rules = rules_with(&roots)?;
-    let follows_project = roots.is_empty() && rules.settings().current_project;
-
-    for (heading, text) in host.steps(server(host, &environment, &roots)?, follows_project) {
-        say(format!("{}\n\n{}\n", paint(STRONG, heading), text.trim_end()))?;
-    }
-    super::policy::list_roots(&rules)?;
-    if follows_project {
-        say(
-            "The project that the host starts the server in is a root. If it starts it in none, name your folders with \
-             `fsgate policy add-root DIR`.",
-        )?;
-    }
-    if rules.policy_stat.is_none() {
-        say("There is no policy yet, so every call asks. `fsgate policy init` writes one.")?;
-    }
-    say("Restart the host. If it does not show a request, answer it with `fsgate review`.")
-}
-
-fn server(host: Host, environment: &Environment, roots: &[PathBuf]) -> Result<Server, Failure> {
+pub(super) fn server(host: Host, environment: &Environment, roots: &[PathBuf]) -> Result<Server, Failure> {
     let text = |path: &Path| pasteable(host, path);
     let mut args = vec!["serve".into()];
     for root in roots {
