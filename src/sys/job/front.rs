@@ -15,7 +15,7 @@ use rustix::{
     process::{Pid, Resource, Rlimit, WaitOptions},
 };
 
-use super::{PASSED_ON, Report, inherited_descriptors, open_null, release};
+use super::{FROM_KERNEL, PASSED_ON, Report, inherited_descriptors, open_null, release};
 use crate::sys::Errno;
 
 /// How the command has ended.
@@ -63,7 +63,8 @@ pub(crate) fn run_front(supervisor: impl FnOnce(String) -> Command) -> io::Resul
         while let Some(signal) = signals.read_signal()? {
             let is_own = [supervisor.id(), std::process::id()].contains(&signal.ssi_pid);
             if !is_own && signal.ssi_signo != libc::SIGCHLD as u32 {
-                to_supervisor.write_all(&[signal.ssi_signo as u8])?;
+                let origin = if signal.ssi_code == libc::SI_KERNEL { FROM_KERNEL } else { 0 };
+                to_supervisor.write_all(&[signal.ssi_signo as u8 | origin])?;
             }
         }
     }

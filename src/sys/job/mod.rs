@@ -23,6 +23,9 @@ const PASSED_ON: [Signal; 16] = {
     ]
 };
 
+/// Is set in a signal's byte if the kernel sent it, as it does for the terminal's keys.
+const FROM_KERNEL: u8 = 0x80;
+
 /// What the supervisor tells the front, as a line of JSON. The front tells it each signal, as a byte.
 #[derive(Serialize, Deserialize)]
 enum Report {

@@ -18,7 +18,7 @@ use rustix::{
     process::{Pid, Resource, Rlimit, WaitOptions, getpgid, getpgrp},
 };
 
-use super::{PASSED_ON, Report, inherited_descriptors, open_null, release};
+use super::{FROM_KERNEL, PASSED_ON, Report, inherited_descriptors, open_null, release};
 use crate::sys::signals::{bit, ignored_signals};
 
 /// A signal that reaches both the supervisor and the front within this time was sent to the whole job.
@@ -78,6 +78,8 @@ impl Supervisor {
         let command = Pid::from_child(&command.spawn()?);
         self.report(&Report::Started(command.as_raw_nonzero().get()));
         // From here on nothing may end the supervisor early, and nothing may be written over the command's screen.
+        // The command has the mask that the run was started with. Here it would hide even the command's end.
+        let _ = PASSED_ON.into_iter().chain([Signal::SIGCHLD]).collect::<SigSet>().thread_unblock();
         let _ = release(std::mem::take(&mut self.inherited), &self.null);
         let _ = rustix::stdio::dup2_stderr(&self.null);
         let _ = std::env::set_current_dir("/");
@@ -158,8 +160,11 @@ impl Job {
             // Only a signal that is not passed on ends the front first, and it was meant for the command.
             *from_front = None;
             let _ = kill(command, Signal::SIGKILL);
-        } else if let Some(position) = PASSED_ON.iter().position(|&signal| signal as u8 == number[0]) {
-            let was_for_job = received[position].1.is_some_and(|last| last.elapsed() < TOGETHER);
+        } else if let Some(position) = PASSED_ON.iter().position(|&signal| signal as u8 == number[0] & !FROM_KERNEL) {
+            // Two presses of Ctrl-C may have come here as one. A program's next signal may be for the front alone.
+            let last = &mut received[position].1;
+            let last = if number[0] & FROM_KERNEL == 0 { last.take() } else { *last };
+            let was_for_job = last.is_some_and(|last| last.elapsed() < TOGETHER);
             if !(was_for_job && getpgid(Some(self.command)) == Ok(getpgrp())) {
                 let _ = kill(command, PASSED_ON[position]);
             }
