@@ -184,6 +184,8 @@ impl Judge<'_> {
         let mut there = self.file(landing, &mut plan);
         let place = there.place();
         let is_lost = place == Place::Temporary || there.is_unguarded() || there.is_disposable();
+        let keeps = |entry| self.around.rules.judge.keeps_loss_of(&deleting(entry));
+        let is_lost = is_lost || (!keeps(landing) && keeps(source));
         if self.passes_whole(source, is_lost) {
             return Ok(());
         } else if is_lost {

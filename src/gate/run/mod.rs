@@ -139,7 +139,9 @@ impl Guard {
     }
 
     fn pass_changes(&mut self, changes: &mut [Change], attempt: &Attempt, actor: &Actor) -> Decision {
-        let needs_more = changes.iter().any(|change| change.verdict != Verdict::Keep);
+        // A write that the kernel refuses may not show as refused afterwards.
+        let needs_more =
+            matches!(attempt, Attempt::Write(..)) || changes.iter().any(|change| change.verdict != Verdict::Keep);
         if needs_more && let Err(error) = attempt.check_possible() {
             return Decision::Fail(error);
         }

@@ -59,6 +59,12 @@ impl Surroundings {
         {
             self.linked.entry(stat.identity()).or_insert_with(|| path.clone());
         }
+        if let Attempt::Move { from, to } = attempt
+            && let Some(path) = from.stat.and_then(|stat| self.linked.get_mut(&stat.identity()))
+            && *path == from.path
+        {
+            path.clone_from(&to.path);
+        }
         attempt.targets().for_each(|target| self.git.note_change(&target.path));
     }
 

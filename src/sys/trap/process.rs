@@ -122,8 +122,10 @@ impl Process {
         match String::from_utf8_lossy(&call).split(' ').next().and_then(|number| number.trim().parse().ok()) {
             None => Activity::Running { user_time: info.user_time },
             Some(number) if !Syscalls::new().has_number(number) => Activity::Elsewhere,
-            // It is stopped at its next call.
-            Some(_) if self.read("wchan", PAGE).is_some_and(|place| place.starts_with(b"seccomp")) => {
+            // It is stopped at its next call. Which function sleeps there depends on what the compiler has inlined.
+            Some(_)
+                if self.read("wchan", PAGE).is_some_and(|place| memchr::memmem::find(&place, b"seccomp").is_some()) =>
+            {
                 Activity::Elsewhere
             }
             Some(_) => Activity::InGuardedCall,
