@@ -11,7 +11,7 @@ use crate::{
     plan::{KeptVersion, Restoration},
     text::{one_line, shown},
     tool::OperationKind,
-    trash::{TrashItem, parts_of, versions_of},
+    trash::{EmptiedFolders, TrashItem, parts_of, versions_of},
 };
 
 /// How many similar paths an error suggests.
@@ -78,6 +78,7 @@ impl Gate {
     pub(super) fn find_kept(&self, paths: &[PathBuf], from: Option<&str>) -> Result<Vec<KeptVersion>> {
         let mut kept = self.kept(paths)?;
         kept.items.retain(|item| !item.is_remnant && from.is_none_or(|id| item.call == id));
+        let folders = EmptiedFolders::among(&kept.items);
         let newest = versions_of(&kept.items, paths).into_iter().map(|mut versions| {
             let newest = versions.next();
             // Of the versions that one command lost, a person means the one from before it.
@@ -89,7 +90,7 @@ impl Gate {
                 item.map(|item| {
                     let parts =
                         parts_of(&item, &kept.items).into_iter().map(|(inner, part)| (inner.into(), part.data.clone()));
-                    KeptVersion { parts: parts.collect(), data: item.data, depth: item.depth }
+                    KeptVersion { parts: parts.collect(), parents: folders.above(&item), data: item.data }
                 })
                 .ok_or_else(|| not_kept(path, from, &kept))
             })

@@ -23,7 +23,7 @@ use std::{
 
 pub(crate) use assign::{NewStore, lacks_a_store};
 pub(crate) use bucket::{Bucket, OpenBuckets};
-pub(crate) use folders::parts_of;
+pub(crate) use folders::{EmptiedFolders, parts_of};
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use intake::Intake;
 pub use item::TrashItem;

@@ -27,8 +27,8 @@ pub(crate) struct Restoration {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct KeptVersion {
     pub(crate) data: PathBuf,
-    /// How many of the folders above it were kept with it.
-    pub(crate) depth: usize,
+    /// Where the folders above it are that were kept with it, the nearest first.
+    pub(crate) parents: Vec<PathBuf>,
     /// For a folder that was emptied first: each path inside it and where that is kept, the outer ones first.
     pub(crate) parts: Vec<(PathBuf, PathBuf)>,
 }
@@ -73,7 +73,7 @@ impl Planner<'_> {
             let to = inside.as_ref().or(what.to.as_ref()).unwrap_or(old);
             this.restore_one(kept, old, to, what.overwrite)?;
             kept.parts.iter().try_for_each(|(inner, data)| {
-                let part = KeptVersion { data: data.clone(), depth: 0, parts: Vec::new() };
+                let part = KeptVersion { data: data.clone(), parents: Vec::new(), parts: Vec::new() };
                 this.restore_one(&part, &old.join(inner), &to.join(inner), false)
             })
         })
@@ -91,10 +91,7 @@ impl Planner<'_> {
         match self.locate(to)? {
             ResolvedPath { found: Found::Entry(..), real, .. } if overwrite => self.delete(&real, true)?,
             ResolvedPath { found: Found::Blocked { cause: os::NOT_FOUND, .. }, real, .. } => {
-                self.make_parents_like(
-                    &real,
-                    kept.ancestors().skip(1).take(if real == old { version.depth } else { 0 }),
-                )?;
+                self.make_parents_like(&real, if real == old { &version.parents } else { &[] })?;
             }
             _ => {}
         }
@@ -120,7 +117,7 @@ impl Planner<'_> {
     }
 
     /// A folder that is made again gets the mode of its kept version, so that what was private stays so.
-    fn make_parents_like<'p>(&mut self, path: &Path, kept_parents: impl Iterator<Item = &'p Path>) -> Result<()> {
+    fn make_parents_like(&mut self, path: &Path, kept_parents: &[PathBuf]) -> Result<()> {
         let first = self.steps.len();
         self.make_dir(parent(path))?;
         for (step, kept) in self.steps[first..].iter_mut().rev().zip(kept_parents) {

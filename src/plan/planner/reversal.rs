@@ -99,13 +99,22 @@ impl Planner<'_> {
 
     /// A command may well have changed what it moved, and an undo may have made a folder anew, so any entry will do.
     fn move_back_over(&mut self, from: &Path, to: &Path, recorded: &Recorded) -> Result<()> {
-        let is_in_place = |found: &Found| matches!(found, Found::Entry(_, stat) if stat.is_same_file(&recorded.entry));
-        if is_in_place(&self.locate_recorded(to)?.found) {
+        if self.is_back(from, to, recorded)? {
             return Ok(());
         }
         let found = self.expect(from, recorded)?;
         self.clear(to)?;
         self.with_parents(to, &found, recorded, |this, _| this.relocate(from, to, MoveMode::KeepExisting))
+    }
+
+    /// Whether a move never happened, or has been reversed by other means.
+    fn is_back(&mut self, from: &Path, to: &Path, Recorded { entry, .. }: &Recorded) -> Result<bool> {
+        let Found::Entry(_, present) = self.locate_recorded(to)?.found else { return Ok(false) };
+        let Found::Entry(_, other) = self.resolve(from)?.found else {
+            return Ok(present.is_same_file(entry) || (!entry.is_dir() && present.has_content_of(entry)));
+        };
+        // With a hard link under each name, the file may have been written to, and restored under the new name alone.
+        Ok(present.is_same_file(entry) && (present.has_content_of(entry) || !other.has_content_of(entry)))
     }
 
     fn restore_over(&mut self, kept: &Path, to: &Path, recorded: &Recorded) -> Result<()> {
