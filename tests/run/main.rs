@@ -1,0 +1,18 @@
+//! `fsgate run`, around real programs. These need git, Python, gcc, strace, bubblewrap and a static BusyBox.
+#![cfg(target_os = "linux")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod asking;
+mod commands;
+mod failures;
+mod inside;
+mod job;
+mod kernel;
+mod project;
+mod random;
+mod telling;
+mod undo;
+mod verdicts;
+mod ways;
