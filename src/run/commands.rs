@@ -10,7 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::programs::{self, Agent, Program};
+use super::{
+    programs::{Agent, Program},
+    wrappers,
+};
 use crate::{
     gate::run::{Actor, Guard, Source},
     sys::{
@@ -39,6 +42,8 @@ pub(super) struct Commands {
     next_key: u64,
     /// The fsgates that put their own changes through a gate.
     with_passage: HashSet<Unique>,
+    /// Why an agent's own edit was refused. Its model hears only the error's name, so its next tool call tells it this.
+    untold: Option<String>,
 }
 
 /// Where a process stands.
@@ -65,7 +70,7 @@ impl Commands {
     pub(super) fn new(root: Pid, words: &[OsString]) -> Self {
         Self {
             root,
-            root_line: programs::command_line(words),
+            root_line: wrappers::command_line(words),
             is_root_a_script: matches!(Program::of(words), Program::Shell { .. }),
             threads: HashMap::new(),
             members: HashMap::new(),
@@ -73,6 +78,7 @@ impl Commands {
             running: HashMap::new(),
             next_key: 0,
             with_passage: HashSet::new(),
+            untold: None,
         }
     }
 
@@ -131,6 +137,7 @@ impl Commands {
         let is_root = own.process.id() == self.root;
         Arc::new(match (program, parent) {
             (Program::Agent(agent), _) => Head { is_host: true, agent: Some(agent), is_agent: true, ..own },
+            (Program::FileHelper, Some(parent)) => return Arc::clone(&parent.head),
             (Program::InteractiveShell, _) if is_root || parent.is_some_and(|parent| parent.head.is_host) => {
                 Head { is_host: true, ..own }
             }
@@ -153,8 +160,11 @@ impl Commands {
             let line = match head.agent.filter(|_| head.is_agent) {
                 Some(agent) => agent.program.into(),
                 None if head.process.id() == self.root => self.root_line.clone(),
-                None => programs::command_line(&head.words),
+                None => wrappers::command_line(&head.words),
             };
+            if let Some(refusal) = self.untold.take_if(|_| wrappers::tool_call(&head.words).is_some()) {
+                head.process.error_stream().inspect(|stream| drop(stream.write_line(&refusal)));
+            }
             let source = Source {
                 line,
                 folder: head.process.working_folder().unwrap_or_default(),
@@ -201,12 +211,19 @@ impl Commands {
     }
 
     /// Writes a line to the command's standard error, unless that is a screen which a program is drawing on.
-    pub(super) fn tell(&self, actor: &Actor, line: &str) {
+    pub(super) fn tell(&mut self, actor: &Actor, line: &str, is_refusal: bool) {
         let Some((head, _)) = self.running.get(&actor.command) else { return };
+        // No model reads its agent's standard error.
+        if head.is_agent {
+            self.untold = is_refusal
+                .then(|| line.replacen("fsgate: ", "fsgate: before this command, ", 1))
+                .or(self.untold.take());
+            return;
+        }
         // A shell's `2>/dev/null` for its last command, or for a built-in one, is the shell's own standard error then.
         let own = || Process::open(actor.process)?.error_stream();
         let stream = head.process.error_stream().filter(|stream| !stream.is_discarded()).or_else(own);
-        if let Some(stream) = stream.filter(|stream| !(stream.is_screen() || (head.is_agent && stream.is_terminal()))) {
+        if let Some(stream) = stream.filter(|stream| !stream.is_screen()) {
             let _ = stream.write_line(line);
         }
     }

@@ -3,6 +3,7 @@
 mod commands;
 mod programs;
 mod supervise;
+mod wrappers;
 
 use std::{
     ffi::OsString,

@@ -1,11 +1,9 @@
-//! Recognises agents and shells by their arguments, and finds the command that an agent has wrapped in its own.
+//! Recognises agents and shells by their arguments.
 
 use std::{
     ffi::{OsStr, OsString},
     path::Path,
 };
-
-use crate::text::shell_word;
 
 pub(super) struct Agent {
     /// The name that it is started by.
@@ -22,13 +20,16 @@ const AGENTS: [Agent; 3] = [
 ];
 const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish"];
 const INTERPRETERS: [&str; 3] = ["node", "bun", "deno"];
-const SANDBOXES: [&str; 2] = ["codex-linux-sandbox", "bwrap"];
+/// Codex starts a sandbox with this last argument for each file that its patch tool touches.
+const FILE_HELPER: &str = "--codex-run-as-fs-helper";
 /// The shell options whose value is the next word.
 const WITH_VALUE: [&str; 6] = ["-o", "+o", "-O", "+O", "--rcfile", "--init-file"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Program {
     Agent(&'static Agent),
+    /// A process through which an agent makes its own edits.
+    FileHelper,
     /// It runs a script, or with `has_line` the text after `-c`.
     Shell {
         has_line: bool,
@@ -43,6 +44,9 @@ impl Program {
         if is_shell(program) {
             return shell_input(rest).map_or(Self::InteractiveShell, |(has_line, _)| Self::Shell { has_line });
         }
+        if rest.last().is_some_and(|word| word == FILE_HELPER) {
+            return Self::FileHelper;
+        }
         let script = rest.iter().find(|word| !is_option(word)).filter(|_| INTERPRETERS.contains(&name(program)));
         let name = name(script.unwrap_or(program));
         let name = [".js", ".exe"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
@@ -50,37 +54,10 @@ impl Program {
     }
 }
 
-/// The command as it was typed. Agents add the names of new temporary files, which would make each repeat another command.
-pub(super) fn command_line(words: &[OsString]) -> String {
-    let Some((program, rest)) = words.split_first() else { return String::new() };
-    let inner = rest.iter().position(|word| word == "--").filter(|_| SANDBOXES.contains(&name(program)));
-    match (inner, is_shell(program).then(|| shell_input(rest)).flatten()) {
-        (Some(end), _) => command_line(&rest[end + 1..]),
-        (_, Some((true, line))) => unwrapped(&line.to_string_lossy()),
-        _ => words
-            .iter()
-            .map(|word| if word.is_empty() { "''".into() } else { shell_word(word) })
-            .collect::<Vec<_>>()
-            .join(" "),
-    }
-}
-
-fn unwrapped(line: &str) -> String {
-    // Claude Code: `source SNAPSHOT && ... && eval 'COMMAND' < /dev/null && pwd -P >| FILE`.
-    let evaluated = || {
-        let words = shlex::split(line).filter(|_| line.contains(" && pwd -P >"))?;
-        let sandboxed = words.iter().any(|word| name(word.as_ref()) == "bwrap").then(|| words.last()).flatten();
-        let position = words.iter().position(|word| word == "eval");
-        position
-            .and_then(|position| words.get(position + 1).cloned())
-            .or_else(|| sandboxed.map(|inner| unwrapped(inner)))
-    };
-    // Gemini CLI: `shopt ...; { COMMAND }; __code=$?; pgrep ...`.
-    let in_braces = || {
-        let (start, _) = line.rsplit_once("__code=$?")?;
-        Some(start[start.find(['{', '('])? + 1..start.rfind(['}', ')'])?].trim().trim_end_matches(';').to_owned())
-    };
-    evaluated().or_else(in_braces).unwrap_or_else(|| line.into())
+/// The text that a shell was given with `-c`.
+pub(super) fn shell_line(words: &[OsString]) -> Option<&OsString> {
+    let (program, rest) = words.split_first()?;
+    shell_input(rest).filter(|(has_line, _)| *has_line && is_shell(program)).map(|(_, line)| line)
 }
 
 /// The first operand of a shell, and whether `-c` makes it a command line.
@@ -105,6 +82,44 @@ fn is_option(word: &OsStr) -> bool {
     word.as_encoded_bytes().starts_with(b"-")
 }
 
-fn name(program: &OsStr) -> &str {
+pub(super) fn name(program: &OsStr) -> &str {
     Path::new(program).file_name().and_then(OsStr::to_str).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kind(line: &str) -> &'static str {
+        match Program::of(&line.split(' ').map(Into::into).collect::<Vec<_>>()) {
+            Program::Agent(agent) => agent.name,
+            Program::FileHelper => "file helper",
+            Program::Shell { has_line: true } => "shell line",
+            Program::Shell { has_line: false } => "shell script",
+            Program::InteractiveShell => "interactive shell",
+            Program::Other => "other",
+        }
+    }
+
+    #[test]
+    fn programs_are_known_by_their_arguments() {
+        for (line, expected) in [
+            ("claude --print Tidy", "Claude Code"),
+            ("/usr/lib/node_modules/@anthropic-ai/claude-code/bin/claude.exe", "Claude Code"),
+            ("node /usr/bin/codex exec Tidy", "Codex"),
+            ("/opt/vendor/x86_64-unknown-linux-musl/bin/codex exec Tidy", "Codex"),
+            ("/usr/bin/node --max-old-space-size=12051 /usr/bin/gemini --yolo", "Gemini CLI"),
+            ("codex-linux-sandbox --command-cwd /shop -- /opt/bin/codex --codex-run-as-fs-helper", "file helper"),
+            ("/opt/bin/codex --codex-run-as-fs-helper", "file helper"),
+            ("codex-linux-sandbox --command-cwd /shop -- /bin/bash -c ls", "other"),
+            ("/bin/bash -lc ls", "shell line"),
+            ("bash -c -l ls", "shell line"),
+            ("bash -o pipefail build.sh -c", "shell script"),
+            ("-zsh", "interactive shell"),
+            ("bash --rcfile rc -i", "interactive shell"),
+            ("cat claude", "other"),
+        ] {
+            assert_eq!(kind(line), expected, "{line}");
+        }
+    }
 }

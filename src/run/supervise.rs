@@ -98,7 +98,7 @@ impl Supervision {
         };
         // The line must be there before the command can end, or its host may not read it.
         if let Decision::Proceed(Some(line)) | Decision::Refuse(Some(line)) = &decision {
-            self.commands.tell(&actor, line);
+            self.commands.tell(&actor, line, matches!(decision, Decision::Refuse(_)));
         }
         match decision {
             Decision::Proceed(_) => self.trap.resume(call),
