@@ -36,14 +36,23 @@ pub(super) struct Commands {
     is_root_a_script: bool,
     threads: HashMap<Pid, (Arc<Process>, Arc<Member>)>,
     members: HashMap<Pid, Arc<Member>>,
-    /// By its head, and whether it stands for a host's own edits.
-    keys: HashMap<(Unique, bool), u64>,
+    /// By its head, and what it stands for.
+    keys: HashMap<(Unique, Work), u64>,
     running: HashMap<u64, (Arc<Head>, Option<Exit>)>,
     next_key: u64,
     /// The fsgates that put their own changes through a gate.
     with_passage: HashSet<Unique>,
     /// Why an agent's own edit was refused. Its model hears only the error's name, so its next tool call tells it this.
     untold: Option<String>,
+}
+
+/// What a key stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Work {
+    Command,
+    HostEdits,
+    /// An agent's changes to its own state. They would crowd the entries of its edits, and prolong their bursts.
+    AgentState,
 }
 
 /// Where a process stands.
@@ -98,8 +107,16 @@ impl Commands {
                 found
             }
         };
-        let command = self.key_of(&member.head, guard, waiter);
+        let work = if member.head.is_host { Work::HostEdits } else { Work::Command };
+        let command = self.key_of(&member.head, work, guard, waiter);
         Some((Actor { command, process: member.id.0, thread }, self.with_passage.contains(&member.id)))
+    }
+
+    /// Counts the call that an agent is making as a change to its own state.
+    pub(super) fn count_as_state(&mut self, actor: &mut Actor, guard: &mut Guard, waiter: &Waiter) {
+        if let Some(head) = self.running.get(&actor.command).map(|(head, _)| Arc::clone(head)) {
+            actor.command = self.key_of(&head, Work::AgentState, guard, waiter);
+        }
     }
 
     fn place(&mut self, process: Process, info: ProcessInfo) -> Arc<Member> {
@@ -133,7 +150,7 @@ impl Commands {
     fn head(&self, own: Head, program: Program, parent: Option<&Member>) -> Arc<Head> {
         let own = Head { agent: parent.and_then(|parent| parent.head.agent), ..own };
         // A shell runs its last command in its own place, and that is still the same command.
-        let was_command = self.keys.contains_key(&((own.process.id(), own.info.started), false));
+        let was_command = self.keys.contains_key(&((own.process.id(), own.info.started), Work::Command));
         let is_root = own.process.id() == self.root;
         Arc::new(match (program, parent) {
             (Program::Agent(agent), _) => Head { is_host: true, agent: Some(agent), is_agent: true, ..own },
@@ -153,8 +170,8 @@ impl Commands {
         })
     }
 
-    fn key_of(&mut self, head: &Arc<Head>, guard: &mut Guard, waiter: &Waiter) -> u64 {
-        *self.keys.entry(((head.process.id(), head.info.started), head.is_host)).or_insert_with(|| {
+    fn key_of(&mut self, head: &Arc<Head>, work: Work, guard: &mut Guard, waiter: &Waiter) -> u64 {
+        *self.keys.entry(((head.process.id(), head.info.started), work)).or_insert_with(|| {
             let key = self.next_key;
             self.next_key += 1;
             let line = match head.agent.filter(|_| head.is_agent) {

@@ -42,7 +42,8 @@ pub(crate) struct Setting {
 }
 
 /// Runs the command under the guard, and returns once it and all that it started have ended.
-pub(crate) fn supervise(supervisor: Supervisor, guard: Guard, setting: Setting) -> Result<(), NotStarted> {
+pub(crate) fn supervise(supervisor: Supervisor, mut guard: Guard, setting: Setting) -> Result<(), NotStarted> {
+    guard.set_agent_folders(programs::state_folders());
     let failed =
         |cause: io::Error| NotStarted::Unguarded(Code::FsError.error(format!("cannot start the guard: {cause}")));
     let (ended, mut tell_ended) = io::pipe().map_err(failed)?;

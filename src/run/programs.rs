@@ -2,7 +2,7 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 pub(super) struct Agent {
@@ -11,12 +11,24 @@ pub(super) struct Agent {
     pub(super) name: &'static str,
     /// How the names of its own entries in home start.
     pub(super) state_prefix: &'static str,
+    /// The variable that moves its state, and the state's path below the folder that it names.
+    state_variable: (&'static str, &'static str),
 }
 
 const AGENTS: [Agent; 3] = [
-    Agent { program: "claude", name: "Claude Code", state_prefix: ".claude" },
-    Agent { program: "codex", name: "Codex", state_prefix: ".codex" },
-    Agent { program: "gemini", name: "Gemini CLI", state_prefix: ".gemini" },
+    Agent {
+        program: "claude",
+        name: "Claude Code",
+        state_prefix: ".claude",
+        state_variable: ("CLAUDE_CONFIG_DIR", ""),
+    },
+    Agent { program: "codex", name: "Codex", state_prefix: ".codex", state_variable: ("CODEX_HOME", "") },
+    Agent {
+        program: "gemini",
+        name: "Gemini CLI",
+        state_prefix: ".gemini",
+        state_variable: ("GEMINI_CLI_HOME", ".gemini"),
+    },
 ];
 const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish"];
 const INTERPRETERS: [&str; 3] = ["node", "bun", "deno"];
@@ -52,6 +64,17 @@ impl Program {
         let name = [".js", ".exe"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
         AGENTS.iter().find(|agent| agent.program == name).map_or(Self::Other, Self::Agent)
     }
+}
+
+/// The real paths of the folders in which the environment tells agents to keep their state. They may not exist yet.
+pub(super) fn state_folders() -> Vec<PathBuf> {
+    let real = |path: PathBuf| {
+        path.ancestors().find_map(|above| {
+            Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?).components().collect())
+        })
+    };
+    let named = |(variable, below)| Some(std::path::absolute(std::env::var_os(variable)?).ok()?.join(below));
+    AGENTS.iter().filter_map(|agent| named(agent.state_variable)).filter_map(real).collect()
 }
 
 /// The text that a shell was given with `-c`.

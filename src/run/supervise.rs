@@ -71,7 +71,7 @@ impl Supervision {
     }
 
     fn answer(&mut self, call: StoppedCall) {
-        let Some((actor, has_passage)) = self.commands.actor(call.thread, &mut self.guard, &self.waiter) else {
+        let Some((mut actor, has_passage)) = self.commands.actor(call.thread, &mut self.guard, &self.waiter) else {
             return self.trap.fail(call, os::NOT_PERMITTED);
         };
         if has_passage {
@@ -83,7 +83,12 @@ impl Supervision {
                 Err(NoAttempt::Harmless) => Decision::Proceed(None),
                 Err(NoAttempt::Fails(error)) => Decision::Fail(error),
                 Err(NoAttempt::Unknown(why)) => self.guard.refuse_unknown(why, &actor),
-                Ok(attempt) => self.guard.decide(&attempt, &actor),
+                Ok(attempt) => {
+                    if self.guard.is_upkeep_of_state(&attempt, &actor) {
+                        self.commands.count_as_state(&mut actor, &mut self.guard, &self.waiter);
+                    }
+                    self.guard.decide(&attempt, &actor)
+                }
                 Err(NoAttempt::Greeting { wants_passage }) => {
                     if wants_passage && self.commands.give_passage(&actor) {
                         // It may be about to read the log, or to undo what its own command did.

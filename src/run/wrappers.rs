@@ -19,7 +19,9 @@ pub(super) fn tool_call(words: &[OsString]) -> Option<String> {
         return Some(command_line(inner));
     }
     let line = shell_line(words)?.to_string_lossy();
-    of_codex(&line).or_else(|| of_gemini(&line)).or_else(|| of_claude(&line))
+    // Claude Code starts its sandbox from a script, which has the command as its last argument.
+    let last = words.last()?.to_string_lossy();
+    of_codex(&line).or_else(|| of_gemini(&line)).or_else(|| of_claude(&last))
 }
 
 fn typed(words: &[OsString]) -> String {
@@ -86,7 +88,7 @@ mod tests {
         let inner = format!("exec 3<&- || exit 126; {}", claude(command, " < /dev/null"));
         let proxied = format!("_srt_http=$!\n/proc/self/fd/3 /bin/bash -c {}", quoted(&inner));
         let sandboxed = quoted(&format!("/bin/bash -c {}", quoted(&proxied)));
-        format!("{{\n  read -r line <&7\n}} &\n/usr/bin/bwrap --new-session -- /bin/bash -c {sandboxed}")
+        format!("/usr/bin/bwrap --new-session -- /bin/bash -c {sandboxed}")
     }
 
     fn codex(command: &str) -> String {
@@ -114,7 +116,7 @@ mod tests {
             for words in [
                 words("/bin/bash -c", &claude(command, " < /dev/null")),
                 words("/usr/bin/zsh -c", &claude(command, "")),
-                words("/bin/sh -c", &claude_in_sandbox(command)),
+                words("/bin/sh -c eval\t\"$1\" /bin/sh", &claude_in_sandbox(command)),
                 words("/bin/bash -c", &codex(command)),
                 words(&format!("{SANDBOX} /bin/bash -c"), &codex(command)),
                 words(&format!("{LAUNCHER} {SANDBOX} /bin/bash -c"), &codex(command)),

@@ -159,7 +159,7 @@ impl Judge<'_> {
         let is_rewritten = match entry.stat.filter(|stat| !stat.is_dir()).and_then(|_| (self.git_work)()) {
             Some(GitWork::Stashing) => true,
             Some(GitWork::Other) => self.around.git.is_tracked(entry.path),
-            Some(GitWork::Deleting) | None => false,
+            Some(GitWork::Deleting | GitWork::DeletingClean) | None => false,
         };
         // An editor moves the file aside, writes the new version, and then deletes the old one.
         let old_name = entry.stat.and_then(|stat| Some((self.command.moved_from(stat)?, *stat)));

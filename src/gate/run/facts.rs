@@ -15,6 +15,9 @@ use crate::{
     tool::Effect,
 };
 
+/// The folders that Codex makes in every place that its sandbox may write to, and removes after the command.
+const CODEX_MOUNT_POINTS: [&str; 4] = [".agents", ".aws", ".codex", DOT_GIT];
+
 /// One entry that a call touches.
 pub(super) struct File<'a> {
     pub(super) path: &'a Path,
@@ -35,7 +38,7 @@ pub(super) struct File<'a> {
 
 impl Facts for File<'_> {
     fn place(&mut self) -> Place {
-        *self.place.get_or_insert_with(|| self.around.places.of(self.path))
+        *self.place.get_or_insert_with(|| self.around.place_of(self.path))
     }
 
     fn maker(&mut self) -> Maker {
@@ -72,7 +75,7 @@ impl Facts for File<'_> {
         let folders = if is_dir { self.path } else { crate::path::parent(self.path) };
         // A socket only marks where a program listened, and is of no use once it is put back.
         let is_socket = self.stat.is_some_and(|stat| stat.kind == Kind::Socket) && place != Place::System;
-        if is_socket || self.is_work_of_git() {
+        if is_socket || self.is_work_of_git() || self.is_mount_point_of_sandbox() {
             return true;
         }
         let Surroundings { git, places, caches, .. } = &mut *self.around;
@@ -94,9 +97,13 @@ impl Facts for File<'_> {
     fn is_earlier_work(&mut self) -> bool {
         let Some(stat) = self.stat.filter(|stat| !stat.is_dir() && self.around.predates(stat)) else { return false };
         let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
-        if self.around.places.in_project(self.path).is_some_and(|part| part.iter().any(|name| name == DOT_GIT)) {
+        let mut names = self.around.places.in_project(self.path).into_iter().flatten();
+        if names.any(|name| name == DOT_GIT) {
             // Git itself tells people to remove a lock that a crash has left.
-            return !name.ends_with(b".lock");
+            let is_lock = name.ends_with(b".lock");
+            // With a work tree, git removes the file `.git` in it and the repository's notes on it.
+            let is_of_work_tree = names.next().is_none_or(|first| first == "worktrees");
+            return !(is_lock || (is_of_work_tree && (self.git_work)().is_some()));
         }
         let state = self.state(stat);
         state.is_unsaved() || name == b".env" || (name.starts_with(b".env.") && state != State::Committed)
@@ -105,7 +112,24 @@ impl Facts for File<'_> {
 
 impl File<'_> {
     pub(super) fn state(&mut self, stat: &Stat) -> State {
-        *self.state.get_or_insert_with(|| self.around.git.state_if_kept(self.path, stat))
+        *self.state.get_or_insert_with(|| match self.around.git.state_if_kept(self.path, stat) {
+            // Once the work tree's `.git` has gone, all that is left of it looks untracked.
+            state if state.is_unsaved() && (self.git_work)() == Some(GitWork::DeletingClean) => State::Committed,
+            state => state,
+        })
+    }
+
+    /// To keep a command from making a path, a sandbox mounts something over an empty entry of that name. Claude Code
+    /// removes those itself.
+    fn is_mount_point_of_sandbox(&self) -> bool {
+        let is_agent = self.command.source.state_prefix.is_some();
+        let is_of_codex = || CODEX_MOUNT_POINTS.iter().any(|name| self.path.ends_with(name));
+        let is_empty_folder = || self.path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        self.stat.is_some_and(|stat| match stat.kind {
+            Kind::File => is_agent && stat.size == 0 && !self.around.predates(stat),
+            Kind::Directory => (is_agent || is_of_codex()) && !self.around.predates(stat) && is_empty_folder(),
+            _ => false,
+        })
     }
 
     /// `git clean -ff` and `git worktree remove` delete other repositories whole, and that is not git's own work.
@@ -118,7 +142,13 @@ impl File<'_> {
         let top = || self.path.ancestors().find(|folder| folder.ends_with(repository));
         let is_bare = || top().is_some_and(|top| top.join("HEAD").is_file() && top.join("objects").is_dir());
         let is_own = match (self.git_work)() {
-            Some(GitWork::Deleting) => first == "worktrees" || first.as_encoded_bytes().starts_with(b"index"),
+            // A work tree that is put back is of no use without the repository's notes on it, so those are kept.
+            Some(GitWork::Deleting | GitWork::DeletingClean) => {
+                let is_in_project = self.around.places.in_project(self.path).is_some();
+                let is_index = |name: &OsStr| name.as_encoded_bytes().starts_with(b"index");
+                let is_index_lock = self.path.ends_with("index.lock");
+                is_index(first) || (first == "worktrees" && (is_index_lock || !is_in_project))
+            }
             work => work.is_some(),
         };
         is_own && (repository == DOT_GIT || is_bare())

@@ -9,8 +9,10 @@ const WITH_VALUE: [&str; 6] = ["-C", "-c", "--git-dir", "--work-tree", "--namesp
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum GitWork {
-    /// Deleting is what it was asked to do: `clean`, `rm` or `worktree remove`.
+    /// Deleting is what it was asked to do: `clean`, `rm` or `worktree remove --force`.
     Deleting,
+    /// It is deleting a work tree in which it has found nothing modified or untracked.
+    DeletingClean,
     /// It has saved what it removes from the work tree.
     Stashing,
     Other,
@@ -25,10 +27,17 @@ impl GitWork {
         Some(match &words[..] {
             _ if is_stash(&words) || parent().is_some_and(|words| is_stash(&words)) => Self::Stashing,
             [first, ..] if first == "clean" || first == "rm" => Self::Deleting,
-            [first, second, ..] if first == "worktree" && second == "remove" => Self::Deleting,
+            [first, second, rest @ ..] if first == "worktree" && second == "remove" => {
+                // Its one option is `--force`, which may be shortened.
+                if rest.iter().any(is_option) { Self::Deleting } else { Self::DeletingClean }
+            }
             _ => Self::Other,
         })
     }
+}
+
+fn is_option(word: &OsString) -> bool {
+    word.as_encoded_bytes().starts_with(b"-")
 }
 
 /// The subcommand and the words after it. `None` if the process is not git.
@@ -39,7 +48,7 @@ fn subcommand(process: &Process) -> Option<Vec<OsString>> {
         return None;
     }
     let mut words = process.arguments().into_iter().skip(1).peekable();
-    while let Some(option) = words.next_if(|word| word.as_encoded_bytes().starts_with(b"-")) {
+    while let Some(option) = words.next_if(is_option) {
         words.next_if(|_| WITH_VALUE.iter().any(|known| option == *known));
     }
     Some(words.collect())

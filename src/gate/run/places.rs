@@ -5,19 +5,26 @@ use std::{
     time::Instant,
 };
 
-use super::verdict::Place;
+use super::{Actor, Guard, verdict::Place};
 use crate::{
     gate::{Rules, rules::RECHECK_INTERVAL},
     path::{Bounds, Protector},
-    sys::below,
+    sys::{below, trap::Attempt},
 };
+
+/// The hidden folders of home in which a program may have a folder with its name.
+const SHARED_FOLDERS: [&str; 3] = [".config", ".local/share", ".local/state"];
 
 pub(super) struct Places {
     /// It has no roots. They are protected against tool calls, but a program may delete its project after a yes.
     pub(super) bounds: Bounds,
     projects: Vec<PathBuf>,
+    /// The git work trees that were made during the run, which count as project too.
+    new_work_trees: Vec<PathBuf>,
     home: Option<PathBuf>,
     temporary: Vec<PathBuf>,
+    /// Where agents were told to keep their state, in place of a hidden entry of home.
+    agent_folders: Vec<PathBuf>,
     checked: Instant,
 }
 
@@ -30,7 +37,23 @@ impl Places {
         // A policy makes the temporary folder a root so that the tools can reach it, and not because it holds work.
         let roots = rules.bounds.roots.iter().map(|root| root.real.clone());
         let projects = roots.filter(|root| Some(root) == rules.project.as_ref() || !temporary.contains(root)).collect();
-        Self { bounds: rules.bounds.without_roots(), projects, home, temporary, checked: Instant::now() }
+        Self {
+            bounds: rules.bounds.without_roots(),
+            projects,
+            home,
+            temporary,
+            new_work_trees: Vec::new(),
+            agent_folders: Vec::new(),
+            checked: Instant::now(),
+        }
+    }
+
+    pub(super) fn renewed(&self, rules: &Rules, temporary: &[PathBuf]) -> Self {
+        Self {
+            new_work_trees: self.new_work_trees.clone(),
+            agent_folders: self.agent_folders.clone(),
+            ..Self::new(rules, temporary)
+        }
     }
 
     /// How long ago it was last known to be current.
@@ -58,14 +81,18 @@ impl Places {
         stricter.map_or(place, |(_, place)| place)
     }
 
+    pub(super) fn add_work_tree(&mut self, top: &Path) {
+        self.new_work_trees.push(top.into());
+    }
+
     /// Whether a folder is or holds a project, so that nothing makes it build output.
     pub(super) fn holds_project(&self, folder: &Path) -> bool {
-        self.projects.iter().any(|project| below(project, folder).is_some())
+        self.projects.iter().chain(&self.new_work_trees).any(|project| below(project, folder).is_some())
     }
 
     /// The part of a path below the nearest project that holds it.
     pub(super) fn in_project<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        nearest(path, &self.projects)
+        nearest(path, &self.projects).or_else(|| nearest(path, &self.new_work_trees))
     }
 
     /// The part of a path below home.
@@ -73,11 +100,29 @@ impl Places {
         below(path, self.home.as_ref()?)
     }
 
+    /// Whether a path is the state of the agent whose entries in home start with `prefix`.
+    pub(super) fn is_state_of(&self, prefix: &str, path: &Path) -> bool {
+        let is_named = |part: &Path| {
+            let in_shared = SHARED_FOLDERS.iter().find_map(|folder| part.strip_prefix(folder).ok());
+            part.as_os_str().as_encoded_bytes().starts_with(prefix.as_bytes())
+                || in_shared.is_some_and(|part| part.starts_with(prefix.trim_start_matches('.')))
+        };
+        self.is_in_agent_folder(path) || self.in_home(path).is_some_and(is_named)
+    }
+
+    /// Nothing makes a project or all of home an agent's state.
+    fn is_in_agent_folder(&self, path: &Path) -> bool {
+        let is_too_wide =
+            |folder: &Path| self.holds_project(folder) || self.home.iter().any(|home| below(home, folder).is_some());
+        self.agent_folders.iter().any(|folder| below(path, folder).is_some() && !is_too_wide(folder))
+    }
+
     fn by_path(&self, path: &Path) -> Place {
         match self.bounds.protector_of(path) {
             Some(Protector::Fsgate) => return Place::Own,
             Some(Protector::Keys) => return Place::Keys,
             Some(Protector::System) => return Place::System,
+            None if self.is_in_agent_folder(path) => return Place::HomeState,
             None => {}
         }
         // The shorter the part of the path below a folder, the nearer that folder is.
@@ -95,6 +140,20 @@ impl Places {
         } else {
             Place::Elsewhere
         }
+    }
+}
+
+impl Guard {
+    /// Names the real paths of the folders that agents were told to keep their state in.
+    pub(crate) fn set_agent_folders(&mut self, folders: Vec<PathBuf>) {
+        self.around.places.agent_folders = folders;
+    }
+
+    /// Whether it is an agent's own call, and touches nothing but that agent's state.
+    pub(crate) fn is_upkeep_of_state(&self, attempt: &Attempt, actor: &Actor) -> bool {
+        let prefix = self.commands.get(&actor.command).and_then(|command| command.source.state_prefix);
+        prefix
+            .is_some_and(|prefix| attempt.targets().all(|target| self.around.places.is_state_of(prefix, &target.path)))
     }
 }
 

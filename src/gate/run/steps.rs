@@ -76,8 +76,8 @@ impl Guard {
             change.plan.steps[0].keeping = Keeping::No;
         }
         // Restoring an agent's database or its old sign-in would do harm, and `~/.ssh` takes no restore.
-        let is_agent_state = (source.state_prefix.zip(self.around.places.in_home(change.path())))
-            .is_some_and(|(prefix, part)| part.as_os_str().as_encoded_bytes().starts_with(prefix.as_bytes()));
+        let is_agent_state =
+            source.state_prefix.is_some_and(|prefix| self.around.places.is_state_of(prefix, change.path()));
         let step = LoggedStep {
             number: Some(number),
             time: Some(Timestamp::now()),

@@ -1,12 +1,17 @@
 //! What every command's files are judged by: the policy, the places, git, and the time at which the run began.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
-use super::places::Places;
+use super::{places::Places, verdict::Place};
 use crate::{
     error::Result,
     gate::{Gate, Rules},
-    git::Repositories,
+    git::{DOT_GIT, Repositories},
     sys::{
         Identity, Stat,
         trap::{Attempt, Target, true_clock, wait_for_tick_after},
@@ -81,14 +86,30 @@ impl Surroundings {
         }
         let rules = gate.rules()?;
         if !Arc::ptr_eq(&rules, &self.rules) || !self.places.is_current() {
-            (self.places, self.rules) = (Places::new(&rules, &self.temporary), rules);
+            (self.places, self.rules) = (self.places.renewed(&rules, &self.temporary), rules);
         }
         Ok(())
     }
 
+    /// An agent that makes a clone or a work tree beside the project goes on to work in it.
+    pub(super) fn place_of(&mut self, path: &Path) -> Place {
+        let is_new = |folder: &&Path| Stat::of_path(folder).is_ok_and(|stat| self.is_in_run(stat.born));
+        let new_work_tree = || path.ancestors().skip(1).filter(is_new).find(|folder| folder.join(DOT_GIT).exists());
+        match self.places.of(path) {
+            Place::Elsewhere if let Some(top) = new_work_tree() => {
+                self.places.add_work_tree(top);
+                self.places.of(path)
+            }
+            place => place,
+        }
+    }
+
     /// Whether an entry was made and last written before the run began.
     pub(super) fn predates(&self, stat: &Stat) -> bool {
-        let is_in_run = |time: i64| time > self.began && time <= true_clock();
-        !is_in_run(stat.born) && !is_in_run(stat.modified)
+        !self.is_in_run(stat.born) && !self.is_in_run(stat.modified)
+    }
+
+    fn is_in_run(&self, time: i64) -> bool {
+        time > self.began && time <= true_clock()
     }
 }

@@ -13,7 +13,8 @@ impl Guard {
     pub(crate) fn begin(&mut self, key: u64, source: Source, age: Duration) {
         // An agent that starts a command has finished its own edits.
         let is_agents = |command: &Command| command.source.state_prefix.is_some() && !command.draft.is_asking();
-        self.write_entries(|command| !source.is_host && is_agents(command) && command.draft.journal.is_some());
+        let has_news = |command: &Command| command.draft.journal.is_some() || command.draft.has_told_of_refusal;
+        self.write_entries(|command| !source.is_host && is_agents(command) && has_news(command));
         // A command that is in the middle of `rm -rf target` needs git's reader to remember what that folder was.
         if !self.commands.values().any(|command| command.is_deleting() && command.source.state_prefix.is_none()) {
             self.around.forget_folders();
