@@ -126,8 +126,8 @@ export async function runAgent(agent, scratch, script, { guarded, mcp, settings,
     const server = mcp ? { command: "fsgate", args: ["serve"] } : undefined;
     const env = { ...agent.setUp(scratch, model.url, { server, settings }), PATH: `${scratch.env.PATH}:${BIN}` };
     const words = [agent.program, ...agent.headless, ...agent.options, ...args];
-    const output = await scratch.run(guarded ? ["fsgate", "run", "--", ...words] : words, { env });
-    if (model.failure) throw model.failure;
+    const running = scratch.run(guarded ? ["fsgate", "run", "--", ...words] : words, { env });
+    const output = await Promise.race([running, model.failure]);
     assert.ok(output.status === 0 && model.isDone, `${agent.name} stopped early:\n${output.stdout}${output.stderr}`);
     return { ...output, results: model.results, requests: model.requests };
   } finally {

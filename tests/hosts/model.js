@@ -80,13 +80,14 @@ export class Model {
   results = [];
   // The bodies of the agent's requests.
   requests = [];
-  // What a function of the script threw.
-  failure;
+  #fail;
+  // It is rejected with what a function of the script throws.
+  failure = new Promise((_, reject) => (this.#fail = reject));
   #script;
   #pending;
   #server = http.createServer((request, response) => {
     this.#answer(request, response).catch((error) => {
-      this.failure ??= error;
+      this.#fail(error);
       response.writeHead(400).end();
     });
   });

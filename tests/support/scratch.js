@@ -7,6 +7,8 @@ import fs from "node:fs";
 import path from "node:path";
 
 const GIT_CONFIG = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n";
+// A program that takes this many milliseconds has hung.
+const PATIENCE = 300_000;
 
 export class Scratch {
   // It is removed when the test `t` ends. With FSGATE_KEEP_SCRATCH it stays, to be looked at.
@@ -59,7 +61,8 @@ export class Scratch {
   }
 
   async run([program, ...args], { env, cwd = ".", input = "" } = {}) {
-    const child = spawn(program, args, { cwd: this.path(cwd), env: { ...this.env, ...env }, signal: this.signal });
+    const options = { cwd: this.path(cwd), env: { ...this.env, ...env }, signal: this.signal, timeout: PATIENCE };
+    const child = spawn(program, args, options);
     const output = { stdout: "", stderr: "" };
     for (const name of Object.keys(output)) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
     // A program may end without reading its input.
