@@ -11,6 +11,7 @@ use std::{
 };
 
 use super::{
+    codex,
     programs::{Agent, Program},
     wrappers,
 };
@@ -34,6 +35,8 @@ pub(super) struct Commands {
     root: Pid,
     root_line: String,
     is_root_a_script: bool,
+    /// False once that is done, and if the run starts with Codex, which is then given the option that it needs.
+    warns_of_codex: bool,
     threads: HashMap<Pid, (Arc<Process>, Arc<Member>)>,
     members: HashMap<Pid, Arc<Member>>,
     /// By its head, and what it stands for.
@@ -81,6 +84,7 @@ impl Commands {
             root,
             root_line: wrappers::command_line(words),
             is_root_a_script: matches!(Program::of(words), Program::Shell { .. }),
+            warns_of_codex: !codex::may_use_daemon(words),
             threads: HashMap::new(),
             members: HashMap::new(),
             keys: HashMap::new(),
@@ -181,6 +185,12 @@ impl Commands {
             };
             if let Some(refusal) = self.untold.take_if(|_| wrappers::tool_call(&head.words).is_some()) {
                 head.process.error_stream().inspect(|stream| drop(stream.write_line(&refusal)));
+            }
+            if self.warns_of_codex
+                && codex::may_use_daemon(&head.words)
+                && let Some(stream) = head.process.error_stream().filter(|it| it.is_terminal() && !it.is_screen())
+            {
+                self.warns_of_codex = stream.write_line(codex::WARNING).is_err();
             }
             let source = Source {
                 line,

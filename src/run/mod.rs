@@ -1,5 +1,6 @@
 //! The interface for programs that know nothing of fsgate: their system calls are stopped, and put to the gate.
 
+mod codex;
 mod commands;
 mod programs;
 mod supervise;
@@ -49,8 +50,9 @@ pub(crate) fn supervise(supervisor: Supervisor, mut guard: Guard, setting: Setti
     let (ended, mut tell_ended) = io::pipe().map_err(failed)?;
     let waiter = Waiter::new(ended).map_err(failed)?;
     let ((hand_over, handed), (summarize, summary)) = (mpsc::channel(), mpsc::channel());
-    let mut command = Command::new(&setting.command[0]);
-    command.args(&setting.command[1..]).env("FSGATE_RUN", guard.id());
+    let words = codex::without_daemon(&setting.command);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env("FSGATE_RUN", guard.id());
 
     // The thread that answers must exist before the filter does, or it would be filtered too.
     let answer = move || {

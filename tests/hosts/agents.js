@@ -60,6 +60,8 @@ export const codex = {
       'model_provider = "scripted"',
       'approval_policy = "never"',
       "check_for_update_on_startup = false",
+      "features.daemon_updates = false",
+      'notice.model_migrations."gpt-5.5" = "gpt-6-sol"',
       "analytics.enabled = false",
       "feedback.enabled = false",
       "features.apps = false",
@@ -114,17 +116,22 @@ export const gemini = {
 
 export const AGENTS = [claude, codex, gemini];
 
+// Writes an agent's settings, and returns the variables to start it with.
+export function prepare(agent, scratch, model, options = {}) {
+  assertOffline();
+  return { ...agent.setUp(scratch, model.url, options), PATH: `${scratch.env.PATH}:${BIN}` };
+}
+
 // Runs an agent headless in the scratch project until the script has ended. A step is a call, a list of calls, or a
 // function, which gets the result of the call before it. Returns the agent's output, and the `results` that the model saw.
 //
 // `guarded` starts it under `fsgate run`, and `mcp` gives it fsgate's server. `settings` adds to its own: an object, or
 // lines of TOML for Codex. `args` adds to its arguments.
 export async function runAgent(agent, scratch, script, { guarded, mcp, settings, args = [] } = {}) {
-  assertOffline();
   const model = await Model.start(script.flat());
   try {
     const server = mcp ? { command: "fsgate", args: ["serve"] } : undefined;
-    const env = { ...agent.setUp(scratch, model.url, { server, settings }), PATH: `${scratch.env.PATH}:${BIN}` };
+    const env = prepare(agent, scratch, model, { server, settings });
     const words = [agent.program, ...agent.headless, ...agent.options, ...args];
     const running = scratch.run(guarded ? ["fsgate", "run", "--", ...words] : words, { env });
     const output = await Promise.race([running, model.failure]);

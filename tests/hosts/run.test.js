@@ -6,9 +6,11 @@ import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { Scratch } from "../support/scratch.js";
-import { AGENTS, claude, codex, runAgent } from "./agents.js";
+import { AGENTS, claude, codex, prepare, runAgent } from "./agents.js";
+import { Model } from "./model.js";
 
 const POLICY = "~/.config/fsgate/policy.toml";
 const DENY_LEGAL = '[[rule]]\neffect = "deny"\npaths = ["legal/**"]\n';
@@ -178,6 +180,26 @@ async function guardsPatches(t) {
   await assertUndoRestores(scratch, output, { ...before, "src/e.js": "new\n" });
 }
 
+// On a terminal, Codex would hand its commands to the background server, which is outside the run.
+async function guardsBesideDaemon(t) {
+  const scratch = await shop(t);
+  let finish;
+  const finished = new Promise((resolve) => (finish = resolve));
+  const model = await Model.start([codex.shell("rm notes.md"), finish]);
+  Object.assign(scratch.env, prepare(codex, scratch, model));
+  const tmux = ["tmux", "-S", path.join(scratch.top, "tmux")];
+  try {
+    await scratch.succeed(["codex", "app-server", "daemon", "start"]);
+    await scratch.succeed([...tmux, "new-session", "-d", "fsgate", "run", "--", "codex", "Tidy up."]);
+    assert.match(await Promise.race([finished, sleep(120_000, "no answer", { ref: false })]), NEEDS_APPROVAL);
+    assert.equal(scratch.read("notes.md"), "unsaved\n");
+  } finally {
+    model.stop();
+    await scratch.run([...tmux, "kill-server"]);
+    await scratch.run(["codex", "app-server", "daemon", "stop"]);
+  }
+}
+
 describe("under fsgate run", { concurrency: 2 }, () => {
   for (const agent of AGENTS) {
     test(`${agent.name}'s tool calls are logged, refused, approved and undone`, (t) => guardsToolCalls(t, agent));
@@ -186,4 +208,5 @@ describe("under fsgate run", { concurrency: 2 }, () => {
   test("Claude Code's tool calls are guarded in its sandbox too", (t) =>
     guardsToolCalls(t, claude, { settings: { sandbox: { enabled: true, failIfUnavailable: true } } }));
   test("Codex's patches delete only with a yes", guardsPatches);
+  test("Codex on a terminal is guarded while its background server runs", guardsBesideDaemon);
 });
