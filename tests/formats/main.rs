@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod run;
 mod trash;
 
 use std::fs::File;
