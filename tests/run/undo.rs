@@ -66,6 +66,34 @@ fn tangled_commands_are_undone() {
 }
 
 #[test]
+fn what_has_taken_the_name_of_a_folder_on_the_way_goes_to_the_trash() {
+    for replacement in ["printf new >d", "ln -s e d", "ln -s missing d", "ln -s d d"] {
+        let world = project("put d/a e/b; commit");
+        world.agent(&["rm d/a", &format!("rmdir d; {replacement}")]);
+        let (first, run) = (world.entries()[0]["id"].as_str().unwrap().to_owned(), world.last("run"));
+        world.confirmed(&["undo", if replacement.starts_with("ln") { &run } else { &first }]).exits(0);
+        assert!(world.metadata("d").is_dir() && world.read("d/a") == "d/a", "{replacement}");
+    }
+}
+
+#[test]
+fn a_link_in_the_place_of_a_folder_that_came_and_went_does_not_stop_the_undo_of_a_run() {
+    let world = project("put a b; commit");
+    let host = "!os.mkdir('n'); subprocess.run(['touch', 'n/x']); subprocess.run(['rm', 'n/x', 'a']); os.rmdir('n')";
+    world.agent(&[host, "ln -s . n; rm b"]);
+    world.undo_run();
+    assert_eq!(world.read("a"), "a");
+}
+
+#[test]
+fn a_link_that_the_person_has_put_in_a_folders_place_is_an_obstacle() {
+    let world = project("put d/a; commit");
+    world.guarded("rm d/a").exits(0);
+    world.sh("sleep 0.03; mv d e; ln -s e d");
+    world.unchanged_by(|| world.confirmed(&["undo", &world.last("id")])).exits(1).says("now leads to");
+}
+
+#[test]
 fn a_file_that_was_restored_already_is_no_obstacle() {
     let world = project("put a b c; commit");
     let before = world.work_tree();

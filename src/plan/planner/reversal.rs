@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::{MoveMode, Planner};
 use crate::{
     error::{Cause, Code, Error, Result},
     obstacle::ObstacleKind::{self, Changed, Inaccessible, Lost, Missing},
     path::{Found, ResolvedPath, is_store_name, parent},
     plan::{Action, Contents, Route, Step, checks},
-    sys::{Snapshot, Stat, os},
+    sys::{Kind, Snapshot, Stat, file_time, os},
     text::shown,
 };
 
@@ -115,6 +117,25 @@ impl Planner<'_> {
         };
         // With a hard link under each name, the file may have been written to, and restored under the new name alone.
         Ok(present.is_same_file(entry) && (present.has_content_of(entry) || !other.has_content_of(entry)))
+    }
+
+    /// Trashes what has taken the name of a folder above `path`. A link that is newer than `ended` stays an obstacle,
+    /// since a person may have moved the folder and left the link in its place.
+    pub(super) fn clear_way(&mut self, path: &Path, ended: Option<Timestamp>) -> Result<()> {
+        let is_clear = |place: ResolvedPath| !matches!(place.found, Found::Blocked { .. }) && place.real == path;
+        if self.resolve(path).is_ok_and(is_clear) {
+            return Ok(());
+        }
+        for folder in path.ancestors().skip(1).collect::<Vec<_>>().into_iter().rev().skip(1) {
+            match self.resolve(folder)?.found {
+                Found::Entry(_, stat) if stat.is_dir() => {}
+                Found::Entry(_, stat) if stat.kind != Kind::Symlink || Some(file_time(stat.modified)) <= ended => {
+                    return self.delete(folder, false);
+                }
+                _ => break,
+            }
+        }
+        Ok(())
     }
 
     fn restore_over(&mut self, kept: &Path, to: &Path, recorded: &Recorded) -> Result<()> {

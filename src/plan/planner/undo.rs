@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, path::Path};
 
+use jiff::Timestamp;
+
 use super::{Planner, Reversal};
 use crate::{
     error::{Cause, Code, Error, Result},
@@ -22,7 +24,7 @@ pub(crate) struct UndoStep {
     /// It reverses a command's step, so whatever has taken the old name goes to the trash.
     pub(crate) replaces: bool,
     /// When the step was taken.
-    pub(crate) time: jiff::Timestamp,
+    pub(crate) time: Timestamp,
 }
 
 /// The paths of the steps that were skipped.
@@ -56,7 +58,8 @@ impl Planner<'_> {
         self.is_confined = false;
         self.view = View::literal();
         let mut skipped = Vec::new();
-        let outcome = self.reverse_all(steps, skip_conflicts).map(|found| skipped = found);
+        let ended = earlier.iter().map(|call| call.ended).max();
+        let outcome = self.reverse_all(steps, ended, skip_conflicts).map(|found| skipped = found);
         // An undo removes only what the call itself had made or brought back, wherever that was in between.
         self.steps.iter_mut().for_each(|step| step.origins.clear());
         let (plan, dirs) = self.finish_batch(steps.len() - skipped.len(), outcome);
@@ -66,8 +69,13 @@ impl Planner<'_> {
         (Plan { times_to_restore, skipped, ..plan }, dirs)
     }
 
-    /// Returns the index of each step that was skipped, with the reason.
-    fn reverse_all(&mut self, steps: &[UndoStep], skip_conflicts: bool) -> Result<Vec<(usize, Obstacle)>> {
+    /// Returns the index of each step that was skipped, with the reason. `ended` is when the last call did.
+    fn reverse_all(
+        &mut self,
+        steps: &[UndoStep],
+        ended: Option<Timestamp>,
+        skip_conflicts: bool,
+    ) -> Result<Vec<(usize, Obstacle)>> {
         let (mut paths, mut skipped, mut failed, mut code) = (SkippedPaths::default(), Vec::new(), Vec::new(), None);
         for (index, step) in steps.iter().enumerate() {
             self.index = index;
@@ -75,7 +83,9 @@ impl Planner<'_> {
             let planned = self.steps.len();
             let outcome = match step.reversal.paths().find(|path| paths.overlaps(path)) {
                 Some(path) => Err(dependent(path)),
-                None => self.reverse(&step.reversal, step.replaces),
+                None => (step.reversal.paths().last().filter(|_| step.replaces))
+                    .map_or(Ok(()), |old_path| self.clear_way(old_path, ended))
+                    .and_then(|()| self.reverse(&step.reversal, step.replaces)),
             };
             let Err(error) = outcome else { continue };
             let kind = match error.cause {
