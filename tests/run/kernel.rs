@@ -14,6 +14,8 @@ open("a", O_CREAT | O_EXCL); open("d", O_WRONLY); open("loop", O_WRONLY); open("
 open("a/", O_TRUNC); open("missing", O_TRUNC); open("a", O_TRUNC | O_DIRECTORY); truncate("a", -1); truncate("d", 0)
 ftruncate(open("a", O_RDONLY), 0); ftruncate(99, 0); link("a", "note"); link("d", "l"); symlink("x", "a")
 unlink("closed/f"); unlink("closed/note"); rename("a", "closed/f"); rename("closed/f", "a"); open("fixed", O_TRUNC)
+open("d", O_CREAT | O_EXCL); open("link", O_CREAT | O_EXCL); open("d", O_TRUNC); rename("d/f", "d"); rename("d", "d/f")
+rmdir("closed/f"); rename("d", "closed/f"); rename("closed/f", "d"); unlink("/proc/self/fd"); open("/proc/self", O_WRONLY)
 open("fixed", O_RDWR); truncate("fixed", 0); unlink("hidden/f"); open("closed/new", O_CREAT)""".replace("\n", "; ").split("; "):
     try: eval(call, vars(os)); print(call, "works")
     except OSError as error: print(call, error.errno)
@@ -45,6 +47,21 @@ else:
     for _ in range(200): c.rename(b\"d\", b\"full\")
     os.wait()";
     world.assert_passes(&python(script));
+}
+
+/// Each move fails for as long as the folder is there, which another process is about to remove.
+#[test]
+fn a_call_that_is_about_to_fail_cannot_slip_through_when_the_entry_changes() {
+    let world = project("for n in $(seq 150); do mkdir to$n; echo $n >from$n; done; commit");
+    let script = "read, write = os.pipe()
+is_child = os.fork() == 0
+for n in range(1, 151):
+    if is_child: os.read(read, 1); os.rmdir(f\"to{n}\"); continue
+    os.write(write, b\"x\")
+    while c.rename(b\"from%d\" % n, b\"to%d\" % n): pass
+is_child or os.wait()";
+    world.guarded(&python(script)).exits(0);
+    assert_eq!(world.entries()[0]["changes"].as_array().unwrap().len(), 300);
 }
 
 #[test]

@@ -66,7 +66,7 @@ impl Call<'_> {
         let target = self.name((folder, address))?.ok_or(NoAttempt::Harmless)?;
         match target.stat {
             None => Err(NoAttempt::Fails(Errno::NOENT)),
-            Some(stat) if stat.is_dir() != is_rmdir => Err(NoAttempt::Harmless),
+            Some(stat) if stat.is_dir() != is_rmdir => Err(wrong_kind(&Attempt::Delete(target), stat.is_dir())),
             Some(_) => Ok(Attempt::Delete(target)),
         }
     }
@@ -84,7 +84,11 @@ impl Call<'_> {
             // Two names of one file both stay.
             Some(present) if present.identity() == moved.identity() => Err(NoAttempt::Harmless),
             Some(_) if is_exchange => Ok(Attempt::Exchange(from, to)),
-            Some(present) if present.is_dir() != moved.is_dir() => Err(NoAttempt::Harmless),
+            Some(_) if to.path.starts_with(&from.path) => Err(NoAttempt::Fails(Errno::INVAL)),
+            Some(_) if from.path.starts_with(&to.path) => Err(NoAttempt::Fails(Errno::NOTEMPTY)),
+            Some(present) if present.is_dir() != moved.is_dir() => {
+                Err(wrong_kind(&Attempt::Move { from, to }, present.is_dir()))
+            }
             _ => Ok(Attempt::Move { from, to }),
         }
     }
@@ -109,7 +113,11 @@ impl Call<'_> {
         } else {
             Writing::InPlace
         };
-        match self.file(&walk, &path, follow)? {
+        let found = self.file(&walk, &path, follow).map_err(|early| match early {
+            NoAttempt::Fails(Errno::ISDIR) if must_create => NoAttempt::Fails(Errno::EXIST),
+            early => early,
+        });
+        match found? {
             Located::Named(Target { stat: None, .. }) if !may_create => Err(NoAttempt::Fails(Errno::NOENT)),
             Located::Named(Target { stat: Some(_), .. }) if must_create => Err(NoAttempt::Fails(Errno::EXIST)),
             found => write(found, writing),
@@ -169,8 +177,21 @@ fn write(found: Located, writing: Writing) -> Early<Attempt> {
             Ok(Attempt::Write(target, writing))
         }
         Located::Deleted(stat) => Ok(Attempt::WriteDeleted(stat)),
+        Located::Named(Target { stat: Some(stat), .. }) if stat.kind == Kind::Symlink => {
+            Err(NoAttempt::Fails(Errno::LOOP))
+        }
         Located::Named(_) | Located::Unguarded => Err(NoAttempt::Harmless),
     }
+}
+
+/// The error for a call that meets a folder where it needs a file, or the reverse. Left to the kernel, the call could
+/// succeed unguarded, if another process changed the entry first.
+fn wrong_kind(attempt: &Attempt, is_folder: bool) -> NoAttempt {
+    NoAttempt::Fails(match attempt.check_possible() {
+        Err(error) if error != Errno::NOTEMPTY => error,
+        _ if is_folder => Errno::ISDIR,
+        _ => Errno::NOTDIR,
+    })
 }
 
 /// Flags are an `int`, so the upper half of their register means nothing.

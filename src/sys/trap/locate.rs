@@ -92,7 +92,8 @@ impl Locator {
     /// Like [`Locator::locate`], for a call that changes the file and not its name.
     pub(super) fn locate_file(&mut self, walk: &Walk<'_>, path: &Path, follow: Follow) -> Early<Located> {
         match walk.to_end(path, follow)? {
-            End::Name(_, _, Some(stat)) if stat.kind != Kind::File => Ok(Located::Unguarded),
+            End::Name(_, _, Some(stat)) if stat.is_dir() => Err(NoAttempt::Fails(Errno::ISDIR)),
+            End::Name(_, _, Some(stat)) if !matches!(stat.kind, Kind::File | Kind::Symlink) => Ok(Located::Unguarded),
             // A single file can be mounted, and then belongs to quite another folder.
             End::Name(folder, name, Some(stat))
                 if stat.is_mounted_on(&Stat::of(&folder).map_err(NoAttempt::Fails)?) =>
