@@ -5,15 +5,13 @@ use std::path::Path;
 use crate::support::calls::Call;
 use crate::support::files;
 use crate::support::measure::{in_turns, median_of, run};
-use crate::support::table::Target::{AtMost, Faster, Unset};
+use crate::support::table::Target::{AtMost, Faster};
 use crate::support::table::Unit::Seconds;
 use crate::support::table::print_row;
 use crate::support::workspace::Workspace;
 
 const FILES: usize = 50_000;
 const BY_GIT: &str = "[[rule]]\neffect = 'allow'\npaths = '**'\ngit = 'committed'";
-/// Every file is found and judged by the rules all the same, but git is not asked.
-const WITHOUT_GIT: &str = "[[rule]]\neffect = 'deny'\npaths = './code'";
 
 pub fn states(workspace: &Workspace) {
     let top = workspace.project.join("code");
@@ -30,23 +28,21 @@ pub fn states(workspace: &Workspace) {
     ["init -q", "add code", "commit -qm all", "repack -adq"].into_iter().for_each(|args| drop(git(args)));
     files::flush(&workspace.project);
 
+    workspace.extend_policy(BY_GIT);
     let ten: Vec<_> = paths.iter().step_by(FILES / 10).cloned().collect();
-    let dry_run = |mut call: Call, verdict: &str| {
-        workspace.extend_policy(if verdict == "allow" { BY_GIT } else { WITHOUT_GIT });
+    let dry_run = |mut call: Call| {
         call.params["dry_run"] = true.into();
         let (time, printed) = run(&mut workspace.fsgate(&["call", &call.to_json()]));
-        assert!(printed.contains(&format!(r#""verdict":"{verdict}""#)), "{printed}");
+        assert!(printed.contains(r#""verdict":"allow""#), "{printed}");
         time
     };
-    let [of_ten, of_all, without_git, by_git] = in_turns(11, [0, 1, 2, 3], |&mut program| {
+    let [of_ten, of_all, by_git] = in_turns(11, [0, 1, 2], |&mut program| {
         median_of(3, |_| match program {
-            0 => dry_run(Call::delete_all(&ten), "allow"),
-            1 => dry_run(Call::delete_tree(&top), "allow"),
-            2 => dry_run(Call::delete_tree(&top), "deny"),
+            0 => dry_run(Call::delete_all(&ten)),
+            1 => dry_run(Call::delete_tree(&top)),
             _ => git("status --porcelain").0,
         })
     });
-    let added: Vec<_> = of_all.iter().zip(&without_git).map(|(with, without)| with - without).collect();
     let peer = "`git status`";
     print_row(
         ["judging a delete of 10 files in a repository of 50,000", peer],
@@ -54,6 +50,5 @@ pub fn states(workspace: &Workspace) {
         Seconds,
         Faster(2.0),
     );
-    print_row(["the git states of all 50,000", peer], [&added, &by_git], Seconds, AtMost(1.5));
-    print_row(["judging their delete, from start to exit", peer], [&of_all, &by_git], Seconds, Unset);
+    print_row(["judging a delete of all 50,000", peer], [&of_all, &by_git], Seconds, AtMost(1.5));
 }

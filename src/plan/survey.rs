@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    ffi::OsStr,
     ops::Bound,
     path::{Path, PathBuf},
 };
@@ -10,7 +11,7 @@ use super::{Plan, Step};
 use crate::{
     git::{DOT_GIT, Repositories, State},
     path::Root,
-    sys::{Identity, Stat, below},
+    sys::{Identity, LONG_LIST, Stat, below, in_quarters},
 };
 
 /// How much is asked. Each includes the ones before it.
@@ -65,7 +66,8 @@ impl Plan {
         if self.is_purge || self.surveyed >= Some(survey) {
             return;
         }
-        let mut surveyor = Surveyor { git, roots, on_disk: HashMap::new(), taken: BTreeSet::new() };
+        let mut surveyor =
+            Surveyor { git, roots, on_disk: HashMap::new(), taken: BTreeSet::new(), other_storage: Vec::new() };
         let last_asked = self.steps.iter().rposition(|step| survey > Survey::Losses || step.loss().is_some());
         for (position, step) in self.steps.iter_mut().take(last_asked.map_or(0, |last| last + 1)).enumerate() {
             step.git = surveyor.step(step, survey);
@@ -95,6 +97,8 @@ struct Surveyor<'a> {
     on_disk: HashMap<Identity, PathBuf>,
     /// The paths on disk that the call loses, with all that is below them.
     taken: BTreeSet<PathBuf>,
+    /// Where the repositories are that other threads have read, and that `git` may not know of.
+    other_storage: Vec<PathBuf>,
 }
 
 impl Surveyor<'_> {
@@ -102,23 +106,42 @@ impl Surveyor<'_> {
         let mut standings = Standings::default();
         if let Some((top, _)) = step.loss() {
             self.taken.extend(step.origins.iter().map(|origin| origin.path.clone()).chain([top.into()]));
+            let mut lost = Vec::new();
             for (position, (inner, stat)) in step.lost_entries().enumerate() {
-                let moved_from = self.on_disk.get(&stat.identity()).filter(|_| !stat.is_new_folder()).cloned();
-                let standing = match &moved_from {
-                    Some(path) => self.standing(path, stat, true),
-                    None => self.standing(&inner_path(top, inner), stat, true),
+                let moved_from = self.on_disk.get(&stat.identity()).filter(|_| !stat.is_new_folder());
+                standings.moved_from.extend(moved_from.map(|path| (position, path.clone())));
+                lost.push((moved_from, inner, stat));
+            }
+            let roots = self.roots;
+            let ask =
+                |git: &mut Repositories, entries: &[(Option<&PathBuf>, (&Path, &OsStr), &Stat)]| -> Vec<Standing> {
+                    let of = |&(moved_from, inner, stat): &(Option<&PathBuf>, _, _)| {
+                        standing(git, roots, &moved_from.cloned().unwrap_or_else(|| inner_path(top, inner)), stat, true)
+                    };
+                    entries.iter().map(of).collect()
                 };
-                standings.lost.push(standing);
-                standings.moved_from.extend(moved_from.map(|path| (position, path)));
+            if lost.len() < LONG_LIST {
+                standings.lost = ask(self.git, &lost);
+            } else {
+                let with_own_reader = |quarter: &[_]| {
+                    let mut git = Repositories::default();
+                    (ask(&mut git, quarter), git.all_storage().cloned().collect::<Vec<_>>())
+                };
+                for (quarter, storage) in in_quarters(&lost, with_own_reader) {
+                    standings.lost.extend(quarter);
+                    self.other_storage.extend(storage);
+                }
             }
         }
         if let Some(to) = step.action.destination().filter(|_| survey > Survey::Losses) {
             let (from, wants_state) = (step.action.source(), survey == Survey::MovedStates);
             for (inner, stat) in step.entries() {
-                let after = self.standing(&inner_path(to, inner), stat, wants_state);
+                let after = standing(self.git, self.roots, &inner_path(to, inner), stat, wants_state);
                 let from = self.on_disk.get(&stat.identity()).cloned().or_else(|| Some(inner_path(from?, inner)));
                 let from = from.or_else(|| Some(inner_path(step.old_path.as_ref()?, inner)));
-                standings.moved.push([from.map_or(after, |from| self.standing(&from, stat, wants_state)), after]);
+                standings
+                    .moved
+                    .push([from.map_or(after, |from| standing(self.git, self.roots, &from, stat, wants_state)), after]);
             }
         }
         standings
@@ -131,20 +154,6 @@ impl Surveyor<'_> {
         }
     }
 
-    fn standing(&mut self, path: &Path, stat: &Stat, wants_state: bool) -> Standing {
-        let state = (wants_state && !stat.is_dir()).then(|| self.git.state_of(path, stat));
-        let output = if state == Some(State::Committed) { None } else { self.git.build_output(path, stat.is_dir()) };
-        // A project that lies in a cache, or in another project's build folder, is still somebody's work.
-        let holds_root = |folder: &Path| self.roots.iter().any(|root| below(&root.real, folder).is_some());
-        let is_in_git = state == Some(State::None) && path.iter().any(|name| name == DOT_GIT);
-        Standing {
-            state,
-            is_build_output: output.is_some_and(|folder| !holds_root(folder)),
-            goes_with_repository: is_in_git && !path.ends_with(DOT_GIT),
-            is_part_of_git: is_in_git,
-        }
-    }
-
     /// A commit saves nothing if the call takes its repository too, or a part of it.
     fn discount_lost_repositories(&mut self, steps: &mut [Step]) {
         let is_taken = |storage: &PathBuf| {
@@ -152,7 +161,7 @@ impl Surveyor<'_> {
             storage.ancestors().any(|above| self.taken.contains(above))
                 || from_here.next().is_some_and(|taken| taken.starts_with(storage))
         };
-        if !self.git.all_storage().any(is_taken) {
+        if !self.git.all_storage().chain(&self.other_storage).any(is_taken) {
             return;
         }
         for step in steps {
@@ -166,7 +175,21 @@ impl Surveyor<'_> {
     }
 }
 
-fn inner_path(top: &Path, (folder, name): (&Path, &std::ffi::OsStr)) -> PathBuf {
+fn standing(git: &mut Repositories, roots: &[Root], path: &Path, stat: &Stat, wants_state: bool) -> Standing {
+    let state = (wants_state && !stat.is_dir()).then(|| git.state_of(path, stat));
+    let output = if state == Some(State::Committed) { None } else { git.build_output(path, stat.is_dir()) };
+    // A project that lies in a cache, or in another project's build folder, is still somebody's work.
+    let holds_root = |folder: &Path| roots.iter().any(|root| below(&root.real, folder).is_some());
+    let is_in_git = state == Some(State::None) && path.iter().any(|name| name == DOT_GIT);
+    Standing {
+        state,
+        is_build_output: output.is_some_and(|folder| !holds_root(folder)),
+        goes_with_repository: is_in_git && !path.ends_with(DOT_GIT),
+        is_part_of_git: is_in_git,
+    }
+}
+
+fn inner_path(top: &Path, (folder, name): (&Path, &OsStr)) -> PathBuf {
     let mut path = PathBuf::with_capacity(top.as_os_str().len() + folder.as_os_str().len() + name.len() + 2);
     path.extend([top.as_os_str(), folder.as_os_str(), name].into_iter().filter(|part| !part.is_empty()));
     path
@@ -180,7 +203,7 @@ pub(crate) struct LostFile<'a> {
     pub(crate) standing: Standing,
     /// In [`Step::lost_entries`]. It is 0 for the entry that the step names.
     pub(crate) position: usize,
-    inner: (&'a Path, &'a std::ffi::OsStr),
+    inner: (&'a Path, &'a OsStr),
 }
 
 impl LostFile<'_> {

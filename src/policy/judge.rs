@@ -11,8 +11,8 @@ use crate::{
     Effect,
     git::State,
     path::Root,
-    plan::{Keeping, Plan, Step, Survey},
-    sys::{Kind, Stat, below},
+    plan::{Entry, Keeping, Plan, Step, Survey},
+    sys::{Kind, LONG_LIST, Stat, below, in_quarters},
     text::folded,
     tool::ActionClass::{self, Delete, Write},
 };
@@ -103,12 +103,22 @@ impl Judge {
     }
 
     pub(crate) fn verdict(&self, plan: &Plan, grants: &[Grant]) -> Verdict<'_> {
-        let mut verdict = Verdict { effect: Effect::Allow, basis: Basis::NoRule, subject: None, concerns: Vec::new() };
+        let mut verdict = Verdict::of_nothing();
         for step in &plan.steps {
             self.judge_entry(step, 0, None, step.entry.as_ref(), grants, &mut verdict);
-            for ((folder, entry), position) in step.tree.iter().flat_map(|tree| tree.entries()).zip(1..) {
-                let inner = folder.join(&entry.name);
-                self.judge_entry(step, position, Some(&inner), Some(&entry.stat), grants, &mut verdict);
+            let inside: Vec<_> = step.tree.iter().flat_map(|tree| tree.entries()).zip(1..).collect();
+            let judge_all = |entries: &[((&Path, &Entry), usize)]| {
+                let mut verdict = Verdict::of_nothing();
+                for &((folder, entry), position) in entries {
+                    let inner = folder.join(&entry.name);
+                    self.judge_entry(step, position, Some(&inner), Some(&entry.stat), grants, &mut verdict);
+                }
+                verdict
+            };
+            if inside.len() < LONG_LIST {
+                verdict.add(judge_all(&inside));
+            } else {
+                in_quarters(&inside, judge_all).into_iter().for_each(|part| verdict.add(part));
             }
             let loss_if = |keeping| step.loss().filter(|_| step.keeping == keeping).map(|(path, _)| path.to_owned());
             let doubts = [
@@ -373,9 +383,29 @@ impl<'a> Findings<'a> {
 }
 
 impl<'a> Verdict<'a> {
+    fn of_nothing() -> Self {
+        Self { effect: Effect::Allow, basis: Basis::NoRule, subject: None, concerns: Vec::new() }
+    }
+
+    fn rank(&self) -> (Effect, u8) {
+        Finding { effect: self.effect, basis: self.basis }.rank()
+    }
+
+    /// Adds the verdict on later entries, as if each of their findings had been weighed here.
+    fn add(&mut self, later: Self) {
+        if later.rank() > self.rank() {
+            (self.effect, self.basis, self.subject) = (later.effect, later.basis, later.subject);
+        }
+        for concern in later.concerns {
+            if self.concerns.iter().all(|(basis, _)| *basis != concern.0) {
+                self.concerns.push(concern);
+            }
+        }
+    }
+
     /// Takes the finding if it is stricter, or explains the same effect better.
     fn weigh(&mut self, finding: Finding<'a>, index: usize, class: ActionClass, path: &Path) {
-        if finding.rank() > (Finding { effect: self.effect, basis: self.basis }).rank() {
+        if finding.rank() > self.rank() {
             self.subject = (finding.effect != Effect::Allow).then(|| (index, class, path.to_owned()));
             (self.effect, self.basis) = (finding.effect, finding.basis);
         }

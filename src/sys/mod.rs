@@ -86,3 +86,13 @@ pub(crate) fn in_parallel<T: Sync, R: Send, E: Send>(
     }
     items.iter().map(work).collect()
 }
+
+/// From this many items on, a list is worth the threads of [`in_quarters`].
+pub(crate) const LONG_LIST: usize = 8_192;
+
+/// Does `work` for each quarter of a list at the same time, and returns the results in order.
+pub(crate) fn in_quarters<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Send + Sync) -> Vec<R> {
+    let quarters: Vec<_> = items.chunks(items.len().div_ceil(4).max(1)).collect();
+    let Ok(results) = in_parallel(&quarters, |quarter| Ok::<_, std::convert::Infallible>(work(quarter)));
+    results
+}

@@ -59,6 +59,21 @@ fn a_commit_counts_only_if_its_repository_survives_the_call() {
     assert_eq!(world.verdict(&[step::rename("p", "q"), step::delete("q/a"), step::delete_tree("q/.git")]), "ask");
 }
 
+/// A folder this large is shared out among threads.
+#[test]
+fn every_part_of_a_large_folder_counts() {
+    let policy = RELAXED.to_owned() + &rule("allow", "", &[".git"]) + &rule("deny", "", &["*.pem"]);
+    let world = repository(&policy, "git init -q p; cd p; mkdir big; (cd big; seq 10000 19000 | xargs touch); commit");
+    assert_eq!(world.verdict_on_deleting("p/big"), "allow");
+    assert_eq!(world.verdict(&[step::delete_tree("p/big"), step::delete_tree("p/.git/refs")]), "ask");
+    for (name, verdict) in [("0", "ask"), ("14000x", "ask"), ("z", "ask"), ("0.pem", "deny"), ("z.pem", "deny")] {
+        let path = format!("p/big/{name}");
+        world.write(&path, "new");
+        assert_eq!(world.verdict_on_deleting("p/big"), verdict, "{name}");
+        std::fs::remove_file(world.path(path)).unwrap();
+    }
+}
+
 #[test]
 fn build_output_is_known_by_its_name_or_its_marker() {
     let world = repository(
