@@ -180,6 +180,17 @@ async function guardsPatches(t) {
   await assertUndoRestores(scratch, output, { ...before, "src/e.js": "new\n" });
 }
 
+async function leavesMovedStateAlone(t) {
+  const scratch = await shop(t);
+  scratch.env.CLAUDE_CONFIG_DIR = scratch.path("~/accounts/work");
+  scratch.write({ "~/accounts/work/.claude.json": {} });
+  const output = await runAgent(claude, scratch, [claude.shell("ls")], { guarded: true });
+
+  assert.doesNotMatch(output.stdout + output.stderr + output.results, /fsgate:/);
+  assert.notEqual(scratch.read("~/accounts/work/.claude.json"), "{}");
+  assert.deepEqual(await logged(scratch), []);
+}
+
 // On a terminal, Codex would hand its commands to the background server, which is outside the run.
 async function guardsBesideDaemon(t) {
   const scratch = await shop(t);
@@ -207,6 +218,7 @@ describe("under fsgate run", { concurrency: 2 }, () => {
   }
   test("Claude Code's tool calls are guarded in its sandbox too", (t) =>
     guardsToolCalls(t, claude, { settings: { sandbox: { enabled: true, failIfUnavailable: true } } }));
+  test("Claude Code's state is its own wherever a variable puts it", leavesMovedStateAlone);
   test("Codex's patches delete only with a yes", guardsPatches);
   test("Codex on a terminal is guarded while its background server runs", guardsBesideDaemon);
 });

@@ -103,4 +103,24 @@ const worktree = {
   mostKept: 5000,
 };
 
-export const JOBS = { cargo, npm, pip, git, "a work tree beside the project": worktree };
+// The assembler, the linker and ssh-keygen each delete an old file before they write the new one.
+const make = {
+  committed: { ".gitignore": "*.o\n/shop\n", Makefile: "shop: shop.o\n", "shop.c": "int main(void) { return 1; }\n" },
+  before: ["make"],
+  commands: ["sed -i s/1/0/ shop.c", "make"],
+  check: (scratch) => output(scratch, "./shop"),
+  mostKept: 100_000,
+};
+
+const ssh = {
+  committed: { "a.txt": "a\n" },
+  before: [
+    "mkdir ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id",
+    'for host in a b c; do echo "$host.invalid $(cat ~/.ssh/id.pub)"; done > ~/.ssh/known_hosts',
+  ],
+  commands: ["ssh-keygen -R a.invalid -f ../.ssh/known_hosts", "ssh-keygen -R b.invalid -f ../.ssh/known_hosts"],
+  check: (scratch) => assert.match(scratch.read("~/.ssh/known_hosts"), /^c\.invalid .*\n$/),
+  mostKept: 2000,
+};
+
+export const JOBS = { cargo, npm, pip, git, make, "ssh-keygen": ssh, "a work tree beside the project": worktree };

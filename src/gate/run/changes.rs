@@ -10,6 +10,7 @@ use super::{
     Actor, Command, Surroundings,
     facts::File,
     git_work::GitWork,
+    replacers::deletes_to_replace,
     verdict::{Act, Facts, Maker, Place, Ruling, Verdict, verdict},
 };
 use crate::{
@@ -91,7 +92,7 @@ pub(super) fn of(
     let git_work = LazyCell::new(|| GitWork::of(&actor.thread));
     let mut judge = Judge { command, around, git_work: &|| *git_work, changes: Vec::new() };
     match attempt {
-        Attempt::Delete(target) => judge.delete(target.into()),
+        Attempt::Delete(target) => judge.delete(target.into(), actor),
         Attempt::Move { from, to } => judge.rename(from, to)?,
         Attempt::Exchange(one, other) => [one, other].into_iter().try_for_each(|target| judge.swap_out(target))?,
         Attempt::Write(target, writing) => judge.write(target, *writing),
@@ -155,11 +156,12 @@ impl Judge<'_> {
     }
 
     /// A delete is an overwrite if it is one half of putting a new version in the file's place.
-    fn delete(&mut self, entry: Entry<'_>) {
+    fn delete(&mut self, entry: Entry<'_>, actor: &Actor) {
         let is_rewritten = match entry.stat.filter(|stat| !stat.is_dir()).and_then(|_| (self.git_work)()) {
             Some(GitWork::Stashing) => true,
             Some(GitWork::Other) => self.around.git.is_tracked(entry.path),
-            Some(GitWork::Deleting | GitWork::DeletingClean) | None => false,
+            Some(GitWork::Deleting | GitWork::DeletingClean) => false,
+            None => entry.stat.is_some_and(|stat| !stat.is_dir()) && deletes_to_replace(&actor.thread),
         };
         // An editor moves the file aside, writes the new version, and then deletes the old one.
         let old_name = entry.stat.and_then(|stat| Some((self.command.moved_from(stat)?, *stat)));

@@ -12,6 +12,7 @@ mod journal;
 mod keep;
 mod places;
 mod refusal;
+mod replacers;
 mod steps;
 mod surroundings;
 mod upkeep;
