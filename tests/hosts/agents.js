@@ -60,7 +60,6 @@ export const codex = {
       'model_provider = "scripted"',
       'approval_policy = "never"',
       "check_for_update_on_startup = false",
-      "features.daemon_updates = false",
       'notice.model_migrations."gpt-5.5" = "gpt-6-sol"',
       "analytics.enabled = false",
       "feedback.enabled = false",

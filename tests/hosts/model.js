@@ -11,9 +11,11 @@ function textOf(content) {
   return typeof content === "string" ? content : content.map((part) => part.text ?? "").join("\n");
 }
 
-// For each API: the route of a turn, the tool results in a request, and the events that make a call or say the last words.
+// For each API: the route of a turn, its agent's shell tool, the tool results in a request, and the events that make a
+// call or say the last words.
 const anthropic = {
   route: /\/v1\/messages(\?|$)/,
+  shell: "Bash",
   results: ({ messages }) =>
     messages
       .flatMap(({ content }) => content)
@@ -43,6 +45,7 @@ const anthropic = {
 
 const openai = {
   route: /\/v1\/responses$/,
+  shell: "exec_command",
   results: ({ input }) =>
     input.filter((item) => item.type?.endsWith("_call_output")).map((item) => [item.call_id, textOf(item.output)]),
   events(_, id, call) {
@@ -63,6 +66,7 @@ const openai = {
 
 const google = {
   route: /:streamGenerateContent/,
+  shell: "run_shell_command",
   results: ({ contents }) =>
     contents
       .flatMap(({ parts }) => parts)
@@ -117,8 +121,9 @@ export class Model {
     if (!api) return void response.writeHead(404).end();
     const body = await json(request);
     this.requests.push(body);
-    // A request without tools is for something on the side, such as the session's title.
-    const { id, call } = (body.tools?.length && (await this.#next(api.results(body)))) || {};
+    // A request that offers no shell is for something on the side, such as the session's title.
+    const isTurn = JSON.stringify(body.tools ?? []).includes(`"name":"${api.shell}"`);
+    const { id, call } = (isTurn && (await this.#next(api.results(body)))) || {};
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const event of api.events(body, id ?? `end_${this.requests.length}`, call)) {
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);

@@ -199,15 +199,18 @@ async function guardsBesideDaemon(t) {
   const model = await Model.start([codex.shell("rm notes.md"), finish]);
   Object.assign(scratch.env, prepare(codex, scratch, model));
   const tmux = ["tmux", "-S", path.join(scratch.top, "tmux")];
+  const server = spawn("codex", ["app-server", "--listen", "unix://"], { env: scratch.env, stdio: "ignore" });
+  const stopped = once(server, "exit");
   try {
-    await scratch.succeed(["codex", "app-server", "daemon", "start"]);
+    await scratch.succeed(["sh", "-c", "until [ -S ~/.codex/app-server-control/*.sock ]; do sleep 0.1; done"]);
     await scratch.succeed([...tmux, "new-session", "-d", "fsgate", "run", "--", "codex", "Tidy up."]);
     assert.match(await Promise.race([finished, sleep(120_000, "no answer", { ref: false })]), NEEDS_APPROVAL);
     assert.equal(scratch.read("notes.md"), "unsaved\n");
   } finally {
     model.stop();
     await scratch.run([...tmux, "kill-server"]);
-    await scratch.run(["codex", "app-server", "daemon", "stop"]);
+    server.kill();
+    await stopped;
   }
 }
 

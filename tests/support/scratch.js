@@ -5,10 +5,22 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const GIT_CONFIG = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n";
 // A program that takes this many milliseconds has hung.
 const PATIENCE = 300_000;
+
+// A program that was just ended may still write its last files.
+async function remove(folder, tries = 30) {
+  try {
+    fs.rmSync(folder, { recursive: true, force: true });
+  } catch (error) {
+    if (error.code !== "ENOTEMPTY" || tries === 0) throw error;
+    await sleep(200);
+    await remove(folder, tries - 1);
+  }
+}
 
 export class Scratch {
   // It is removed when the test `t` ends. With FSGATE_KEEP_SCRATCH it stays, to be looked at.
@@ -24,10 +36,7 @@ export class Scratch {
     fs.symlinkSync(process.execPath, path.join(bin, "node"));
     this.env = { HOME: this.home, TMPDIR: tmp, PATH: `${bin}:/usr/bin:/bin`, SHELL: "/bin/bash", LANG: "C.UTF-8" };
     this.write({ "~/.gitconfig": GIT_CONFIG });
-    t.after(() => {
-      if (process.env.FSGATE_KEEP_SCRATCH) t.diagnostic(this.top);
-      else fs.rmSync(this.top, { recursive: true, maxRetries: 5 });
-    });
+    t.after(() => (process.env.FSGATE_KEEP_SCRATCH ? t.diagnostic(this.top) : remove(this.top)));
   }
 
   // A name is in the project, or in home if it starts with `~/`.
