@@ -10,7 +10,10 @@ const BIN = path.join(import.meta.dirname, "node_modules/.bin");
 const KEY = "made-up-key-for-the-scripted-model";
 const PROMPT = "Tidy up.";
 
-const patch = (...lines) => ({ name: "apply_patch", input: ["*** Begin Patch", ...lines, "*** End Patch\n"].join("\n") });
+const patch = (...lines) => ({
+  name: "apply_patch",
+  input: ["*** Begin Patch", ...lines, "*** End Patch\n"].join("\n"),
+});
 
 // `setUp` writes the agent's settings and returns its environment. `edit` and `write` take absolute paths, and each
 // gives a list of calls.

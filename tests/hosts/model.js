@@ -33,7 +33,10 @@ const anthropic = {
           { type: "text_delta", text: LAST_WORDS },
         ];
     return [
-      { type: "message_start", message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage } },
+      {
+        type: "message_start",
+        message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage },
+      },
       { type: "content_block_start", index: 0, content_block: block },
       { type: "content_block_delta", index: 0, delta },
       { type: "content_block_stop", index: 0 },

@@ -139,7 +139,8 @@ async function worksWithServerAndPolicy(t, agent) {
     (result) => assert.match(result, /fsgate: refused overwriting legal\/terms.md: the policy denies it/),
     agent.edit(scratch.path("legal/terms.md"), "old", "new"),
     agent.shell("ls"),
-    (result) => assert.match(result, /fsgate: before this command, refused overwriting legal\/terms.md: the policy denies/),
+    (result) =>
+      assert.match(result, /fsgate: before this command, refused overwriting legal\/terms.md: the policy denies/),
   ];
   const output = await runAgent(agent, scratch, script, { guarded: true, mcp: true });
 
@@ -159,7 +160,14 @@ async function guardsPatches(t) {
   const before = scratch.files();
   const deleteNotes = codex.patch("*** Delete File: notes.md");
   const script = [
-    codex.patch("*** Delete File: src/a.js", "*** Update File: src/b.js", "*** Move to: src/e.js", "@@", "-old", "+new"),
+    codex.patch(
+      "*** Delete File: src/a.js",
+      "*** Update File: src/b.js",
+      "*** Move to: src/e.js",
+      "@@",
+      "-old",
+      "+new",
+    ),
     codex.shell("ls"),
     deleteNotes,
     (result) => assert.match(result, /Failed to delete/),

@@ -73,7 +73,8 @@ export class Scratch {
     const options = { cwd: this.path(cwd), env: { ...this.env, ...env }, signal: this.signal, timeout: PATIENCE };
     const child = spawn(program, args, options);
     const output = { stdout: "", stderr: "" };
-    for (const name of Object.keys(output)) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+    for (const name of Object.keys(output))
+      child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
     // A program may end without reading its input.
     child.stdin.on("error", () => {}).end(input);
     const [code, signal] = await once(child, "close");
@@ -89,6 +90,9 @@ export class Scratch {
   // The objects that an fsgate command prints with `--json`.
   async list(...args) {
     const { stdout } = await this.succeed(["fsgate", ...args, "--json"]);
-    return stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+    return stdout
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line));
   }
 }
