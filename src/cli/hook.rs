@@ -35,7 +35,7 @@ pub(super) fn run(host: HookHost) -> CommandResult {
     let event = read_event();
     let refusal = match event {
         _ if Environment::is_inside_run() => None,
-        event => event.and_then(|event| refusal(&event)).unwrap_or_else(|why| Some(hook::unreadable(&why))),
+        event => event.and_then(|event| refusal(host, &event)).unwrap_or_else(|why| Some(hook::unreadable(&why))),
     };
     match (host, refusal) {
         // Set to fail closed, Cursor takes silence for a failure.
@@ -67,7 +67,7 @@ fn read_event() -> Result<Value, String> {
         .map_err(|cause| format!("the hook's input is not JSON ({cause})"))
 }
 
-fn refusal(event: &Value) -> Result<Option<String>, String> {
+fn refusal(host: HookHost, event: &Value) -> Result<Option<String>, String> {
     let Some(tool_use) = tool_use(event)? else { return Ok(None) };
     let absolute = |value: &Value| value.as_str().map(PathBuf::from).filter(|path| path.is_absolute());
     let workspaces: Vec<_> = event["workspace_roots"].as_array().into_iter().flatten().filter_map(absolute).collect();
@@ -75,9 +75,11 @@ fn refusal(event: &Value) -> Result<Option<String>, String> {
     let session = session.ok_or("the hook's input has no \"cwd\"")?;
     let named = text_in(&event["tool_input"], &["dir_path", "workdir", "working_directory", "cwd"]);
     let folder = named.map_or(session.clone(), |named| session.join(named));
-    // Claude Code's `cwd` follows the agent's `cd`.
-    let started_in = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-    Ok(hook::refusal(tool_use, folder, places(workspaces.into_iter().chain([session]).chain(started_in))?))
+    // The `cwd` of Claude Code follows the agent's `cd`, and that of Codex is the command's own.
+    let started_in = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).into_iter().chain(env::current_dir());
+    let projects = workspaces.into_iter().chain(started_in).map(|folder| (folder, Role::Server));
+    let role = if matches!(host, HookHost::Codex) { Role::Command } else { Role::Server };
+    Ok(hook::refusal(tool_use, folder, places(projects.chain([(session, role)]))?))
 }
 
 /// Hosts read one another's settings, so every host's names for its tools count, whichever host was named.
@@ -101,14 +103,15 @@ fn text_in<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().find_map(|key| object[key].as_str())
 }
 
-fn places(working_folders: impl Iterator<Item = PathBuf>) -> Result<Places, String> {
+/// The role says whether a folder outside git is a project.
+fn places(working_folders: impl Iterator<Item = (PathBuf, Role)>) -> Result<Places, String> {
     let Environment { home, config, state, policy, .. } =
         Environment::read(&PolicyFile::default()).map_err(|error| one_line(&error.to_string()))?;
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let temporary: Vec<_> =
         temporary_folder().into_iter().chain(["/tmp", "/var/tmp"].map(|path| real(path.as_ref()))).collect();
     let projects =
-        working_folders.filter_map(|folder| Start::new(Some(real(&folder)), Some(&home)).project(Role::Server));
+        working_folders.filter_map(|(folder, role)| Start::new(Some(real(&folder)), Some(&home)).project(role));
     // An agent that stands in a temporary folder itself has no project there.
     let projects = projects.filter(|project| !temporary.contains(project));
     let lasting = projects.chain([&home, &config, &state, &policy].map(|path| real(path))).collect();

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{
     Places,
     places::real,
-    unsaved::Discard,
+    unsaved::{Discard, Discarded},
     word::{WILDCARDS, Wildcards, Word},
 };
 use crate::{
@@ -150,7 +150,15 @@ impl Findings {
         self.saved.push(folder.clone());
     }
 
-    pub(super) fn discard(&mut self, discard: Discard) {
+    /// The command takes changes out of a stash.
+    pub(super) fn unsave_changes(&mut self) {
+        self.saved.clear();
+    }
+
+    pub(super) fn discard(&mut self, mut discard: Discard) {
+        if let Discarded::Stash { is_new } = &mut discard.what {
+            *is_new = !self.saved.is_empty();
+        }
         let is_saved = discard.is_of_changes() && self.saved.contains(&discard.folder);
         if !is_saved && !self.places.is_temporary(&discard.folder.and_below()) {
             self.discards.push(discard);

@@ -31,7 +31,8 @@ pub(super) enum Discarded {
     Changes(Vec<Word>),
     /// A linked worktree with its changes and its untracked files.
     Worktree,
-    Stash,
+    /// `is_new` if the same command may have made it.
+    Stash { is_new: bool },
 }
 
 impl Discard {
@@ -51,10 +52,11 @@ impl Discard {
         let mut search =
             Search { git: Repositories::default(), wants_untracked: false, pattern: None, found: Vec::new() };
         match &self.what {
-            Discarded::Stash => {
+            Discarded::Stash { is_new } => {
                 // Git removes this log with the last stash.
                 let storage = search.git.storage_of(&top.join("any"));
-                return storage.iter().any(|folder| folder.join("logs/refs/stash").exists()).then(|| {
+                let is_there = storage.iter().any(|folder| folder.join("logs/refs/stash").exists());
+                return (is_there || *is_new).then(|| {
                     format!("`{command}` would discard stashed work. Leave the stash, or ask the user to drop it.")
                 });
             }

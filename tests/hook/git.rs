@@ -51,6 +51,8 @@ fn changes_that_would_be_discarded_are_named() {
     let world = repository();
     world.write("src/a.rs", "changed");
     all_refused(&world, "unsaved work in src/a.rs.", DISCARDING);
+    all_refused(&world, "unsaved work in src/a.rs.", "git stash; make; git stash pop; git checkout .");
+    all_refused(&world, "stashed work", "git stash && git stash drop");
     shell(&world, "git add src");
     all_refused(&world, "unsaved work in src/a.rs.", "git reset --hard");
     all_refused(&world, "Name its folder", "cd $somewhere && git reset --hard");

@@ -41,6 +41,22 @@ fn a_tools_own_folder_and_a_hosts_own_delete_count() {
     assert!(answer(&world, "cursor", format!("\u{feff}{cursor}\r\n")).contains(&world.abs("src/a")));
 }
 
+#[test]
+fn a_command_that_codex_runs_in_a_temporary_folder_may_delete_there_but_not_in_the_project() {
+    let world = World::new();
+    let work = world.base.join("tmp/work");
+    world.mkdir(&work);
+    let ask = |command| {
+        answer(
+            &world,
+            "codex",
+            json!({"cwd": work, "tool_name": "Bash", "tool_input": {"command": command}}).to_string(),
+        )
+    };
+    assert_eq!(ask("rm a"), "");
+    assert!(ask("rm ../../root/a").contains("deny"));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn inside_a_run_everything_passes() {

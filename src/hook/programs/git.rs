@@ -41,13 +41,16 @@ pub(super) fn examine(invocation: &Invocation, findings: &mut Findings) {
             return findings.delete("`git rm -f`", &paths, false, false);
         }
         "mv" if arguments.has(FORCE) => return move_files("`git mv -f`", invocation, words, findings),
-        "stash" if matches!(first, Some("drop" | "clear")) => (format!("stash {}", operands[0].text), Discarded::Stash),
+        "stash" if matches!(first, Some("drop" | "clear")) => {
+            (format!("stash {}", operands[0].text), Discarded::Stash { is_new: false })
+        }
         "stash" if matches!((first, operands.len()), (None, _) | (Some("push"), 1) | (Some("save"), _)) => {
             if !arguments.has("-p --patch -S --staged -k --keep-index") {
                 findings.save_changes(&folder);
             }
             return;
         }
+        "stash" if matches!(first, Some("pop" | "apply")) => return findings.unsave_changes(),
         "commit" if arguments.has("-a --all") => return findings.save_changes(&folder),
         "worktree" if first == Some("remove") && arguments.has(FORCE) && operands.len() > 1 => {
             folder = operands[1].within(&folder);
