@@ -6,6 +6,7 @@
 mod commands;
 mod git;
 mod guarded;
+mod hook;
 mod programs;
 mod servers;
 #[path = "../support/mod.rs"]
@@ -32,6 +33,7 @@ const ROWS: &[(&str, Row)] = &[
     ("volume", trash::kept_delete_elsewhere),
     ("trash", trash::search_and_restore),
     ("git", git::states),
+    ("hook", hook::one_call),
     ("run-start", guarded::start),
     ("run-compile", guarded::compile),
     ("run-cargo", guarded::cargo_build),

@@ -28,9 +28,16 @@ pub fn trash_cli(program: &str) -> PathBuf {
 }
 
 pub fn official_server() -> PathBuf {
-    let package = "@modelcontextprotocol/server-filesystem@2026.8.31";
+    from_npm("@modelcontextprotocol/server-filesystem@2026.8.31", "mcp-server-filesystem")
+}
+
+pub fn cc_safety_net() -> PathBuf {
+    from_npm("cc-safety-net@2.4.5", "cc-safety-net")
+}
+
+fn from_npm(package: &str, program: &str) -> PathBuf {
     let install = ["install", "--ignore-scripts", "--prefix", PREFIX, package];
-    installed("node_modules/.bin/mcp-server-filesystem", Command::new("npm").args(install))
+    installed(&format!("node_modules/.bin/{program}"), Command::new("npm").args(install))
 }
 
 /// Looked up once, so that the search is no part of the program's time.
