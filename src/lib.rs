@@ -80,7 +80,11 @@
 //! The command line, the MCP server and the review page are the default features `cli`, `mcp` and `web`.
 //! The library needs none of them.
 
-#![cfg_attr(not(all(feature = "cli", feature = "mcp", feature = "web")), allow(dead_code, unused_imports))]
+// Much serves only one interface, and `fsgate run` is for Linux alone.
+#![cfg_attr(
+    not(all(feature = "cli", feature = "mcp", feature = "web", target_os = "linux")),
+    allow(dead_code, unused_imports)
+)]
 
 mod approval;
 mod audit;

@@ -11,7 +11,7 @@ use crate::{
     error::{Code, Error, Result},
     sys::{
         Identity, MountWatcher, Mounts, Stat, below, lock, os,
-        paths::{OPEN_BELOW, SYSTEM_FOLDERS, SYSTEM_TREES},
+        paths::{OPEN_BELOW, SYSTEM_FOLDERS, SYSTEM_TREES, usual_spelling},
     },
     text::{folded, shown},
 };
@@ -34,7 +34,7 @@ pub(crate) struct Root {
 
 impl Root {
     pub(crate) fn locate(view: &mut View, absolute: &Path) -> Self {
-        let followed = view.follow(absolute);
+        let followed = view.follow(&usual_spelling(absolute));
         let is_present = followed.stat.is_some_and(|stat| stat.is_dir());
         Self { given: tidied(absolute), real: followed.real, is_present, links: followed.links }
     }

@@ -180,9 +180,14 @@ fn attributes(source: &File, metadata: &Metadata, copy: &File) -> io::Result<()>
         without_set_id(metadata.mode())
     };
     where_permitted(fs::fchmod(copy, mode))?;
-    where_permitted(
-        copy.set_times(FileTimes::new().set_accessed(metadata.accessed()?).set_modified(metadata.modified()?)),
-    )
+    let times = FileTimes::new().set_accessed(metadata.accessed()?).set_modified(metadata.modified()?);
+    where_permitted(copy.set_times(times))?;
+    // Apart from the other times, since not every volume stores this one.
+    #[cfg(target_os = "macos")]
+    if let Ok(born) = metadata.created() {
+        where_permitted(copy.set_times(std::os::macos::fs::FileTimesExt::set_created(FileTimes::new(), born)))?;
+    }
+    Ok(())
 }
 
 fn extended_attributes(source: &File, copy: &File) -> io::Result<()> {

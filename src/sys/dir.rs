@@ -11,13 +11,16 @@ use std::{
 
 use rustix::fs::{self, Access, AtFlags, Mode, OFlags};
 
-use super::{Errno, Result, Snapshot, Stat, flush_folder, stat::timespec};
+use super::{Errno, Result, Snapshot, Stat, flush, flush_folder, stat::timespec};
 
 /// A folder that may be searched but not read can still be passed through.
 #[cfg(target_os = "linux")]
 const SEARCH: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
 const SEARCH: OFlags = OFlags::RDONLY;
+/// `O_SEARCH`, which macOS has had since version 13.
+#[cfg(target_os = "macos")]
+const SEARCH_ONLY: OFlags = OFlags::from_bits_retain(0x4000_0000);
 
 const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
@@ -107,7 +110,16 @@ impl Dir {
 
     /// Makes changes to the folder's entries outlast a power cut, where the file system can.
     pub(crate) fn flush(&self) -> Result<()> {
-        match self.readable().and_then(flush_folder) {
+        self.flush_by(flush_folder)
+    }
+
+    /// The same, once any folder on this drive has been flushed after it. On macOS that spares emptying the drive's cache.
+    pub(crate) fn flush_to_drive(&self) -> Result<()> {
+        self.flush_by(flush)
+    }
+
+    fn flush_by(&self, flush: fn(OwnedFd) -> Result<()>) -> Result<()> {
+        match self.readable().and_then(flush) {
             Err(Errno::ACCESS) => Ok(()),
             other => other,
         }
@@ -128,7 +140,11 @@ fn descend(start: BorrowedFd<'_>, path: &Path) -> Result<Dir> {
     let mut reached: Option<OwnedFd> = None;
     for name in path {
         let from = reached.as_ref().map_or(start, AsFd::as_fd);
-        reached = Some(fs::openat(from, name, FOLDER | SEARCH, Mode::empty())?);
+        reached = Some(match fs::openat(from, name, FOLDER | SEARCH, Mode::empty()) {
+            #[cfg(target_os = "macos")]
+            Err(Errno::ACCESS) => fs::openat(from, name, FOLDER | SEARCH_ONLY, Mode::empty())?,
+            opened => opened?,
+        });
     }
     reached.map(Dir).ok_or(Errno::NOENT)
 }

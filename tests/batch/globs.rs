@@ -245,6 +245,7 @@ fn one_match_never_replaces_another() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that are not UTF-8")]
 fn one_undo_reverses_it_on_either_disk() {
     let world = World::keeping("1d");
     world.plant_tree("cache");

@@ -56,7 +56,9 @@ impl World {
         self.symlink(top.join("deep/dangling"), "nowhere");
         self.symlink(top.join("outward"), &self.home);
         self.mkdir(top.join("empty"));
-        self.write(top.join(OsStr::from_bytes(b"caf\xe9/\xff\n")), "not UTF-8");
+        // macOS takes no name that is not UTF-8.
+        let odd: &[u8] = if cfg!(target_os = "linux") { b"caf\xe9/\xff\n" } else { b"cafe/odd\n" };
+        self.write(top.join(OsStr::from_bytes(odd)), "odd name");
         self.write(top.join("n".repeat(255)), "longest name");
     }
 }

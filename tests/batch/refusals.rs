@@ -85,6 +85,7 @@ fn a_link_with_a_trailing_slash_is_not_its_folder() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a second file system")]
 fn a_read_only_folder_is_found_before_any_change() {
     let mut world = World::two_disks();
     world.files(&["a", "tree/a", "tree/deep/locked/b", "tree/z"]);

@@ -146,6 +146,7 @@ fn other_work_in_a_folder_that_the_batch_made_survives() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a second file system")]
 fn another_folder_under_the_same_name_is_not_moved_back() {
     let world = World::two_disks();
     for (to, code) in [("new".into(), "conflict"), (world.disk("new"), "approval-pending")] {

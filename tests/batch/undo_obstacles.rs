@@ -155,6 +155,7 @@ fn a_missing_root_is_not_made() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a second file system")]
 fn a_copied_folder_that_was_edited_goes_back_once_the_person_has_seen_that() {
     let world = World::two_disks();
     world.files(&["old/a"]);

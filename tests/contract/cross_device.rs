@@ -1,4 +1,5 @@
 //! `move_file` between two real file systems.
+#![cfg(target_os = "linux")]
 
 use std::fs::File;
 use std::os::unix::fs::{FileExt, MetadataExt, chown};

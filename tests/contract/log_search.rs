@@ -26,6 +26,7 @@ fn a_path_finds_the_calls_that_touched_it() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that are not UTF-8")]
 fn a_name_that_is_not_utf8_is_found() {
     let (world, name) = (World::allowing(), OsStr::from_bytes(b"caf\xe9"));
     world.write(name, "text");

@@ -148,6 +148,7 @@ fn quoted(hint: &str) -> Vec<&str> {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that are not UTF-8")]
 fn a_name_that_is_not_utf8_gets_a_spelling_that_works() {
     let world = World::allowing();
     let mut client = world.serve(Era::Handshake);
@@ -171,6 +172,7 @@ fn a_name_that_is_not_utf8_gets_a_spelling_that_works() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that are not UTF-8")]
 fn a_spelling_that_fits_two_entries_acts_on_neither() {
     let world = World::allowing();
     let (spelling, bytes) = ("caf\u{fffd}{e9}", OsStr::from_bytes(b"caf\xe9"));
@@ -183,6 +185,7 @@ fn a_spelling_that_fits_two_entries_acts_on_neither() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that are not UTF-8")]
 fn an_undo_brings_back_the_very_name_whether_it_spells_out_bytes_or_holds_them() {
     let spelling = "caf\u{fffd}{e9}";
     let (literal, bytes) = (OsStr::new(spelling), OsStr::from_bytes(b"caf\xe9"));
@@ -199,6 +202,7 @@ fn an_undo_brings_back_the_very_name_whether_it_spells_out_bytes_or_holds_them()
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that are not UTF-8")]
 fn spelled_out_bytes_get_past_no_rule() {
     let world = World::with_policy(&(rule("deny", "", &["secret*"]) + ALLOW_ALL));
     world.write(OsStr::from_bytes(b"secret\xe9"), "");
@@ -229,6 +233,7 @@ fn a_wildcard_is_told_that_it_does_not_expand() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that are not UTF-8")]
 fn a_call_that_a_hint_offers_works_for_a_name_that_is_not_utf8() {
     let world = World::allowing();
     world.write(OsStr::from_bytes(b"caf\xe9/a"), "");

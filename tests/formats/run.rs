@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+#[cfg(target_os = "linux")]
 use serde_json::json;
 
 use crate::sample;
 use crate::support::{ALLOW_ALL, World, snapshot};
 
 const RUN: &str = "2xqz85fbx0tz";
+#[cfg(target_os = "linux")]
 const KILLED_RUN: &str = "ed8qrqncgvqv";
 
 /// A world with the samples, and the files as the commands left them.

@@ -63,6 +63,7 @@ fn a_reminder_leads_to_a_store_outside_the_roots() {
 
 /// The sample says 16 bytes, and a count would find 11.
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a second file system")]
 fn the_usage_is_added_to() {
     let world = world_with_store(&[]);
     world.policy(&format!("keep = \"7d\"\n{ALLOW_ALL}"));

@@ -43,6 +43,7 @@ fn cancelled_batches_never_run_however_many_wait() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn five_thousand_blocked_batches_take_no_thread_each() {
     let world = World::allowing();
     let names = world.numbered_files(5_000);
@@ -52,6 +53,7 @@ fn five_thousand_blocked_batches_take_no_thread_each() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn a_chain_of_five_thousand_calls_keeps_its_order() {
     let world = World::allowing();
     world.files(&["first"]);
@@ -66,6 +68,7 @@ fn a_chain_of_five_thousand_calls_keeps_its_order() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn calls_that_wait_for_a_person_take_no_thread_each() {
     let approver = "approver = [\"/bin/sh\", \"-c\", \"sleep 60\"]";
     let [plain, with_forms] = [Host::new, Host::with_forms].map(|host| host(Era::Handshake));
@@ -114,6 +117,7 @@ fn forty_asking_calls_fit_in_256_mib_of_address_space() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn identical_calls_start_one_approver() {
     for (status, first, others) in [(0, "ok", "not-found"), (1, "denied", "denied")] {
         let script = format!("echo >> ~/asked; while [ -e ~/hold ]; do sleep 0.1; done; exit {status}");

@@ -23,6 +23,7 @@ fn bytes_read(client: &Client) -> usize {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn other_changes_in_the_folders_above_do_not_make_it_read_the_policy_again() {
     let padding = format!("#{}\n", " ".repeat(50_000));
     let world = World::with_policy(&format!("{padding}{ALLOW_ALL}"));

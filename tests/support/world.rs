@@ -78,12 +78,13 @@ impl World {
     /// Like `allowing`, with a second root on another file system: see `disk`.
     pub fn two_disks() -> Self {
         let mut world = Self::new();
-        let scratch = TempDir::with_prefix_in("world-", "/dev/shm").unwrap();
+        let scratch = TempDir::with_prefix_in("world-", second_disk()).unwrap();
         let disk = scratch.path().canonicalize().unwrap().join("disk");
         fs::create_dir(&disk).unwrap();
         make_stores(scratch.path());
         let device = |path: &Path| path.metadata().unwrap().dev();
-        assert_ne!(device(&disk), device(&world.root), "set TMPDIR to a folder on another file system than /dev/shm");
+        let is_apart = device(&disk) != device(&world.root);
+        assert!(is_apart || second_disk() != Path::new("/dev/shm"), "set TMPDIR to a folder outside /dev/shm");
         world.disk = Some(disk);
         world.scratch.push(scratch);
         world.policy(ALLOW_ALL);
@@ -332,9 +333,15 @@ fn make_stores(folder: &Path) {
     }
 }
 
+/// Only Linux is sure to have a second file system. Elsewhere both roots share one, unless the variable names another.
+fn second_disk() -> PathBuf {
+    let usual = || if cfg!(target_os = "linux") { "/dev/shm".into() } else { std::env::temp_dir() };
+    std::env::var_os("FSGATE_SECOND_DISK").map_or_else(usual, PathBuf::from)
+}
+
 /// The stores in the folders above every world.
 fn machine_stores() -> Vec<PathBuf> {
-    let (tops, users) = ([std::env::temp_dir(), "/dev/shm".into()], [rustix::process::geteuid().as_raw(), NOBODY]);
+    let (tops, users) = ([std::env::temp_dir(), second_disk()], [rustix::process::geteuid().as_raw(), NOBODY]);
     let stores_in = |folder: &Path| users.map(|user| folder.join(format!("{}{user}", tree::STORE_PREFIX)));
     tops.iter().flat_map(|top| top.ancestors()).flat_map(stores_in).filter(|store| store.exists()).collect()
 }

@@ -67,7 +67,8 @@ fn listings_fit_80_columns() {
 fn an_odd_name_is_safe_to_show_and_restores_when_pasted_into_a_shell() {
     let printable = ["-rf", "~", "a b", " a ", "it's", "*", "$(echo x)", "back\\slash", "#a", "日本語", "{a,b}"];
     let hidden = ["a\nb", "\u{1b}[31m1", "\u{202e}gpj.exe", "'\"\t\\!"];
-    for name in printable.iter().chain(&hidden).map(|name| name.as_bytes()).chain([&b"caf\xe9"[..]]) {
+    let not_utf8 = cfg!(target_os = "linux").then_some(&b"caf\xe9"[..]);
+    for name in printable.iter().chain(&hidden).map(|name| name.as_bytes()).chain(not_utf8) {
         let (world, name) = (World::keeping(), OsStr::from_bytes(name));
         world.write(name, "data");
         run(world.command(&["delete"]).arg(world.path(name))).exits(0);

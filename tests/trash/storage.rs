@@ -61,6 +61,7 @@ fn the_log_stands_in_for_a_lost_index() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a second file system")]
 fn a_file_on_a_second_disk_is_not_copied_and_outlasts_the_state_folder() {
     let world = World::two_disks();
     world.keep_with("");

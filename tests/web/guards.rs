@@ -1,6 +1,5 @@
 //! Nothing but the page itself can read or act.
 
-use std::net::TcpListener;
 use std::process::Command;
 
 use serde_json::json;
@@ -117,7 +116,7 @@ fn each_run_has_its_own_port_and_token_and_stores_no_token() {
 fn it_listens_on_one_loopback_address_only() {
     let world = World::new();
     let site = Site::start(&world);
-    TcpListener::bind(site.host.replace("127.0.0.1", "127.0.0.2")).unwrap();
+    std::net::TcpListener::bind(site.host.replace("127.0.0.1", "127.0.0.2")).unwrap();
 }
 
 #[test]

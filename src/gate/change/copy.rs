@@ -129,7 +129,11 @@ fn folder(paths: &Paths<'_>, judged: &Stat, tree: &Tree, progress: &ProgressCoun
     let finish = |path: &Path, stat: &Stat| {
         let (from, to) = (copy.from.below(path).map_err(failed)?, copy.to.below(path).map_err(failed)?);
         sys::copy::folder_attributes(&from, &to, stat).map_err(|cause| paths.failure(cause))?;
-        if copy.flush_at_end.is_some() { Ok(()) } else { to.flush().map_err(failed) }
+        match copy.flush_at_end {
+            Some(_) => Ok(()),
+            None if path.as_os_str().is_empty() => to.flush().map_err(failed),
+            None => to.flush_to_drive().map_err(failed),
+        }
     };
     in_parallel(tree.folders.get(1..).unwrap_or_default(), |folder| finish(&folder.path, &folder.stat))?;
     finish(Path::new(""), judged)?;
