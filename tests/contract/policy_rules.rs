@@ -215,7 +215,7 @@ fn moving_a_folder_that_cannot_all_be_read_asks_and_says_so() {
     world.apply(&[step::delete_tree("project")]).error("fs-error").says("project/db");
     let call = crate::support::batch(&[step::rename("project", "renamed")]);
     world.call(&call).error(ASK).says("cannot be read").says("project/db");
-    world.run(&["review", "--list"]).says(&format!("what {} holds could not be seen", world.abs("project/db")));
+    world.run(&["review", "--list"]).says("what project/db holds could not be seen");
     world.policy(&format!("approver = [\"/bin/sh\", \"-c\", \"exit 0\"]\n{ALLOW_ALL}"));
     world.call(&call).ok();
     assert!(world.exists("renamed/db") && !world.exists("project"));
