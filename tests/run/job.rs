@@ -145,7 +145,9 @@ fn a_guarded_shell_has_job_control_and_each_program_is_a_command() {
     outer.send("\x1a");
     outer.assert_status(148);
     outer.enter("rm a");
-    outer.enter("rm b; kill -9 %1; wait");
+    outer.enter("rm b");
+    outer.send("fg\n\x04");
+    outer.assert_status(0);
     outer.send("exit 4\n");
     outer.assert_status(4);
     let commands: Vec<_> = world.entries().iter().map(|entry| entry["command"].clone()).collect();

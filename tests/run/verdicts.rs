@@ -189,8 +189,12 @@ fn appending_and_devices_are_no_change() {
 
 #[test]
 fn a_file_that_is_opened_in_place_is_kept_only_if_it_changes() {
-    let world = project("put a .b; mv .b ~; cd; put papers/c; sleep 0.03");
+    let world = project("put a .b; mv .b ~; cd; put papers/c");
     world.assert_passes(": <>a");
+    world.assert_passes("touch a");
+    world.guarded("printf x 1<>a; printf a >a").exits(0);
+    world.undo_run();
+    assert_eq!(world.read("a"), "a");
     world.assert_passes("echo 1<>~/.b");
     world.assert_keeps("echo 1<>a", "a");
     world.assert_keeps("echo 1<>~/papers/c", "papers/c");

@@ -84,6 +84,8 @@ pub(super) struct Opened {
     pub(super) number: u64,
     pub(super) path: PathBuf,
     pub(super) stat: Stat,
+    /// Whether a later write is sure to change the file's times.
+    pub(super) is_settled: bool,
     /// While one of these lives, it may yet write to the file.
     pub(super) openers: Vec<Arc<Process>>,
 }

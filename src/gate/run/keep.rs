@@ -3,7 +3,8 @@
 
 use std::{
     ffi::OsStr,
-    io,
+    fs::File,
+    io::{self, BufRead, Read},
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -153,6 +154,23 @@ fn copy_empty_folder(from: &DirEntry<'_>, stat: &Stat, to: &DirEntry<'_>) -> io:
         // A folder can be removed by someone who cannot read it.
         Err(error) if error.raw_os_error() == Some(os::NO_ACCESS.raw_os_error()) => Ok(copy.set_mode(stat.mode)?),
         copied => copied,
+    }
+}
+
+pub(super) fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    let (mut one, mut other) = (io::BufReader::new(File::open(one)?), File::open(other)?);
+    let mut buffer = vec![0; one.capacity()];
+    loop {
+        let piece = one.fill_buf()?;
+        let length = piece.len();
+        if length == 0 {
+            return Ok(other.read(&mut buffer)? == 0);
+        }
+        other.read_exact(&mut buffer[..length])?;
+        if piece != &buffer[..length] {
+            return Ok(false);
+        }
+        one.consume(length);
     }
 }
 

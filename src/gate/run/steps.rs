@@ -6,12 +6,12 @@ use jiff::Timestamp;
 
 use super::{
     Actor, Command, Guard,
-    changes::{Change, Worth},
+    changes::{Change, MAX_IN_PLACE_BYTES, Worth},
     command::{Draft, Opened},
     journal::Journal,
-    keep::discard,
+    keep::{discard, have_same_bytes},
     verdict::{Act, Place},
-    versions::Version,
+    versions::{Version, Versions},
 };
 use crate::{
     audit::LoggedStep,
@@ -65,7 +65,7 @@ impl Guard {
         {
             return Ok(None);
         }
-        let number = self.next_number;
+        let (number, is_settled) = (self.next_number, lost.is_some_and(|stat| stat.is_settled()));
         self.next_number += 1;
         let item = match (!change.is_unkept).then(|| self.gate.keep_loss(change, number, draft, &self.around)) {
             Some(Ok(None)) if lost.is_some() => return Ok(None),
@@ -88,10 +88,10 @@ impl Guard {
             item.as_deref().inspect(|item| discard(item));
             return Err(Setback::Unrecorded(error));
         }
-        if let Some(stat) = lost.filter(|stat| change.act == Act::WriteInPlace && stat.is_settled()) {
+        if let Some(stat) = lost.filter(|_| change.act == Act::WriteInPlace) {
             draft.copies.insert(
                 stat.identity(),
-                Opened { number, path: change.path().into(), stat, openers: vec![actor.thread.clone()] },
+                Opened { number, path: change.path().into(), stat, is_settled, openers: vec![actor.thread.clone()] },
             );
         }
         if change.worth != Worth::Routine {
@@ -163,16 +163,28 @@ impl Draft {
 
     /// Whether the file was opened in place before and is unchanged since, so that its copy serves again.
     fn reuse_copy(&mut self, stat: &Stat, actor: &Actor) -> bool {
-        let Some(copy) = self.copies.get_mut(&stat.identity()).filter(|copy| copy.stat == *stat) else { return false };
+        let Some(copy) = self.copies.get_mut(&stat.identity()).filter(|copy| copy.is_settled && copy.stat == *stat)
+        else {
+            return false;
+        };
         copy.openers.retain(|opener| opener.id() != actor.thread.id() && !opener.has_ended());
         copy.openers.push(actor.thread.clone());
         true
     }
 
-    /// The steps for files that were opened in place and never written to.
-    pub(super) fn needless_copies(&self) -> Vec<u64> {
+    /// The steps for files that were opened in place and still hold what they did, as after `touch`.
+    pub(super) fn needless_copies(&self, versions: &Versions) -> Vec<u64> {
+        let is_unchanged = |copy: &Opened, now: Stat| {
+            // After a later step, an undo would bring back that step's version in place of this one.
+            let is_alike = now.is_same_file(&copy.stat) && now.size == copy.stat.size && !now.has_other_names;
+            let may_compare = is_alike && now.size <= MAX_IN_PLACE_BYTES && versions.is_latest(&copy.path, copy.number);
+            let has_same_bytes = |item: PathBuf| have_same_bytes(&item, &copy.path).unwrap_or(false);
+            (copy.is_settled && now == copy.stat)
+                || (may_compare && self.item_of(copy.number).is_some_and(has_same_bytes))
+        };
         let is_needless = |copy: &&Opened| {
-            copy.openers.iter().all(|opener| opener.has_ended()) && Stat::of_path(&copy.path) == Ok(copy.stat)
+            copy.openers.iter().all(|opener| opener.has_ended())
+                && Stat::of_path(&copy.path).is_ok_and(|now| is_unchanged(copy, now))
         };
         self.copies.values().filter(is_needless).map(|copy| copy.number).collect()
     }

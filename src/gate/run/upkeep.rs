@@ -83,7 +83,7 @@ impl Guard {
     fn write_entry(&mut self, key: u64) {
         self.in_flight.wait_for_command(key).into_iter().for_each(|refused| self.withdraw(refused));
         let Some(command) = self.commands.get(&key) else { return };
-        self.withdraw((key, command.draft.needless_copies()));
+        self.withdraw((key, command.draft.needless_copies(&self.versions)));
         let Some(draft) = self.commands.get_mut(&key).map(|command| command.take_draft(&self.id)) else { return };
         self.summary.add(&draft);
         let has_kept = draft.buckets.expires.is_some();

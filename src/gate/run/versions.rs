@@ -33,6 +33,10 @@ impl Versions {
         (versions.len() > 1 + LATEST).then(|| versions.remove(if first_of_command == Some(1) { 2 } else { 1 }))
     }
 
+    pub(super) fn is_latest(&self, path: &Path, number: u64) -> bool {
+        self.0.get(&self.key(path)).and_then(|all| all.last()).is_some_and(|version| version.number == number)
+    }
+
     /// Takes note that a version was not lost after all.
     pub(super) fn remove(&mut self, path: &Path, number: u64) {
         self.0.get_mut(&self.key(path)).into_iter().for_each(|all| all.retain(|version| version.number != number));
