@@ -115,15 +115,17 @@ mod trash;
 #[cfg(feature = "web")]
 mod web;
 
-pub use approval::{Approver, Delivery, Excerpt, GitCounts, Line, Pending, Reply, Request, Wait};
+pub use approval::{
+    Approver, Delivery, Excerpt, FolderContents, GitCounts, Line, Pending, Reply, Request, UnusedAnswer, Wait,
+};
 pub use audit::{Channel, Decider, Outcome};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
 pub use error::{Code, Error};
 pub use gate::{
-    Gate, GateBuilder, History, LeadingStep, LoggedCall, Purge, Receipt, Recovery, Restore, Reversibility, Reviewer,
-    Undo, UndoOptions,
+    Gate, GateBuilder, History, LeadingStep, LoggedCall, Purge, Receipt, Recovery, RememberedApproval, Restore,
+    Reversibility, Reviewer, Undo, UndoOptions,
 };
 pub use hint::Hint;
 pub use jiff::Timestamp;

@@ -85,7 +85,11 @@ impl Delivery {
                 format!("The command is no longer waiting: run `fsgate {}` again, as before.", request.tool)
             }
             Self::Stored | Self::Delivered if is_own => String::new(),
-            Self::Stored if request.requester == COMMAND_LINE && !is_denial => {
+            Self::Stored if is_denial => "The call is no longer waiting. It gets this answer if it is repeated.".into(),
+            Self::Stored if request.command.is_some() => {
+                "The command is no longer waiting: tell the agent to run it again.".into()
+            }
+            Self::Stored if request.requester == COMMAND_LINE => {
                 "The call is no longer waiting: run the command again, or tell the agent to go on.".into()
             }
             _ => self.to_string(),

@@ -25,7 +25,7 @@ use crate::{
 const VERSION: u32 = 1;
 
 /// One of the files in a request's folder.
-pub(super) trait QueueFile: Serialize + DeserializeOwned {
+pub(crate) trait QueueFile: Serialize + DeserializeOwned {
     const NAME: &str;
 
     fn encode(&self) -> Vec<u8> {

@@ -10,7 +10,12 @@ const WIDTH: usize = 80;
 impl Request {
     /// The tool, the risk and the reason to ask, on two lines.
     pub fn footnote(&self) -> String {
-        format!("Tool: {}. Risk: {}.\nAsking because {}.", self.tool, self.risk, shortened(&self.why, self.start()))
+        format!("Tool: {}. Risk: {}.\nAsking because {}.", self.tool, self.risk, self.reason())
+    }
+
+    /// Why the policy asks, with paths as the preview gives them.
+    pub(crate) fn reason(&self) -> String {
+        shortened(&self.why, self.start())
     }
 
     /// The lists of a preview in order, with no file in two of them.
@@ -46,12 +51,21 @@ impl Request {
 
     /// The lines under the title: the command, what git could bring back, and the folder that paths start at.
     pub(crate) fn heading(&self) -> String {
-        let command = self.command.iter().zip(&self.working_folder).map(|(line, folder)| format!("{folder}$ {line}\n"));
-        let git: String = command.chain(self.git.map(|counts| format!("{counts}.\n"))).collect();
-        match self.start() {
-            "" => git + "\n",
-            folder => format!("{git}\nIn {folder}\n"),
-        }
+        let git = self.git.map_or(String::new(), |counts| format!("{counts}.\n"));
+        format!("{}{git}\n{}", self.command_line(), self.start_line())
+    }
+
+    /// What of the heading is needed among other requests, whose counts are summed.
+    pub(crate) fn heading_without_git(&self) -> String {
+        self.command_line() + &self.start_line()
+    }
+
+    fn command_line(&self) -> String {
+        self.command.iter().zip(&self.working_folder).map(|(line, folder)| format!("{folder}$ {line}\n")).collect()
+    }
+
+    fn start_line(&self) -> String {
+        if self.start().is_empty() { String::new() } else { format!("In {}\n", self.start()) }
     }
 
     pub(super) fn with_folder(mut self) -> Self {

@@ -10,7 +10,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Excerpt, GitCounts, Line, Proposal, Request, Stakes, unsaved};
+use super::{Excerpt, FolderContents, GitCounts, Line, Proposal, Request, Stakes, unsaved};
 use crate::{
     git::State,
     path::parent,
@@ -26,6 +26,9 @@ const VERSION: u32 = 1;
 const LOSSES_SHOWN: usize = 10;
 const MOVES_SHOWN: usize = 8;
 const FOLDERS_SHOWN: usize = 3;
+const RENAMES_SHOWN: usize = 3;
+const CONTENTS_OF_ONE_FOLDER: usize = 1_000;
+const CONTENTS_LISTED: usize = 10_000;
 
 impl Request {
     pub(crate) fn new(id: String, proposal: Proposal<'_>, stakes: &Stakes, why: String) -> Self {
@@ -70,7 +73,7 @@ impl Request {
             losses: preview.first_losses(&losses),
             moves: preview.moves(),
             new_folders: preview.new_folders(),
-            changes: plan.steps.iter().map(|step| preview.line(step)).collect(),
+            changes: preview.every_step(),
         }
         .with_folder()
     }
@@ -130,7 +133,7 @@ impl Preview<'_> {
             Some(origin) => (&*origin.path, format!("{what}; first moved to {}", shown(path))),
             None => (path, what),
         };
-        Some(Line { verb, path: shown(named) + slash(Some(lost)), to: None, detail })
+        Some(Line::new(verb, shown(named) + slash(Some(lost)), None, detail))
     }
 
     fn lost_file(&self, file: LostFile<'_>) -> Option<Line> {
@@ -140,7 +143,7 @@ impl Preview<'_> {
         let (path, (top, _)) = (file.path(), file.step.loss()?);
         let mut detail = describe(file.stat, None, Some(file.standing)) + self.for_good(file.step);
         detail.extend((!path.starts_with(top)).then(|| format!("; first moved into {}", shown(top))));
-        Some(Line { verb: Verb::Delete, path: shown(path), to: None, detail })
+        Some(Line::new(Verb::Delete, shown(path), None, detail))
     }
 
     fn for_good(&self, step: &Step) -> &'static str {
@@ -171,8 +174,8 @@ impl Preview<'_> {
             [only] => self.line(only),
             _ => {
                 let bytes = steps.iter().fold(0, |sum: u64, step| sum.saturating_add(step.extent().1));
-                let detail = format!("{} files, {}", steps.len(), size(bytes));
-                Line { verb: Verb::Move, path: shown(from) + "/…", to: Some(shown(to) + "/…"), detail }
+                let detail = format!("{} files, {}", steps.len(), size(bytes)) + &renames(steps);
+                Line::new(Verb::Move, shown(from) + "/…", Some(shown(to) + "/…"), detail)
             }
         });
         Excerpt { lines: lines.collect(), more }
@@ -182,6 +185,16 @@ impl Preview<'_> {
         let mut made =
             self.plan.steps.iter().filter(|step| matches!(step.action, Action::MakeDir { .. }) && !step.idle);
         Excerpt { lines: made.by_ref().take(FOLDERS_SHOWN).map(|step| self.line(step)).collect(), more: made.count() }
+    }
+
+    fn every_step(&self) -> Vec<Line> {
+        let mut left = CONTENTS_LISTED;
+        let line = |step| {
+            let inside = contents(step, left.min(CONTENTS_OF_ONE_FOLDER));
+            left -= inside.as_ref().map_or(0, |inside| inside.paths.len());
+            Line { inside, ..self.line(step) }
+        };
+        self.plan.steps.iter().map(line).collect()
     }
 
     fn line(&self, step: &Step) -> Line {
@@ -203,7 +216,8 @@ impl Preview<'_> {
             detail = "already so".into();
         }
         let mut paths = step.action.paths().map(|path| shown(path) + slash(step.entry.as_ref()));
-        Line { verb: step.action.verb(), path: paths.next().unwrap_or_default(), to: paths.next(), detail }
+        let line = Line::new(step.action.verb(), paths.next().unwrap_or_default(), paths.next(), detail);
+        Line { overwrites: step.replaces.is_some() && line.to.is_some(), ..line }
     }
 
     /// A sentence on the files that are being written among the losses that the excerpt leaves out.
@@ -232,6 +246,27 @@ impl Preview<'_> {
             (Some(name), more) => format!("; {name} and {more} more are being written now"),
         }
     }
+}
+
+/// The first `count` entries of the folder that a step deletes.
+fn contents(step: &Step, count: usize) -> Option<FolderContents> {
+    let entries = step.lost_entries().filter(|((_, name), _)| !name.is_empty());
+    let mut paths: Vec<_> =
+        entries.take(count).map(|((folder, name), stat)| shown(folder.join(name)) + slash(Some(stat))).collect();
+    paths.sort_unstable();
+    let all = step.loss().map_or(0, |_| step.lost_extent().0.saturating_sub(1));
+    (all > 0).then(|| FolderContents { more: all.saturating_sub(paths.len() as u64), paths })
+}
+
+/// A group's two folders say nothing of the moves in it that change a name.
+fn renames(steps: &[&Step]) -> String {
+    let names = steps.iter().filter_map(|step| {
+        let mut names = step.action.paths().filter_map(|path| path.file_name());
+        names.next().zip(names.next()).filter(|(from, to)| from != to)
+    });
+    let named: Vec<_> =
+        names.take(RENAMES_SHOWN).map(|(from, to)| format!("{} to {}", shown(from), shown(to))).collect();
+    if named.is_empty() { String::new() } else { format!(", such as {}", named.join(", ")) }
 }
 
 /// The slash after a folder's name. A step without an entry makes a folder.

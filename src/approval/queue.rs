@@ -32,7 +32,7 @@ const ABANDONED_TTL: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug)]
 pub(crate) struct Queue {
     pub(super) state: State,
-    log: Arc<Log>,
+    pub(super) log: Arc<Log>,
     /// The requests whose details the last listing found sound, so that the next need not read them again.
     found_sound: Arc<Mutex<HashMap<String, Stamps>>>,
 }
@@ -227,7 +227,7 @@ impl Queue {
         Ok(pending)
     }
 
-    #[cfg(feature = "web")]
+    /// The request, while it is unanswered.
     pub(crate) fn request(&self, id: &str) -> Result<Option<super::Request>> {
         let stored = if self.is_open(id) { self.read::<RequestFile>(id)? } else { None };
         Ok(stored.map(|stored| stored.request))
@@ -263,7 +263,7 @@ impl Queue {
     }
 
     /// A request and its answer, unless they have expired or are damaged.
-    fn unexpired(&self, id: &str) -> Result<Option<(RequestFile, Option<Answer>)>> {
+    pub(super) fn unexpired(&self, id: &str) -> Result<Option<(RequestFile, Option<Answer>)>> {
         let Some(stored) = self.read::<RequestFile>(id)? else { return Ok(None) };
         let (answer, age) = (self.read::<Answer>(id)?, since(stored.request.time));
         let is_live = match &answer {

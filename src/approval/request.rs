@@ -89,6 +89,28 @@ pub struct Line {
     pub to: Option<String>,
     /// Kind, size and age.
     pub detail: String,
+    /// Whether it is a move that replaces a file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overwrites: bool,
+    /// In the list of every step: the first of the entries that a deleted folder holds, by their paths inside it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inside: Option<FolderContents>,
+}
+
+/// Some of what a folder holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FolderContents {
+    /// Paths inside the folder, sorted. A folder's ends in `/`.
+    pub paths: Vec<String>,
+    /// How many entries they leave out.
+    pub more: u64,
+}
+
+impl Line {
+    pub(crate) fn new(verb: Verb, path: String, to: Option<String>, detail: String) -> Self {
+        Self { verb, path, to, detail, overwrites: false, inside: None }
+    }
 }
 
 impl Request {
@@ -99,7 +121,7 @@ impl Request {
     }
 
     /// What is asked, in one line that names the first file.
-    pub(super) fn gist(&self) -> String {
+    pub(crate) fn gist(&self) -> String {
         let mut lines = [&self.losses, &self.moves, &self.new_folders].into_iter().flat_map(|excerpt| &excerpt.lines);
         match lines.next() {
             Some(line) if self.summary.steps > 1 => format!("{}, such as {}", self.summary, line.path),
@@ -118,6 +140,6 @@ impl Request {
 
     /// Whether the excerpts may leave steps out or group them, so that the full list is worth offering.
     pub fn is_abridged(&self) -> bool {
-        self.summary.steps > 1 || self.new_folders.more > 0
+        self.summary.steps > 1 || self.summary.deleted > 1 || self.new_folders.more > 0
     }
 }

@@ -103,9 +103,7 @@ impl fmt::Display for GitCounts {
 pub(crate) fn git_note(plan: &Plan) -> Option<String> {
     let counts =
         GitCounts::of(plan).filter(|counts| *counts != GitCounts { none: counts.none, ..GitCounts::default() })?;
-    let bare = |file: LostFile<'_>| {
-        Some(Line { verb: Verb::Delete, path: shown(file.path()), to: None, detail: String::new() })
-    };
+    let bare = |file: LostFile<'_>| Some(Line::new(Verb::Delete, shown(file.path()), None, String::new()));
     let names: Vec<_> = unsaved(plan, bare).lines.into_iter().take(NAMED_IN_NOTE).map(|line| line.path).collect();
     Some(match counts.unsaved() - names.len() as u64 {
         _ if names.is_empty() => format!("{counts}."),
@@ -144,7 +142,7 @@ pub(super) fn repositories(plan: &Plan) -> Excerpt {
     let line = |file: LostFile<'_>| {
         let path = file.path();
         let detail = format!("repository{}", history(Unpushed::of(parent(&path))));
-        Some(Line { verb: Verb::Delete, path: shown(path) + "/", to: None, detail })
+        Some(Line::new(Verb::Delete, shown(path) + "/", None, detail))
     };
     first(folders.filter(|file| file.path().ends_with(DOT_GIT)), REPOSITORIES_SHOWN, |_| (), line)
 }

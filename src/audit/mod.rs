@@ -54,6 +54,17 @@ impl Record {
         }
     }
 
+    /// The record of a person taking back an answer or a grant.
+    pub(crate) fn of_withdrawal(requester: &str, channel: Channel, what: &str) -> Self {
+        Self {
+            decided_by: Decider::Person,
+            channel: Some(channel),
+            outcome: Some(Outcome::Ok),
+            message: Some(format!("withdrew {what}")),
+            ..Self::new(Some(OperationKind::Answer), requester)
+        }
+    }
+
     /// Takes the class and the risk from a plan that has any steps.
     pub(crate) fn classify(&mut self, plan: &Plan) {
         if let Some(class) = plan.steps.iter().map(|step| step.action.class()).max() {

@@ -157,10 +157,7 @@ impl GateBuilder {
             state,
             requester: self.requester,
             approver: self.approver,
-            grants: Grants {
-                holder: self.offers_remember.then(|| RandomState::new().hash_one(())),
-                ..Grants::default()
-            },
+            grants: Grants::new(self.offers_remember.then(|| RandomState::new().hash_one(()))),
             last_upkeep: Mutex::default(),
         })
     }

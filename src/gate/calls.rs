@@ -57,15 +57,19 @@ impl Gate {
     }
 
     pub(crate) fn call_as(&self, call: Result<&Call, &Malformed>, caller: Caller<'_>) -> Receipt {
-        let (operation, record) = self.receive(call, caller);
-        self.run(operation, caller, record)
+        match self.receive(call, caller) {
+            (Err(error), record) => {
+                Receipt { id: record.id.clone(), result: self.refuse_unless_resumed(call.ok(), record, error) }
+            }
+            (operation, record) => self.run(operation, caller, record),
+        }
     }
 
     /// Takes a call as far as it can go without waiting for a person. `received` is when it was read.
     pub(crate) fn begin(&self, call: Result<&Call, &Malformed>, caller: Caller<'_>, received: Timestamp) -> CallState {
         match self.receive(call, caller) {
             (Ok(operation), record) => self.start(&operation, caller, record, received),
-            (Err(error), record) => CallState::Done(Err(self.refuse(record, error))),
+            (Err(error), record) => CallState::Done(self.refuse_unless_resumed(call.ok(), record, error)),
         }
     }
 

@@ -143,6 +143,14 @@ impl JudgedPlan {
         }
     }
 
+    /// The plan, unless the call would be refused without asking anybody.
+    pub(super) fn unless_refused(self) -> Result<Self> {
+        match self.decide() {
+            Decision::Allowed(Permit(judged)) | Decision::Ask(judged) => Ok(judged),
+            Decision::Refused(error) => Err(error),
+        }
+    }
+
     /// The permit that a person's yes gives, unless the call now risks more than they were shown.
     pub(super) fn permit_by(self, consent: &Consent<'_>) -> Result<Permit> {
         let judged = match self.decide() {

@@ -9,7 +9,9 @@ mod grants;
 mod history;
 mod judge;
 mod kept_data;
+mod later;
 mod operation;
+mod preview;
 mod purge;
 mod question;
 mod restore;
@@ -17,6 +19,7 @@ mod review;
 mod rules;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) mod run;
+mod settle;
 mod start;
 mod trash;
 mod undo;
@@ -32,15 +35,18 @@ pub use builder::GateBuilder;
 pub(crate) use calls::Caller;
 pub use calls::Receipt;
 pub use change::Recovery;
+pub use grants::RememberedApproval;
 pub use history::{History, LeadingStep, LoggedCall, Reversibility};
 use jiff::Timestamp;
 use judge::{Decision, JudgedPlan, Permit};
 use operation::Operation;
+pub(crate) use preview::{Preview, ReviewerCall};
 pub use purge::Purge;
 pub(crate) use question::Question;
 pub use restore::Restore;
 pub use review::Reviewer;
 pub(crate) use rules::{EnclosingRun, Rules};
+pub(crate) use settle::{Ruling, Settled};
 pub(crate) use start::{Role, Start};
 pub use undo::{Undo, UndoOptions};
 
@@ -93,7 +99,7 @@ impl Gate {
         };
         CallState::Done(match decision {
             Decision::Allowed(permit) => self.act(operation, permit, caller, record),
-            Decision::Refused(error) => Err(self.refuse(record, error)),
+            Decision::Refused(error) => self.refuse_unless_done(operation, record, error),
             Decision::Ask(judged) => match self.ask(operation, judged, caller, &mut record, received) {
                 Ok(question) if question.is_open() => return CallState::Asking(Box::new(question)),
                 Ok(question) => self.conclude(operation, question, caller),
@@ -107,7 +113,9 @@ impl Gate {
         let mut record = question.record.clone();
         let permit = self.take_answer(operation, question, caller, &mut record).and_then(|consent| {
             let permit = self.judge(operation, caller, &mut record)?.permit_by(&consent)?;
-            self.grants.add(caller.requester, consent.grant);
+            if let Some(Err(error)) = consent.grant.map(|grant| self.grants.add(&self.state, caller.requester, grant)) {
+                caller.monitor.notice(&format!("{error}; the approval is not remembered"));
+            }
             Ok(permit)
         });
         match permit {

@@ -82,7 +82,7 @@ impl<'a> Operation<'a> {
             Self::Batch { changes, .. } => planner.batch(changes),
             Self::Undo(undo) => planner.undo(&undo.steps, &undo.earlier, undo.options.skip_conflicts),
             Self::Restore(Restore { what, from }) => {
-                planner.restore_kept(what, |paths| gate.find_kept(paths, from.as_deref()))
+                planner.restore_kept(what, |paths| gate.find_kept(paths, from.as_ref()))
             }
             Self::Purge { items } => planner.purge(items),
         };

@@ -15,7 +15,7 @@ use crate::{
     sys::below,
     text::shown,
     tool::{OperationKind, Output},
-    trash::{TrashItem, versions_of},
+    trash::{TrashItem, find_version, parts_of, versions_of},
 };
 
 /// What to drop from the trash.
@@ -28,6 +28,13 @@ pub enum Purge {
     Below(PathBuf),
     /// For each name, all that the call with this id lost, or else every version of this path and of what lay below it.
     Named(Vec<PathBuf>),
+    /// One version of one entry, by the `path` and `data` of its [`TrashItem`].
+    Version {
+        /// The path that it had.
+        path: PathBuf,
+        /// Where it is kept.
+        data: PathBuf,
+    },
 }
 
 impl Gate {
@@ -45,19 +52,27 @@ impl Gate {
     pub(crate) fn purge_as(&self, what: &Purge, caller: Caller<'_>) -> Receipt {
         self.do_upkeep(caller.monitor);
         let record = Record::new(Some(OperationKind::Purge), caller.requester);
-        let operation = self.to_purge(what, caller.monitor).map(|mut items| {
-            // What lies inside a folder that goes needs no step of its own.
-            items.sort_unstable_by(|one, other| one.data.cmp(&other.data));
-            items.dedup_by(|later, earlier| later.data.starts_with(&earlier.data));
-            let purged = |item: TrashItem| Purged { was: item.is_described().then_some(item.path), kept: item.data };
-            Operation::Purge { items: items.into_iter().map(purged).collect() }
-        });
-        self.run(operation, caller, record)
+        self.run(self.purging(what, caller.monitor), caller, record)
+    }
+
+    pub(super) fn purging(&self, what: &Purge, monitor: &dyn Monitor) -> Result<Operation<'static>> {
+        let mut items = self.to_purge(what, monitor)?;
+        // What lies inside a folder that goes needs no step of its own.
+        items.sort_unstable_by(|one, other| one.data.cmp(&other.data));
+        items.dedup_by(|later, earlier| later.data.starts_with(&earlier.data));
+        let purged = |item: TrashItem| Purged { was: item.is_described().then_some(item.path), kept: item.data };
+        Ok(Operation::Purge { items: items.into_iter().map(purged).collect() })
     }
 
     fn to_purge(&self, what: &Purge, monitor: &dyn Monitor) -> Result<Vec<TrashItem>> {
         let names = match what {
             Purge::All => &[],
+            Purge::Version { path, data } => {
+                let items = self.kept(&[])?.items;
+                let item = find_version(&items, path, data).ok_or_else(|| nothing_kept(path))?;
+                let parts = parts_of(&item, &items).into_iter().map(|(_, part)| part.clone());
+                return Ok(parts.chain([item.clone()]).collect());
+            }
             Purge::Below(folder) => std::slice::from_ref(folder),
             Purge::Named(names) if names.is_empty() => return Ok(Vec::new()),
             Purge::Named(names) => &names[..],

@@ -39,6 +39,12 @@ pub(super) struct Consent<'a> {
     pub(super) grant: Option<Grant>,
 }
 
+impl<'a> Consent<'a> {
+    pub(super) fn given(requester: &'a str, tool: OperationKind, stakes: Stakes) -> Self {
+        Self { requester, tool, stakes, is_given: true, grant: None }
+    }
+}
+
 impl Question {
     pub(crate) fn request(&self) -> &Request {
         &self.open.request
@@ -111,6 +117,9 @@ impl Gate {
             offer,
             batch,
         })?;
+        if !is_for_program {
+            self.store_call(&request.id, operation, caller.requester, rules);
+        }
         record.request = Some(request.id.clone());
         let open = OpenRequest::new(self.queue.clone(), request, limits, settings.approver.clone());
         Ok(Question { open, stakes, grant, ask_in_host: settings.ask_in_host, rootless_note, record: record.clone() })

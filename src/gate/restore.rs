@@ -22,25 +22,46 @@ const SUGGESTED: usize = 3;
 #[must_use]
 pub struct Restore {
     pub(super) what: Restoration,
-    pub(super) from: Option<String>,
+    pub(super) from: Option<Source>,
+}
+
+/// Which version to take, if not the newest.
+#[derive(Clone, Debug)]
+pub(super) enum Source {
+    Call(String),
+    Data(PathBuf),
 }
 
 impl Restore {
     /// The newest kept version of each of these paths. A path may lie inside a folder that was deleted.
     pub fn paths(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let paths = paths.into_iter().map(Into::into).collect();
-        Self { what: Restoration { paths, to: None, overwrite: false, is_confined: false }, from: None }
+        Self {
+            what: Restoration { paths, to: None, overwrite: false, is_confined: false, is_beside: false },
+            from: None,
+        }
     }
 
     /// Puts it here, in place of its old path. If this is a folder, it goes inside.
     pub fn to(mut self, destination: impl Into<PathBuf>) -> Self {
-        self.what.to = Some(destination.into());
+        (self.what.to, self.what.is_beside) = (Some(destination.into()), false);
         self
     }
 
     /// Takes the version that the call with this id lost.
     pub fn from_call(self, id: impl Into<String>) -> Self {
-        Self { from: Some(id.into()), ..self }
+        Self { from: Some(Source::Call(id.into())), ..self }
+    }
+
+    /// Takes the version that is kept at this place, which is the `data` of its [`TrashItem`].
+    pub fn version(self, data: impl Into<PathBuf>) -> Self {
+        Self { from: Some(Source::Data(data.into())), ..self }
+    }
+
+    /// Puts one entry in its old folder, under a free name such as `notes.restored.md`.
+    pub fn beside(mut self) -> Self {
+        (self.what.to, self.what.is_beside) = (self.what.paths.first().map(|path| free_name_beside(path)), true);
+        self
     }
 
     /// Puts whatever has the name now in the trash first, even if the policy keeps nothing else.
@@ -52,7 +73,7 @@ impl Restore {
     /// The tool `restore_file`. An agent may not learn what was deleted outside its roots.
     pub(super) fn of_tool(path: &Path, to: Option<&Path>) -> Self {
         let (paths, to) = (vec![path.into()], to.map(Into::into));
-        Self { what: Restoration { paths, to, overwrite: false, is_confined: true }, from: None }
+        Self { what: Restoration { paths, to, overwrite: false, is_confined: true, is_beside: false }, from: None }
     }
 
     pub(super) fn is_tool(&self) -> bool {
@@ -75,11 +96,15 @@ impl Gate {
     }
 
     /// Where the wanted version of each real path is kept.
-    pub(super) fn find_kept(&self, paths: &[PathBuf], from: Option<&str>) -> Result<Vec<KeptVersion>> {
+    pub(super) fn find_kept(&self, paths: &[PathBuf], source: Option<&Source>) -> Result<Vec<KeptVersion>> {
+        let from = if let Some(Source::Call(id)) = source { Some(&**id) } else { None };
         let mut kept = self.kept(paths)?;
         kept.items.retain(|item| !item.is_remnant && from.is_none_or(|id| item.call == id));
         let folders = EmptiedFolders::among(&kept.items);
         let newest = versions_of(&kept.items, paths).into_iter().map(|mut versions| {
+            if let Some(Source::Data(data)) = source {
+                return versions.find(|item| item.data == *data);
+            }
             let newest = versions.next();
             // Of the versions that one command lost, a person means the one from before it.
             if from.is_some() { newest.into_iter().chain(versions).min_by_key(TrashItem::position) } else { newest }
@@ -96,6 +121,17 @@ impl Gate {
             })
             .collect()
     }
+}
+
+/// The extension stays last, so that the copy opens in the same program.
+fn free_name_beside(path: &Path) -> PathBuf {
+    let numbered = |number: usize| {
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(if number == 1 { ".restored".into() } else { format!(".restored-{number}") });
+        path.extension().into_iter().for_each(|extension| name.extend([".".as_ref(), extension]));
+        path.with_file_name(name)
+    };
+    (1..).map(numbered).find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
 }
 
 fn not_kept(path: &Path, from: Option<&str>, kept: &Kept) -> Error {

@@ -4,7 +4,7 @@ use std::{fmt, fs::File};
 
 use super::Gate;
 use crate::{
-    approval::{Answer, Delivery, Line, Pending, Reply},
+    approval::{Answer, Delivery, Line, Pending, Reply, UnusedAnswer},
     audit::Channel,
     error::Result,
 };
@@ -46,9 +46,27 @@ impl Gate {
         }
     }
 
-    #[cfg(feature = "web")]
     pub(crate) fn request(&self, id: &str) -> Result<Option<crate::Request>> {
         self.queue.request(id)
+    }
+
+    /// The answers that wait for their calls to be repeated, oldest first.
+    pub fn unused_answers(&self) -> Result<Vec<UnusedAnswer>> {
+        self.queue.unused_answers()
+    }
+
+    /// Takes back an unused answer, so that its request is open again. False if it is too late for that.
+    pub fn withdraw_answer(&self, request: &str) -> Result<bool> {
+        self.withdraw_answer_via(Channel::Library, request)
+    }
+
+    pub(crate) fn withdraw_answer_via(&self, channel: Channel, request: &str) -> Result<bool> {
+        self.queue.withdraw_answer(request, channel)
+    }
+
+    /// Drops an outdated request without an answer. A call that waits for it ends in the error that outdated it.
+    pub(crate) fn dismiss(&self, request: &str) -> Result<()> {
+        self.queue.withdraw(request)
     }
 
     /// Whether the request is there and unanswered.

@@ -73,6 +73,11 @@ impl Rules {
         &self.judge.policy.settings
     }
 
+    /// False if the policy leaves its questions to the approver program, or to nobody.
+    pub(super) fn takes_answers_from_reviewers(&self) -> bool {
+        self.settings().approver.is_none() && !self.settings().unattended
+    }
+
     /// To be appended where the user may wonder why an allow rule did nothing.
     pub(crate) fn rootless_note(&self) -> &'static str {
         if !self.bounds.is_confined() && self.judge.policy.has_relative_allow() {
@@ -99,6 +104,10 @@ struct Latest {
 impl RulesLoader {
     pub(super) fn new(config: Config) -> Self {
         Self { config, latest: Mutex::default() }
+    }
+
+    pub(super) fn config(&self) -> &Config {
+        &self.config
     }
 
     /// Costs one `stat` while nothing changes.

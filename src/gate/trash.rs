@@ -9,7 +9,7 @@ use super::{Gate, change};
 use crate::{
     audit::{Log, LogEntry},
     error::{OrCannot, Result},
-    trash::{Bucket, TrashItem, TrashListing, TrashQuery},
+    trash::{TrashItem, TrashListing, TrashQuery, find_version, versions_at},
 };
 
 /// What the stores hold, and why some of it could not be read.
@@ -26,13 +26,34 @@ impl Gate {
     pub fn trash(&self, query: &TrashQuery) -> Result<TrashListing> {
         let mut query = query.clone();
         query.below = query.below.map(|folder| folder.canonicalize().or_cannot("reach", &folder)).transpose()?;
-        let Kept { mut items, problems } = self.kept(query.below.as_slice())?;
+        let Kept { mut items, problems } = self.kept_where(query.below.as_slice(), query.word())?;
         items.retain(|item| !item.is_remnant);
         Ok(TrashListing { problems, ..query.select(items) })
     }
 
+    /// Every kept version of a real path, newest first, also from inside kept folders.
+    pub fn kept_versions(&self, path: &Path) -> Result<Vec<TrashItem>> {
+        let items = self.restorable()?;
+        Ok(versions_at(&items, path).iter().map(|version| version.made_whole(&items)).collect())
+    }
+
+    /// What lies directly in a kept folder, folders first and then by name.
+    pub fn kept_inside(&self, folder: &TrashItem) -> Result<Vec<TrashItem>> {
+        let items = self.restorable()?;
+        Ok(find_version(&items, &folder.path, &folder.data).map_or_else(Vec::new, |folder| folder.children(&items)))
+    }
+
+    fn restorable(&self) -> Result<Vec<TrashItem>> {
+        Ok(self.kept(&[])?.items.into_iter().filter(|item| !item.is_remnant).collect())
+    }
+
     /// The items of every store that can hold something from at or below these real paths. With no paths, of all.
     pub(super) fn kept(&self, paths: &[PathBuf]) -> Result<Kept> {
+        self.kept_where(paths, None)
+    }
+
+    /// The same, but files whose paths cannot hold the word may be left out.
+    fn kept_where(&self, paths: &[PathBuf], word: Option<&str>) -> Result<Kept> {
         let rules = paths.is_empty().then(|| self.rules.current().ok()).flatten();
         let places =
             rules.iter().flat_map(|rules| rules.bounds.roots.iter().map(|root| &root.real).chain(&rules.bases.base));
@@ -46,7 +67,7 @@ impl Gate {
             let buckets = store
                 .open()
                 .and_then(|_| store.buckets())
-                .map_or_else(|error| vec![Err(error)], |all| all.iter().map(Bucket::items).collect());
+                .map_or_else(|error| vec![Err(error)], |all| all.iter().map(|bucket| bucket.items_for(word)).collect());
             for items in buckets {
                 match items {
                     Ok(items) => kept.items.extend(items),

@@ -122,7 +122,7 @@ impl Gate {
         self.run(operation.map(Operation::Undo), caller, record)
     }
 
-    fn undoing(&self, what: &Undo, options: UndoOptions, record: &mut Record) -> Result<Undoing> {
+    pub(super) fn undoing(&self, what: &Undo, options: UndoOptions, record: &mut Record) -> Result<Undoing> {
         let (entries, warnings) = match what {
             Undo::Id(id) => (self.named(id)?, Vec::new()),
             Undo::Latest { below } => self.recent(below, None)?,

@@ -1,7 +1,7 @@
 //! The items of one store that expire together, and their index.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     fs::{self, File, OpenOptions},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -12,14 +12,16 @@ use jiff::Timestamp;
 use super::{
     Store, Trash, TrashItem,
     format::{Description, Removal, VERSION},
+    index::{A_THREAD_TAKES, Index, Listed},
+    sieve::Sieve,
 };
 use crate::{
-    error::{OrCannot, Result},
+    error::{Error, OrCannot, Result},
     path::is_working_name,
     plan::{Plan, Step},
     state::{Priority, if_present, names_in, try_lock},
     stored,
-    sys::{Dir, below, files},
+    sys::{Dir, below, files, in_parallel},
     text::StoredPath,
 };
 
@@ -163,24 +165,25 @@ impl Bucket {
 
     /// An item that no sound line describes is described by its data alone.
     pub(crate) fn items(&self) -> Result<Vec<TrashItem>> {
+        self.items_for(None)
+    }
+
+    /// The same, but files whose paths cannot hold the folded word may be left out.
+    pub(crate) fn items_for(&self, word: Option<&str>) -> Result<Vec<TrashItem>> {
         let names = names_in(&self.dir)?;
         let path = self.dir.join(INDEX);
         // An index that cannot be read costs the items their descriptions, and nothing else.
-        let index = fs::read(&path).unwrap_or_default();
-        let mut described = HashMap::<&str, Description<'_>>::with_capacity(names.len());
-        for line in index.split(|&byte| byte == b'\n').filter(|line| stored::checksum_holds(line)) {
-            if let Some(description) = stored::parse::<Description<'_>>(line, VERSION, &path)? {
-                described.insert(description.name, description);
-            } else if let Ok(Removal { name, removed_entries, removed_bytes, .. }) = serde_json::from_slice(line)
-                && let Some(folder) = described.get_mut(name)
-            {
-                folder.entries = folder.entries.saturating_sub(removed_entries);
-                folder.bytes = folder.bytes.saturating_sub(removed_bytes);
-            }
-        }
-        let names = names.iter().filter(|name| *name != INDEX && !is_working_name(name.as_ref()));
-        let item = |name: &String| TrashItem::new(self, name, described.get(name.split('.').next().unwrap_or(name)));
-        Ok(names.filter_map(item).collect())
+        let text = fs::read(&path).unwrap_or_default();
+        let index = Index::parse(&text, &path, word.and_then(|word| Sieve::new(word, self.store.base())))?;
+        let item = |name: &String| match index.find(name) {
+            _ if name == INDEX || is_working_name(name.as_ref()) => None,
+            Some(Listed::RuledOut) => None,
+            Some(Listed::Item(description)) => TrashItem::new(self, name, Some(description)),
+            None => TrashItem::new(self, name, None),
+        };
+        let parts: Vec<_> = names.chunks(A_THREAD_TAKES).collect();
+        let items = in_parallel(&parts, |names| Ok::<_, Error>(names.iter().filter_map(item).collect::<Vec<_>>()))?;
+        Ok(items.into_iter().flatten().collect())
     }
 
     /// Whether it has at most this many entries. No more than that are read.

@@ -55,6 +55,28 @@ pub(crate) fn parts_of<'a>(folder: &TrashItem, items: &'a [TrashItem]) -> Vec<(&
     parts
 }
 
+impl TrashItem {
+    /// With its parts counted in, if it is a folder that was emptied first.
+    pub(crate) fn made_whole(&self, items: &[Self]) -> Self {
+        parts_of(self, items).into_iter().fold(self.clone(), |whole, (_, part)| Self {
+            entries: whole.entries + part.entries,
+            bytes: whole.bytes.saturating_add(part.bytes),
+            ..whole
+        })
+    }
+
+    /// What lay directly in it, whether it was kept whole or in parts. Folders come first.
+    pub(crate) fn children(&self, items: &[Self]) -> Vec<Self> {
+        let parts = parts_of(self, items).into_iter().map(|(_, part)| part.clone()).collect();
+        let mut children = TrashListing { items: parts, ..TrashListing::default() }.with_folders_whole().items;
+        // A kept link is not followed, since it can lead out of the trash.
+        let entries = (self.kind == Kind::Directory).then(|| std::fs::read_dir(&self.data).ok()).flatten();
+        children.extend(entries.into_iter().flatten().filter_map(|entry| self.inner(entry.ok()?.file_name().as_ref())));
+        children.sort_by_cached_key(|child| (child.kind != Kind::Directory, child.path.clone()));
+        children
+    }
+}
+
 impl TrashListing {
     /// Counts what a call deleted from a folder into that folder, where the call went on to delete the folder too.
     #[must_use]

@@ -8,10 +8,12 @@ mod bucket;
 mod folders;
 mod format;
 mod git_markers;
+mod index;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod intake;
 mod item;
 mod search;
+mod sieve;
 mod store;
 mod usage;
 
@@ -29,7 +31,7 @@ pub(crate) use intake::Intake;
 pub use item::TrashItem;
 use jiff::Timestamp;
 pub use search::{TrashListing, TrashQuery};
-pub(crate) use search::{in_between_versions, versions_of};
+pub(crate) use search::{find_version, in_between_versions, versions_at, versions_of};
 pub(crate) use store::Store;
 
 use crate::{

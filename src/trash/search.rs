@@ -3,7 +3,7 @@
 use std::{
     cmp::Reverse,
     collections::{HashMap, HashSet},
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     time::Duration,
 };
 
@@ -50,6 +50,10 @@ impl TrashQuery {
     /// Only what was lost this recently.
     pub fn since(self, age: Duration) -> Self {
         Self { since: Some(age), ..self }
+    }
+
+    pub(crate) fn word(&self) -> Option<&str> {
+        self.word.as_deref()
     }
 
     /// `below` must be a real path by now.
@@ -124,6 +128,19 @@ pub(crate) fn versions_of<'a>(
         holders.into_iter().filter_map(|(item, inner)| item.inner(inner))
     };
     holders.into_iter().map(newest_first).collect()
+}
+
+/// The same for one path. One with `..` in it has none, as it could lead out of a kept folder.
+pub(crate) fn versions_at(items: &[TrashItem], path: &Path) -> Vec<TrashItem> {
+    if path.components().any(|name| name == Component::ParentDir) {
+        return Vec::new();
+    }
+    versions_of(items, &[path.into()]).into_iter().flatten().collect()
+}
+
+/// The version of a path that is kept at `data`.
+pub(crate) fn find_version(items: &[TrashItem], path: &Path, data: &Path) -> Option<TrashItem> {
+    versions_at(items, path).into_iter().find(|version| version.data == data)
 }
 
 /// The overwritten versions that have both an older and a newer one kept, oldest first.

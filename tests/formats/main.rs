@@ -167,3 +167,18 @@ fn a_newer_version_is_refused_and_left_as_it_is() {
         assert_eq!(world.read(world.state.join(&path)), newer);
     }
 }
+
+#[test]
+fn a_result_that_waits_for_its_repeat_opens() {
+    let resume = json!({"tool": "apply_changes", "params": {"resume": "d0ne00000000000a"}});
+    assert_eq!(world_with(&["results"]).call(&resume).ok()["id"], KEPT_BATCH);
+}
+
+#[test]
+fn a_grant_of_a_server_that_still_runs_is_listed() {
+    let world = world_with(&["grants"]);
+    let server = File::create(world.state.join("grants/server000000/lock")).unwrap();
+    server.lock().unwrap();
+    let grants = fsgate::Gate::builder(&world.state).build().unwrap().remembered().unwrap();
+    assert_eq!(grants[0].allows, format!("filesystem.delete in {}", world.abs("")));
+}

@@ -69,6 +69,12 @@ pub(super) fn unfinished(state: &State) -> Result<Vec<String>> {
     names_in(&journal::folder(state))
 }
 
+/// Whether a living process holds the journal of this call.
+pub(super) fn is_under_way(state: &State, id: &str) -> bool {
+    let journal = std::fs::File::open(journal::folder(state).join(id));
+    journal.is_ok_and(|journal| matches!(journal.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
+}
+
 /// Returns what was to be deleted and is still there.
 pub(super) fn carry_out(permit: &mut Permit, context: &Context<'_>) -> Result<Vec<String>> {
     let (disk, plan) = (Disk::new(permit.take_dirs()), permit.plan());

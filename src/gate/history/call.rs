@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::{
     audit::{Channel, Decider, LogEntry, Outcome, Record},
     plan::Action,
-    text::{json, printable},
+    text::{folded, json, printable},
     tool::{OperationKind, STEPS_SHOWN},
 };
 
@@ -46,6 +46,18 @@ impl LoggedCall {
     /// The command line, if it is a command under `fsgate run`. It is fit to show.
     pub fn command(&self) -> Option<String> {
         self.entry.record.command.as_deref().map(crate::text::one_line)
+    }
+
+    /// Whether a folded word is in its command, its requester or one of its ids.
+    pub(super) fn is_known_by(&self, word: &str) -> bool {
+        let Record { id, requester, run, command, .. } = &self.entry.record;
+        [id, requester].into_iter().chain(run).chain(command).any(|text| folded(text).contains(word))
+    }
+
+    /// How many entries it deleted or overwrote, with all that their folders held, and their bytes.
+    pub fn losses(&self) -> (u64, u64) {
+        let lost = self.entry.record.changes.iter().filter_map(|step| step.lost_extent());
+        lost.fold((0, 0), |(entries, bytes), lost| (entries + lost.0, u64::saturating_add(bytes, lost.1)))
     }
 
     /// Whether it only tells of an agent rewriting its own state in home.
@@ -94,7 +106,7 @@ impl LoggedCall {
         record.step_count.or((set_out && !is_cut).then_some(listed))
     }
 
-    /// The places in [`LoggedCall::steps`] of those that touched the path given to [`History::touching`].
+    /// The places in [`LoggedCall::steps`] of those that [`History::touching`] or [`History::containing`] found.
     pub fn touching_steps(&self) -> &[usize] {
         &self.touching
     }

@@ -11,13 +11,17 @@ use std::{
 pub use call::LoggedCall;
 pub use wording::LeadingStep;
 
-use super::{Gate, kept_data::KeptData};
+use super::{Gate, Role, Start, change, kept_data::KeptData};
 use crate::{
-    audit::{Bookmark, LogReader},
+    audit::{Bookmark, LogReader, LoggedStep},
     error::{OrCannot, Result},
-    path::View,
+    path::{View, parent},
+    text::folded,
     time,
 };
+
+/// A call has no journal for a moment at its start and its end, and a single move or delete never has one.
+const WITHOUT_JOURNAL: Duration = Duration::from_secs(2);
 
 /// The calls in the log, newest first. Reading the latest costs the same however long the log is.
 pub struct History {
@@ -25,6 +29,8 @@ pub struct History {
     /// Set by [`History::oldest_first`]: the calls that are left, the next one last.
     ahead: Option<Vec<Bookmark>>,
     path: Option<PathBuf>,
+    /// Folded.
+    word: Option<String>,
     age: Option<Duration>,
     shows_program_state: bool,
 }
@@ -48,7 +54,14 @@ pub enum Reversibility {
 impl Gate {
     /// Opens the log, which all gates with this state folder share.
     pub fn history(&self) -> Result<History> {
-        Ok(History { reader: self.log.reader()?, ahead: None, path: None, age: None, shows_program_state: true })
+        Ok(History {
+            reader: self.log.reader()?,
+            ahead: None,
+            path: None,
+            word: None,
+            age: None,
+            shows_program_state: true,
+        })
     }
 
     /// The call with this id, if the log has it.
@@ -73,6 +86,21 @@ impl Gate {
         })
     }
 
+    /// Whether a call without an outcome is still at work, and was not interrupted.
+    pub fn is_under_way(&self, call: &LoggedCall) -> bool {
+        call.entry.record.has_unknown_end()
+            && (time::since(call.time()) < WITHOUT_JOURNAL || change::is_under_way(&self.state, call.id()))
+    }
+
+    /// The project that a real path belongs to: its git work tree, or else its root, or else its folder.
+    pub fn project_of(&self, path: &Path) -> PathBuf {
+        let (folder, rules) = (parent(path), self.rules.current().ok());
+        let work_tree = Start::new(Some(folder.into()), self.rules.config().home.as_deref()).project(Role::Command);
+        let roots = rules.iter().flat_map(|rules| &rules.bounds.roots).map(|root| &root.real);
+        let root = roots.filter(|root| path.starts_with(root)).max_by_key(|root| root.as_os_str().len());
+        work_tree.or(root.cloned()).unwrap_or_else(|| folder.into())
+    }
+
     /// A number that changes whenever the log does. No file is read for it.
     pub fn history_revision(&self) -> u64 {
         self.log.revision()
@@ -88,6 +116,12 @@ impl History {
         let real = View::new().resolve(&absolute, &[])?.real;
         self.reader.narrow_to(&real);
         Ok(Self { path: Some(real), ..self })
+    }
+
+    /// Leaves only the calls that have this text, in any letter case: in a path, or in their command, requester or ids.
+    #[must_use]
+    pub fn containing(self, word: &str) -> Self {
+        Self { word: Some(folded(word).into_owned()), ..self }
     }
 
     /// Leaves only the calls that are at most this old.
@@ -109,7 +143,7 @@ impl History {
     }
 
     fn previous_bookmark(&mut self) -> Result<Option<Bookmark>> {
-        if self.path.is_none() && self.age.is_none() && self.shows_program_state {
+        if self.path.is_none() && self.word.is_none() && self.age.is_none() && self.shows_program_state {
             return self.reader.previous_bookmark();
         }
         Ok(self.previous()?.map(|(bookmark, _)| bookmark))
@@ -122,7 +156,8 @@ impl History {
                 break;
             }
             let is_hidden = !self.shows_program_state && call.is_program_state();
-            if (self.path.is_none() || !call.touching.is_empty()) && !is_hidden {
+            let needs_no_step = self.path.is_none() && self.word.as_ref().is_none_or(|word| call.is_known_by(word));
+            if (needs_no_step || !call.touching.is_empty()) && !is_hidden {
                 return Ok(Some((bookmark, call)));
             }
         }
@@ -132,8 +167,14 @@ impl History {
     fn load(&mut self, bookmark: Bookmark) -> Result<Option<LoggedCall>> {
         let Some(entry) = self.reader.load(bookmark)? else { return Ok(None) };
         let steps = &entry.record.changes;
-        let touching = self.path.iter().flat_map(|path| (0..steps.len()).filter(|&step| steps[step].touches(path)));
-        Ok(Some(LoggedCall { touching: touching.collect(), entry }))
+        let is_wanted = |step: &LoggedStep| {
+            let mut paths = step.action.paths().chain(step.origins.iter().map(|origin| &*origin.path));
+            self.path.as_ref().is_none_or(|path| step.touches(path))
+                && self.word.as_ref().is_none_or(|word| paths.any(|path| folded(path).contains(word)))
+        };
+        let searched = if self.path.is_some() || self.word.is_some() { steps.len() } else { 0 };
+        let touching = (0..searched).filter(|&step| is_wanted(&steps[step])).collect();
+        Ok(Some(LoggedCall { touching, entry }))
     }
 
     /// Names the damaged lines that were met so far, if there were any. Their calls are missing, or may be wrong.

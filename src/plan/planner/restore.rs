@@ -19,8 +19,10 @@ pub(crate) struct Restoration {
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) to: Option<PathBuf>,
     pub(crate) overwrite: bool,
-    /// Whether the old paths must lie inside the roots. `to` always must.
+    /// Whether the old paths must lie inside the roots. `to` must, unless it is beside them.
     pub(crate) is_confined: bool,
+    /// Whether `to` is a name in the old folder.
+    pub(crate) is_beside: bool,
 }
 
 /// Where an entry is kept.
@@ -66,7 +68,7 @@ impl Planner<'_> {
             later.data.starts_with(&earlier.data) || (!earlier.parts.is_empty() && path.starts_with(folder))
         });
 
-        self.is_confined |= what.to.is_some();
+        self.is_confined |= what.to.is_some() && !what.is_beside;
         let into = what.to.as_deref().map(|to| self.folder_to_restore_into(to, found.len())).transpose()?.flatten();
         self.each(&found, |this, (old, kept)| {
             let inside = into.as_ref().zip(old.file_name()).map(|(folder, name)| folder.join(name));
