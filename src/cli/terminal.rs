@@ -96,7 +96,13 @@ pub(super) fn show(screen: &mut impl Write, request: &Request) -> io::Result<()>
 }
 
 pub(super) fn list(screen: &mut impl Write, changes: &[Line]) -> io::Result<()> {
-    changes.iter().try_for_each(|line| writeln!(screen, "{line}"))
+    for line in changes {
+        writeln!(screen, "{line}")?;
+        let Some(inside) = &line.inside else { continue };
+        let rest = (inside.more > 0).then(|| format!("and {} more", inside.more));
+        inside.paths.iter().chain(&rest).try_for_each(|path| writeln!(screen, "{:>9}    {path}", ""))?;
+    }
+    Ok(())
 }
 
 /// `None` at the end of input, or once `should_stop`. Half a line is then dropped, or the shell would get it.

@@ -130,7 +130,7 @@ fn review_answers_for_a_silent_host_whose_form_is_then_withdrawn() {
     let world = asking(&["a"]);
     let mut client = world.serve_with_forms(Era::Handshake);
     let form = client.form_for(&delete_file("a"));
-    assert_holds(&world.review("y"), &["The agent has its answer"]);
+    assert_holds(&world.review("y"), &["Approved. It is done."]);
     client.reply(form.call_id).ok();
     let withdrawal = client.receive(|message| message["method"] == "notifications/cancelled");
     assert_eq!(withdrawal["params"]["requestId"], form.carrier["id"]);

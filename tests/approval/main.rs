@@ -10,6 +10,7 @@ mod damage;
 mod elicitation;
 mod form_state;
 mod globs;
+mod later;
 mod live_files;
 mod losses;
 mod person;

@@ -65,7 +65,8 @@ fn a_batch_of_1000_steps_fits_a_screen_with_the_largest_losses_first() {
     );
     assert!(listing.lines().count() <= 45, "{listing}");
     let full = world.run(&["review", "--show", &id]).exits(0).stdout;
-    assert_eq!(full.lines().filter(|line| !line.trim_start().starts_with("to ")).count(), 1_000);
+    // The folder's two entries are listed too.
+    assert_eq!(full.lines().filter(|line| !line.trim_start().starts_with("to ")).count(), 1_000 + 2);
     let form = world.serve_with_forms(Era::Stateless).form_for(&batch(&steps));
     assert_holds(form.message(), &[title, "fsgate review --show"]);
 }

@@ -11,7 +11,7 @@ fn y_lets_a_waiting_call_go_on_and_n_gives_it_the_reason() {
     let mut review = world.reviewer();
     let mut call = world.start_call(&delete_file("a"));
     assert_holds(&review.press("y"), &["The command line", &world.abs("a")]);
-    review.expect("Approved. The agent has its answer.");
+    review.expect("Approved. It is done.");
     call.finish().reply().ok();
     world.assert_logged("ok", "person", "review");
 
@@ -27,7 +27,7 @@ fn y_lets_a_waiting_call_go_on_and_n_gives_it_the_reason() {
 fn an_answer_to_a_call_that_has_returned_waits_for_its_repeat() {
     let world = asking(&["a"]);
     let id = world.leave_pending(&delete_file("a"));
-    assert_holds(&world.review("n"), &["Denied.", "tell the agent to go on"]);
+    assert_holds(&world.review("n"), &["Denied.", "It gets this answer if it is repeated"]);
     assert_eq!(world.delete_file("a").error("denied").message(), "the user denied this call");
 
     assert_eq!(world.leave_pending(&delete_file("a")), id);

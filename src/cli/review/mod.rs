@@ -1,5 +1,8 @@
 //! `fsgate review`: requests from the queue, one at a time, answered with single keys.
 
+mod standing;
+mod together;
+
 use std::{
     collections::HashSet,
     io::{self, IsTerminal, Write},
@@ -8,12 +11,13 @@ use std::{
 
 use super::{
     CommandResult, Environment, Failure, Status, args, say,
-    style::{BAD, FAINT, GOOD, STRONG, paint},
+    style::{BAD, FAINT, GOOD, STRONG, WARY, paint},
     terminal,
 };
 use crate::{
-    Channel, Code, Delivery, Gate, Monitor, Pending, Reply, Request,
+    Channel, Code, Delivery, Error, Gate, Monitor, Pending, Reply, Request,
     error::Result,
+    gate::{Ruling, Settled},
     sys::keyboard::{self, Key, SingleKeys},
     sys::signals::SignalGuard,
     text::one_line,
@@ -25,6 +29,8 @@ const IDLE_POLL: Duration = Duration::from_millis(100);
 const KEY_DELAY: Duration = Duration::from_millis(300);
 /// Bytes that follow each other this closely were not typed one by one.
 const BURST: Duration = Duration::from_millis(10);
+/// So many of the longest fit in 80 columns.
+const KEYS_A_LINE: usize = 3;
 const CTRL_D: u8 = 4;
 
 pub(super) fn run(args: &args::Review) -> CommandResult {
@@ -62,7 +68,7 @@ fn serve_page(gate: Gate) -> CommandResult {
 fn list(gate: &Gate) -> CommandResult {
     let (pending, mut screen) = (gate.pending()?, anstream::stdout().lock());
     for request in &pending.requests {
-        show(&mut screen, request, "")?;
+        show(&mut screen, request, "", None)?;
         if request.is_abridged() {
             writeln!(screen, "Full list: fsgate review --show {}", request.id)?;
         }
@@ -75,10 +81,17 @@ fn list(gate: &Gate) -> CommandResult {
     }
 }
 
-fn show(screen: &mut impl Write, request: &Request, position: &str) -> io::Result<()> {
+fn show(screen: &mut impl Write, request: &Request, position: &str, outdated: Option<&Error>) -> io::Result<()> {
     let heading = format!("── Request {}, made {}{position} ──", request.id, ago(request.time, Duration::from_secs(1)));
     writeln!(screen, "{}", paint(FAINT, heading))?;
+    if let Some(error) = outdated {
+        writeln!(screen, "{}", paint(WARY, format!("Out of date. A yes would fail: {}.", error.message)))?;
+    }
     terminal::show(screen, request)
+}
+
+fn key_hint(key: &str, meaning: &str) -> String {
+    format!("{} {meaning}  ", paint(STRONG, format!("[{key}]")))
 }
 
 struct Session<'a> {
@@ -90,6 +103,10 @@ struct Session<'a> {
 
 enum Choice {
     Answer(Reply),
+    CarryOut,
+    Dismiss,
+    /// The person has been to another list, and is back.
+    ShowAgain,
     Skip,
     Quit,
     SettledElsewhere,
@@ -110,11 +127,16 @@ impl Session<'_> {
             let Some(request) = pending.first() else {
                 if !std::mem::replace(&mut was_idle, true) {
                     let again = if passed_over.is_empty() { "" } else { ", r to see the skipped ones again" };
-                    writeln!(screen, "{}", paint(FAINT, format!("Waiting for requests. Press q to quit{again}.")))?;
+                    let keys = format!("Press q to quit{again}, w to withdraw an answer.");
+                    writeln!(screen, "{}", paint(FAINT, format!("Waiting for requests. {keys}")))?;
                 }
                 match self.key_unless(|| self.gate.pending_revision() != revision)? {
                     Some(b'q') => return Ok(Status::Done),
                     Some(b'r') => skipped.clear(),
+                    Some(b'w') => {
+                        self.offer_withdrawal(&mut screen)?;
+                        was_idle = false;
+                    }
                     _ => {}
                 }
                 continue;
@@ -123,72 +145,116 @@ impl Session<'_> {
             write!(io::stdout(), "{}", if std::mem::take(&mut was_idle) { "\x07\n" } else { "" })?;
             let others =
                 if pending.len() > 1 { format!(", {} more waiting", pending.len() - 1) } else { String::new() };
-            show(&mut screen, request, &others)?;
-            let verdict = match self.choose(&mut screen, request)? {
+            let outdated = self.gate.why_outdated(&request.id);
+            show(&mut screen, request, &others, outdated.as_ref())?;
+            let (choice, chosen) = self.choose(&mut screen, &pending, outdated.is_some())?;
+            let verdict = match choice {
                 Choice::Quit => return say(""),
                 Choice::SettledElsewhere => Delivery::TooLate.to_string(),
                 Choice::Skip => {
                     skipped.insert((request.id.clone(), request.time));
                     "Skipped.".into()
                 }
-                Choice::Answer(reply) => self.answer(request, reply)?,
+                Choice::Dismiss => self.gate.dismiss(&request.id).map(|()| "Dismissed.".into())?,
+                Choice::Answer(reply) => self.answer(chosen, reply, false)?,
+                Choice::CarryOut => self.answer(chosen, Reply::Approve, true)?,
+                Choice::ShowAgain => continue,
             };
             writeln!(screen, "{verdict}\n")?;
         }
     }
 
-    fn choose(&self, screen: &mut impl Write, request: &Request) -> Result<Choice, Failure> {
-        let key = |key: &str, meaning: &str| format!("{} {meaning}  ", paint(STRONG, format!("[{key}]")));
-        let mut menu = key("y", "approve") + &key("n", "deny");
+    /// What to do about the first of the requests or about them all, and which of the two.
+    fn choose<'r>(
+        &self,
+        screen: &mut impl Write,
+        requests: &'r [Request],
+        is_outdated: bool,
+    ) -> Result<(Choice, &'r [Request]), Failure> {
+        let request = &requests[0];
         if let Some(grant) = &request.remember {
             let note = format!("Remembering lasts until that server exits, and allows\n{grant}.");
             writeln!(screen, "{}", paint(FAINT, note))?;
-            menu += &key("a", "approve and remember");
         }
-        if request.is_abridged() {
-            menu += &key("l", "list every step");
-        }
-        menu += &(key("s", "skip") + &key("q", "quit"));
-        std::thread::sleep(KEY_DELAY);
-        // Single-key mode is set again, since the shell resets the terminal after a Ctrl-Z.
-        self.keys.apply()?;
-        keyboard::drop_typed_keys()?;
-        writeln!(screen, "\n{menu}")?;
+        let keys = [
+            ("y", "approve", true),
+            ("n", "deny", true),
+            ("a", "approve and remember", request.remember.is_some()),
+            ("c", "approve and carry out now", self.gate.can_carry_out(&request.id)),
+            ("l", "list every step", request.is_abridged()),
+            ("t", "answer all together", requests.len() > 1),
+            ("d", "dismiss", is_outdated),
+            ("s", "skip", true),
+            ("q", "quit", true),
+        ];
+        let offered: Vec<_> = keys.into_iter().filter(|(.., is_offered)| *is_offered).collect();
+        let lines =
+            offered.chunks(KEYS_A_LINE).map(|keys| keys.iter().map(|(key, does, _)| key_hint(key, does)).collect());
+        let menu = lines.collect::<Vec<String>>().join("\n");
+        self.show_menu(screen, &menu)?;
         loop {
-            return Ok(match self.key_unless(|| !self.gate.is_open(&request.id))? {
+            let choice = match self.key_unless(|| !self.gate.is_open(&request.id))? {
                 None => Choice::SettledElsewhere,
-                Some(b'y') => Choice::Answer(Reply::Approve),
-                Some(b'a') if request.remember.is_some() => Choice::Answer(Reply::ApproveAndRemember),
-                Some(b'n') => {
-                    self.reason(screen)?.map_or(Choice::Quit, |reason| Choice::Answer(Reply::Deny(Some(reason))))
-                }
-                Some(b's') => Choice::Skip,
-                Some(b'q') => Choice::Quit,
                 Some(b'l') => {
                     terminal::list(screen, &self.gate.steps_of(&request.id)?.unwrap_or_default())?;
                     writeln!(screen, "\n{menu}")?;
                     continue;
                 }
-                Some(_) => continue,
-            });
+                Some(b'w') => self.offer_withdrawal(screen).map(|()| Choice::ShowAgain)?,
+                Some(pressed) if !offered.iter().any(|(key, ..)| key.as_bytes() == [pressed]) => continue,
+                Some(b'y') => Choice::Answer(Reply::Approve),
+                Some(b'a') => Choice::Answer(Reply::ApproveAndRemember),
+                Some(b'c') => Choice::CarryOut,
+                Some(b'n') => self.denial(screen)?,
+                Some(b't') => return Ok((self.choose_for_all(screen, requests)?, requests)),
+                Some(b'd') => Choice::Dismiss,
+                Some(b's') => Choice::Skip,
+                Some(_) => Choice::Quit,
+            };
+            return Ok((choice, &requests[..1]));
         }
     }
 
-    /// `None` if the person quits instead.
-    fn reason(&self, screen: &mut impl Write) -> io::Result<Option<String>> {
-        self.keys.restore()?;
-        write!(screen, "Reason for the agent (Enter for none): ")?;
-        screen.flush()?;
-        let reason = terminal::read_line(|| self.signals.is_cancelled())?;
-        self.keys.apply().map(|()| reason)
+    /// Keys that were typed before the menu is there answer nothing.
+    fn show_menu(&self, screen: &mut impl Write, menu: &str) -> io::Result<()> {
+        std::thread::sleep(KEY_DELAY);
+        // Single-key mode is set again, since the shell resets the terminal after a Ctrl-Z.
+        self.keys.apply()?;
+        keyboard::drop_typed_keys()?;
+        writeln!(screen, "\n{menu}")
     }
 
-    fn answer(&self, request: &Request, reply: Reply) -> Result<String> {
+    fn denial(&self, screen: &mut impl Write) -> io::Result<Choice> {
+        let reason = self.ask_line(screen, "Reason for the agent (Enter for none): ")?;
+        Ok(reason.map_or(Choice::Quit, |reason| Choice::Answer(Reply::Deny(Some(reason)))))
+    }
+
+    /// `None` if the person quits instead.
+    fn ask_line(&self, screen: &mut impl Write, prompt: &str) -> io::Result<Option<String>> {
+        self.keys.restore()?;
+        write!(screen, "{prompt}")?;
+        screen.flush()?;
+        let line = terminal::read_line(|| self.signals.is_cancelled())?;
+        self.keys.apply().map(|()| line)
+    }
+
+    /// A line on what came of each answer.
+    fn answer(&self, requests: &[Request], reply: Reply, carries_out: bool) -> Result<String> {
         let is_denial = matches!(reply, Reply::Deny(_));
-        let verdict = if is_denial { paint(BAD, "Denied.") } else { paint(GOOD, "Approved.") };
-        let delivery = self.gate.answer_via(Channel::Review, &request.id, reply)?;
-        let advice = delivery.advice(request, is_denial);
-        Ok(if delivery == Delivery::TooLate { advice } else { format!("{verdict} {advice}").trim_end().into() })
+        let ruling = Ruling { channel: Channel::Review, reply, carries_out, monitor: &self.signals };
+        let line = |(request, settled): (&Request, Result<Settled>)| {
+            let settled = settled?;
+            let verdict = match settled {
+                Settled::Answered(Delivery::TooLate) => String::new(),
+                _ if is_denial => paint(BAD, "Denied.") + " ",
+                Settled::NotDone(_) => paint(WARY, "Approved.") + " ",
+                _ => paint(GOOD, "Approved.") + " ",
+            };
+            let name = if requests.len() > 1 { format!("{}: ", request.gist()) } else { String::new() };
+            Ok(format!("{name}{verdict}{}", settled.advice(request, is_denial)).trim_end().to_owned())
+        };
+        let lines = requests.iter().zip(self.gate.settle(requests, &ruling)).map(line);
+        Ok(lines.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 
     /// The next key, or `None` once `should_stop`. Every way of leaving comes back as `q`.
