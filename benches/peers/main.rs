@@ -32,6 +32,7 @@ const ROWS: &[(&str, Row)] = &[
     ("keep", trash::kept_delete),
     ("volume", trash::kept_delete_elsewhere),
     ("trash", trash::search_and_restore),
+    ("page", trash::search_on_page),
     ("git", git::states),
     ("hook", hook::one_call),
     ("run-start", guarded::start),

@@ -8,8 +8,9 @@ use crate::programs::{rip, trash_cli};
 use crate::support::calls::Call;
 use crate::support::files;
 use crate::support::measure::{in_turns, median_of, run};
+use crate::support::page::Page;
 use crate::support::server::{Server, Wire};
-use crate::support::table::Target::{AtMost, Faster, Unset};
+use crate::support::table::Target::{AtMost, Faster, Under, Unset};
 use crate::support::table::Unit::Seconds;
 use crate::support::table::print_row;
 use crate::support::workspace::Workspace;
@@ -62,11 +63,30 @@ pub fn kept_delete_elsewhere(workspace: &Workspace) {
     print_row(labels, [&second, &first], Seconds, AtMost(1.2));
 }
 
-pub fn search_and_restore(workspace: &Workspace) {
+fn keep_many(workspace: &Workspace) -> Vec<std::path::PathBuf> {
     workspace.extend_policy(KEEP);
     let paths = files::make_tree(&workspace.project.join("target"), KEPT_FILES, b"");
     let mut server = Server::start(workspace.fsgate(&["serve"]), Wire::Pipes);
     crate::servers::round_trips(&mut server, &[Call::delete_all(&paths)]);
+    paths
+}
+
+pub fn search_on_page(workspace: &Workspace) {
+    let paths = keep_many(workspace);
+    files::flush(&workspace.project);
+    let (page, name) = (Page::open(workspace), paths[KEPT_FILES / 2].file_name().unwrap().to_str().unwrap());
+    let [one, all, by_command] = in_turns(11, [0, 1, 2], |&mut way| match way {
+        0 => page.time_get(&format!("trash/50?word={name}"), name, 1),
+        1 => page.time_get("trash/50?word=.ts", ".ts", 50),
+        _ => run(&mut workspace.fsgate(&["trash", name])).0,
+    });
+    let labels = ["the page's search for one of 100,000 kept files", "`trash WORD`"];
+    print_row(labels, [&one, &by_command], Seconds, Under(0.2));
+    print_row(["the page's search for what all of them match", "for one"], [&all, &one], Seconds, Under(0.2));
+}
+
+pub fn search_and_restore(workspace: &Workspace) {
+    let paths = keep_many(workspace);
     fill_desktop_trash(&workspace.home.join(".local/share/Trash"), &paths);
     files::flush(&workspace.project);
 

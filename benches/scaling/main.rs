@@ -4,7 +4,6 @@
 
 mod changes;
 mod lookups;
-mod page;
 mod session;
 mod sizes;
 mod state;

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::page::Page;
 use crate::session::Interface::{CommandLine, Library};
 use crate::session::{EVERY, Session, failure, success};
 use crate::sizes::{IN_PROPORTION, LEVEL, Sizes};
 use crate::support::calls::Call;
 use crate::support::files;
 use crate::support::measure::{median_of, run};
+use crate::support::page::Page;
 use crate::support::workspace::Workspace;
 
 /// An undo that names no call always asks.

@@ -8,6 +8,7 @@
 pub mod calls;
 pub mod files;
 pub mod measure;
+pub mod page;
 pub mod server;
 pub mod table;
 pub mod workspace;

@@ -1,6 +1,7 @@
 //! The routes that return data or act. All are behind the token.
 
 use std::{
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -9,37 +10,99 @@ use askama::Template;
 use axum::{
     Router,
     body::Bytes,
-    extract::{Path, State},
+    extract::{Path, Query, State},
     http::StatusCode,
     response::{Html, IntoResponse, Response},
     routing::{get, post},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Page, cards, history, undo};
-use crate::{Channel, Code, Delivery, Error, Reply, error::Result};
+use super::{
+    Page, answers,
+    cards::{Cards, Together},
+    history::Days,
+    steps::Steps,
+    trash::{Entry, Listing},
+    wording::with_hint,
+};
+use crate::{Code, Error, error::Result, text::json};
 
 const LOOK_EVERY: Duration = Duration::from_millis(150);
-/// Requests age, expire and lose their callers without any write, so the page looks this often anyway.
-const MAX_WAIT: Duration = Duration::from_secs(10);
+/// Requests age and lose their callers without any write. And by this the page knows that the server still runs.
+const MAX_WAIT: Duration = Duration::from_secs(2);
 
 type Shared = State<Arc<Page>>;
 
+/// What a list is narrowed to, and the browser's time zone.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct View {
+    pub(super) word: String,
+    pub(super) zone: String,
+    pub(super) entry: String,
+}
+
+/// `{ids}` is one request's id, or several with commas between them.
 pub(super) fn routes() -> Router<Arc<Page>> {
     Router::new()
         .route("/api/changes/{seen}", get(changes))
-        .route("/api/requests/{count}", get(requests))
-        .route("/api/request/{id}/steps/{first}", get(steps))
-        .route("/api/request/{id}/answer", post(answer))
-        .route("/api/history/{count}", get(calls))
-        .route("/api/call/{id}/undo", post(start_undo))
+        .route("/api/requests/{count}", list(|page, count, _| render(&Cards::read(&page.gate, count)?)))
+        .route("/api/history/{count}", list(|page, count, view| render(&Days::read(&page.gate, count, view)?)))
+        .route("/api/trash/{count}", list(|page, count, view| render(&Listing::read(&page.gate, count, view)?)))
+        .route("/api/kept/{count}", list(|page, count, view| render(&Entry::read(&page.gate, count, view)?)))
+        .route("/api/answers/{count}", list(|page, count, _| render(&answers::Standing::read(&page.gate, count)?)))
+        .route("/api/{source}/{id}/steps/{first}", get(steps))
+        .route("/api/request/{ids}/total", get(total))
+        .route("/api/request/{ids}/outdated", get(outdated))
+        .route("/api/request/{ids}/answer", act(|page, ids, body| answers::give(&page.gate, ids, parse(body)?)))
+        .route("/api/request/{ids}/dismiss", act(|page, id, _| answers::dismiss(&page.gate, id)))
+        .route("/api/request/{ids}/withdraw", act(|page, id, _| answers::withdraw(&page.gate, id)))
+        .route("/api/request/{ids}/carry-out", act(|page, id, _| answers::carry_out(&page.gate, id)))
+        .route("/api/grant/{id}/revoke", act(|page, id, _| answers::revoke(&page.gate, id)))
+        .route("/api/preview", post(preview))
+        .route("/api/preview/{id}/confirm", act(|page, id, _| page.previews.confirm(&page.gate, id)))
 }
 
-/// A long poll. It replies with "QUEUE-HISTORY", the revisions of the page's two parts, once that is no longer `seen`.
+type Route = axum::routing::MethodRouter<Arc<Page>>;
+
+/// A route that draws the first so many of something.
+fn list(draw: fn(&Page, usize, &View) -> Result<String>) -> Route {
+    get(move |State(page): Shared, Path(count): Path<usize>, Query(view): Query<View>| {
+        off_thread(move || draw(&page, count, &view).map(Html))
+    })
+}
+
+/// A route that acts on something, and replies with what to tell the reviewer.
+fn act(work: fn(&Page, &str, &[u8]) -> Result<Notice>) -> Route {
+    post(move |State(page): Shared, Path(id): Path<String>, body: Bytes| off_thread(move || work(&page, &id, &body)))
+}
+
+/// What to tell the reviewer, from the least pressing to the most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Notice {
+    Done(String),
+    Advice(String),
+    TooLate(String),
+    NotDone(String),
+}
+
+impl IntoResponse for Notice {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Done(text) => (StatusCode::OK, text),
+            Self::Advice(text) => (StatusCode::ACCEPTED, text),
+            Self::TooLate(text) => (StatusCode::GONE, text),
+            Self::NotDone(text) => (StatusCode::CONFLICT, text),
+        }
+        .into_response()
+    }
+}
+
+/// A long poll. It replies with "QUEUE-LOG", the revisions of the two, once that is no longer `seen`.
 async fn changes(State(page): Shared, Path(seen): Path<String>) -> String {
-    let (Page { gate, undos }, deadline) = (&*page, Instant::now() + MAX_WAIT);
+    let deadline = Instant::now() + MAX_WAIT;
     loop {
-        let revisions = format!("{}-{}.{}", gate.pending_revision(), gate.history_revision(), undos.revision());
+        let revisions = format!("{}-{}", page.gate.pending_revision(), page.gate.history_revision());
         if revisions != seen || Instant::now() >= deadline {
             return revisions;
         }
@@ -47,52 +110,49 @@ async fn changes(State(page): Shared, Path(seen): Path<String>) -> String {
     }
 }
 
-async fn requests(State(page): Shared, Path(count): Path<usize>) -> Response {
-    off_thread(move || render(&cards::Cards::read(&page, count)?).map(Html)).await
-}
-
-async fn steps(State(page): Shared, Path((id, first)): Path<(String, usize)>) -> Response {
-    off_thread(move || render(&cards::Steps::read(&page.gate, &id, first)?).map(Html)).await
-}
-
-async fn calls(State(page): Shared, Path(count): Path<usize>) -> Response {
-    off_thread(move || render(&history::Rows::read(&page, count)?).map(Html)).await
-}
-
-async fn start_undo(State(page): Shared, Path(id): Path<String>) -> StatusCode {
-    undo::start(page, id);
-    StatusCode::ACCEPTED
-}
-
 #[derive(Deserialize)]
-#[serde(tag = "answer", rename_all = "lowercase", deny_unknown_fields)]
-enum Answer {
-    Approve {},
-    Remember {},
-    Deny { reason: Option<String> },
+#[serde(rename_all = "lowercase")]
+enum Source {
+    Request,
+    Call,
+    Preview,
 }
 
-/// Replies with what to tell the reviewer.
-async fn answer(State(page): Shared, Path(id): Path<String>, body: Bytes) -> Response {
+async fn steps(
+    State(page): Shared,
+    Path((source, id, first)): Path<(Source, String, usize)>,
+    Query(view): Query<View>,
+) -> Response {
     off_thread(move || {
-        let malformed = |cause| Code::InvalidParams.error(format!("this is no answer: {cause}"));
-        let reply = match serde_json::from_slice(&body).map_err(malformed)? {
-            Answer::Approve {} => Reply::Approve,
-            Answer::Remember {} => Reply::ApproveAndRemember,
-            Answer::Deny { reason } => Reply::Deny(reason),
+        let steps = match source {
+            Source::Request => Steps::of_request(&page.gate, &id)?,
+            Source::Call => Steps::of_call(&page.gate, &id)?,
+            Source::Preview => Steps::new(page.previews.steps(&id)?),
         };
-        let is_own_undo = page.undos.is_asking(&id);
-        let (request, is_denial) = (page.gate.request(&id)?, matches!(reply, Reply::Deny(_)));
-        let delivery = page.gate.answer_via(Channel::Web, &id, reply)?;
-        let advice = request.map_or_else(|| delivery.to_string(), |request| delivery.advice(&request, is_denial));
-        Ok(match delivery {
-            Delivery::Delivered if is_own_undo => (StatusCode::OK, "The history shows what comes of the undo.".into()),
-            Delivery::Delivered => (StatusCode::OK, advice),
-            Delivery::Stored | Delivery::StillOpen => (StatusCode::ACCEPTED, advice),
-            Delivery::TooLate => (StatusCode::GONE, advice),
-        })
+        render(&steps.page(&view.word, first)).map(Html)
     })
     .await
+}
+
+async fn total(State(page): Shared, Path(ids): Path<String>) -> Response {
+    off_thread(move || render(&Together::new(&page.gate, answers::open_requests(&page.gate, &ids)?)).map(Html)).await
+}
+
+/// Replies with a JSON object: for each of these requests that is out of date, the reason.
+async fn outdated(State(page): Shared, Path(ids): Path<String>) -> Response {
+    off_thread(move || {
+        let reasons = ids.split(',').filter_map(|id| Some((id, page.gate.why_outdated(id)?.message)));
+        Ok(json(&reasons.collect::<BTreeMap<_, _>>()))
+    })
+    .await
+}
+
+async fn preview(State(page): Shared, body: Bytes) -> Response {
+    off_thread(move || page.previews.draw(&page.gate, &parse(&body)?).map(Html)).await
+}
+
+pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|cause| Code::InvalidParams.error(format!("cannot read this: {cause}")))
 }
 
 pub(super) fn render(template: &impl Template) -> Result<String> {
@@ -111,5 +171,5 @@ fn failure(error: Error) -> Response {
         Code::NotFound => StatusCode::GONE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     };
-    (status, error.message).into_response()
+    (status, with_hint(&error)).into_response()
 }

@@ -1,18 +1,16 @@
-//! The pending requests as cards, and the full list of one request's steps.
+//! The pending requests as cards, and several of them summed up.
 
-use std::time::Duration;
+use std::{cmp::Reverse, time::Duration};
 
 use askama::Template;
 
-use super::Page;
+use super::wording::plain;
 use crate::{
-    Code, Delivery, Gate, Line, Request,
-    approval::{Folder, Section, SectionKind},
+    Gate, Line, Request, Risk,
+    approval::{Folder, Section, SectionKind, Total},
     error::Result,
     time::ago,
 };
-
-const STEPS_A_PAGE: usize = 1_000;
 
 #[derive(Template)]
 #[template(path = "cards.html", config = "src/web/askama.toml")]
@@ -27,27 +25,65 @@ struct Card {
     folder: Folder,
     age: String,
     is_waiting: bool,
+    can_carry_out: bool,
 }
 
 impl Cards {
-    /// The first `count` requests: those for undos started on the page, then the oldest.
-    pub(super) fn read(page: &Page, count: usize) -> Result<Self> {
-        let mut pending = page.gate.pending()?.requests;
-        pending.sort_by_cached_key(|request| !page.undos.is_asking(&request.id));
+    /// The oldest `count` requests.
+    pub(super) fn read(gate: &Gate, count: usize) -> Result<Self> {
+        let pending = gate.pending()?.requests;
         let ids = pending.iter().map(|request| request.id.clone()).collect();
         let cards = pending.into_iter().take(count).map(|request| Card {
             folder: Folder(request.folder.clone()),
             age: ago(request.time, Duration::from_secs(60)),
-            is_waiting: page.gate.is_waiting(&request.id),
+            is_waiting: gate.is_waiting(&request.id),
+            can_carry_out: gate.can_carry_out(&request.id),
             request,
         });
         Ok(Self { ids, cards: cards.collect() })
     }
 }
 
+impl Card {
+    /// The line that the heading names: the only step, or else what leads the card. A group of moves has no name.
+    fn lead(&self) -> Option<&Line> {
+        let only_loss = self.request.losses.lines.first().filter(|_| self.request.summary.steps == 1);
+        let first = || self.request.sections().iter().find_map(|section| section.lines.first().copied());
+        only_loss.or_else(first).filter(|line| !line.path.ends_with("/…"))
+    }
+
+    /// The counts, unless the heading's one name says it all.
+    fn counts(&self) -> Option<String> {
+        (self.request.is_abridged() || self.lead().is_none()).then(|| self.request.summary.to_string())
+    }
+}
+
+#[derive(Template)]
+#[template(path = "together.html", config = "src/web/askama.toml")]
+pub(super) struct Together {
+    /// The riskiest first.
+    requests: Vec<Request>,
+    total: Total,
+    folder: Folder,
+    can_carry_out: bool,
+}
+
+impl Together {
+    pub(super) fn new(gate: &Gate, mut requests: Vec<Request>) -> Self {
+        requests.sort_by_key(|request| Reverse((request.risk == Risk::High, !request.reversible)));
+        let folders: Vec<String> = requests.iter().map(|request| format!("{}…", request.folder)).collect();
+        let can_carry_out = requests.iter().any(|request| gate.can_carry_out(&request.id));
+        Self { total: Total::of(&requests), folder: Folder::holding(&folders), can_carry_out, requests }
+    }
+
+    fn ids(&self) -> String {
+        self.requests.iter().map(|request| &*request.id).collect::<Vec<_>>().join(",")
+    }
+}
+
 impl Section<'_> {
     /// Its class in the style sheet, and its name for a screen reader.
-    fn names(&self) -> (&'static str, &'static str) {
+    pub(super) fn names(&self) -> (&'static str, &'static str) {
         match self.kind {
             SectionKind::Unsaved => ("unsaved", "Unsaved work"),
             SectionKind::Repositories => ("unsaved", "Repositories"),
@@ -56,31 +92,5 @@ impl Section<'_> {
             SectionKind::Moves => ("moves", "What moves"),
             SectionKind::NewFolders => ("new-folders", "New folders"),
         }
-    }
-}
-
-#[derive(Template)]
-#[template(path = "steps.html", config = "src/web/askama.toml")]
-pub(super) struct Steps {
-    lines: Vec<Line>,
-    folder: Folder,
-    first: usize,
-    total: usize,
-}
-
-impl Steps {
-    pub(super) fn read(gate: &Gate, id: &str, first: usize) -> Result<Self> {
-        let all = gate.steps_of(id)?.ok_or_else(|| Code::NotFound.error(Delivery::TooLate.to_string()))?;
-        let (folder, total) = (Folder::holding(all.iter().flat_map(Line::paths)), all.len());
-        let first = first.min(total);
-        Ok(Self { lines: all.into_iter().skip(first).take(STEPS_A_PAGE).collect(), folder, first, total })
-    }
-
-    fn end(&self) -> usize {
-        self.first + self.lines.len()
-    }
-
-    fn earlier(&self) -> usize {
-        self.first.saturating_sub(STEPS_A_PAGE)
     }
 }

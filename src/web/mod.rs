@@ -1,10 +1,14 @@
-//! The review page, served on loopback. It shows what the gate reports, and passes answers and undos to it.
+//! The review page, served on loopback. It shows what the gate reports, and passes on what the person says.
 
+mod answers;
 mod api;
 mod cards;
 mod guard;
 mod history;
-mod undo;
+mod preview;
+mod steps;
+mod trash;
+mod wording;
 
 use std::{
     io,
@@ -26,11 +30,11 @@ const STYLE: &str = "text/css; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// The page's shell holds no data, so it needs no token.
-const ASSETS: [(&str, &str, &str); 14] = [
+const ASSETS: [(&str, &str, &str); 21] = [
     ("/", "text/html; charset=utf-8", include_str!("assets/index.html")),
     ("/page.css", STYLE, include_str!("assets/page.css")),
     ("/requests.css", STYLE, include_str!("assets/requests.css")),
-    ("/history.css", STYLE, include_str!("assets/history.css")),
+    ("/lists.css", STYLE, include_str!("assets/lists.css")),
     ("/overlays.css", STYLE, include_str!("assets/overlays.css")),
     ("/page.js", SCRIPT, include_str!("assets/page.js")),
     ("/server.js", SCRIPT, include_str!("assets/server.js")),
@@ -38,6 +42,13 @@ const ASSETS: [(&str, &str, &str); 14] = [
     ("/notices.js", SCRIPT, include_str!("assets/notices.js")),
     ("/requests.js", SCRIPT, include_str!("assets/requests.js")),
     ("/steps.js", SCRIPT, include_str!("assets/steps.js")),
+    ("/keys.js", SCRIPT, include_str!("assets/keys.js")),
+    ("/selection.js", SCRIPT, include_str!("assets/selection.js")),
+    ("/alerts.js", SCRIPT, include_str!("assets/alerts.js")),
+    ("/dialogs.js", SCRIPT, include_str!("assets/dialogs.js")),
+    ("/pane.js", SCRIPT, include_str!("assets/pane.js")),
+    ("/trash.js", SCRIPT, include_str!("assets/trash.js")),
+    ("/actions.js", SCRIPT, include_str!("assets/actions.js")),
     ("/history.js", SCRIPT, include_str!("assets/history.js")),
     ("/idle.svg", "image/svg+xml", include_str!("assets/idle.svg")),
     ("/waiting.svg", "image/svg+xml", include_str!("assets/waiting.svg")),
@@ -52,7 +63,7 @@ pub(crate) struct Server {
 /// What the handlers share.
 struct Page {
     gate: Gate,
-    undos: undo::Undos,
+    previews: preview::Previews,
 }
 
 impl Server {
@@ -72,7 +83,7 @@ impl Server {
         let guard = Arc::new(self.guard);
         let api = api::routes()
             .route_layer(from_fn_with_state(Arc::clone(&guard), guard::require_token))
-            .with_state(Arc::new(Page { gate, undos: undo::Undos::default() }));
+            .with_state(Arc::new(Page { gate, previews: preview::Previews::default() }));
         let add_asset = |router: Router, (path, kind, text): (_, &'static str, &'static str)| {
             router.route(path, get(([(CONTENT_TYPE, kind)], text)))
         };

@@ -1,42 +1,14 @@
-// The review page, as a person uses it.
+// The page's guards: against stray keys and clicks, misleading names, other tabs and a server that is not there.
 
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
-import { after, afterEach, before, beforeEach, test } from "node:test";
+import { test } from "node:test";
 
-import { World, batch, deleteFile, launch, moveFile } from "./world.js";
+import { KEEP_ALL, browser, button, card, dialog, open, page, see, show, titleIs, whenReady, world } from "./harness.js";
+import { batch, deleteFile } from "./world.js";
 
-const ALLOW_ALL = '[[rule]]\neffect = "allow"\npaths = ["**"]\n';
-
-let browser, world, page, faults;
-
-before(async () => (browser = await launch()));
-after(() => browser.close());
-
-beforeEach(async () => {
-  [world, page, faults] = [new World(), await browser.newPage(), []];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => message.text().includes("Content Security") && faults.push(message.text()));
-});
-
-afterEach(async () => {
-  await page.close();
-  await world.close();
-  assert.deepEqual(faults, []);
-});
-
-async function open() {
-  const link = await world.serve();
-  await page.goto(link);
-  await see("Live");
-  return link;
-}
-
-const see = (text) => page.getByText(text).first().waitFor();
-const card = (name) => page.getByRole("article").filter({ hasText: name });
-const button = (scope, name) => scope.getByRole("button", { name, exact: true });
-const titleIs = (title) => page.waitForFunction((wanted) => document.title === wanted, title);
-const whenReady = (name) => button(card(name), "Approve").click({ trial: true });
+const pathsIn = async (selector) => (await page.locator(`${selector} .path`).allInnerTexts()).toSorted();
+const fitsTheWindow = () => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
 
 /** Answers as another reviewer would. */
 async function denyElsewhere(link, name) {
@@ -45,34 +17,6 @@ async function denyElsewhere(link, name) {
   const headers = { authorization: `Bearer ${hash.slice(1)}` };
   assert.ok((await fetch(url, { method: "POST", headers, body: '{"answer":"deny"}' })).ok);
 }
-
-test("a request arrives without a reload, and its call goes on when approved", async () => {
-  world.write("notes.txt");
-  await open();
-  await see("Nothing is waiting");
-  const result = (await world.agent())(deleteFile("notes.txt"));
-  await titleIs("(1) fsgate review");
-  assert.match(await card("notes.txt").innerText(), /test-agent[^]*high risk[^]*Permanent[^]*notes.txt\s+file, 4 B/);
-
-  await button(card("notes.txt"), "Approve").click();
-  assert.deepEqual(await result, { path: `${world.root}/notes.txt` });
-  await titleIs("fsgate review");
-  await see("done by person (web)");
-});
-
-test("approve and remember names what it allows, and allows just that", async () => {
-  for (const name of ["logs/a.log", "logs/b.log", "other.txt"]) world.write(name);
-  await open();
-  const call = await world.agent();
-  const first = call(deleteFile("logs/a.log"));
-  await see(`filesystem.delete in ${world.root}/logs`);
-  await button(page, "Approve and remember").click();
-  assert.ok((await first).path);
-  assert.ok((await call(deleteFile("logs/b.log"))).path);
-
-  call(deleteFile("other.txt"));
-  await card("other.txt").waitFor();
-});
 
 test("a half-typed reason outlasts updates, and reaches the agent", async () => {
   for (const name of ["one.txt", "two.txt"]) world.write(name);
@@ -83,8 +27,7 @@ test("a half-typed reason outlasts updates, and reaches the agent", async () => 
   await page.keyboard.type("any day ");
 
   call(deleteFile("two.txt"));
-  await call(deleteFile("missing.txt"));
-  await Promise.all([card("two.txt").waitFor(), see("not-found")]);
+  await card("two.txt").waitFor();
   await page.keyboard.type("but today\n");
   assert.match((await result).error.message, /denied this call: any day but today$/);
   assert.ok(world.exists("one.txt"));
@@ -97,12 +40,13 @@ test("the keyboard is enough, and a stored answer says to tell the agent", async
   assert.equal(await button(page, "Approve and remember").count(), 0);
 
   await page.keyboard.type("jay");
-  await see("Approved: two.txt. The call is no longer waiting: run the command again, or tell the agent to go on.");
+  await see(/Approved: delete .*two.txt. The call is no longer waiting: run the command again, or tell the agent/);
   await page.keyboard.type("kn");
   await page.keyboard.press("Escape");
   await page.keyboard.type("nkeep it\n");
   await card("one.txt").waitFor({ state: "detached" });
   await whenReady("three.txt");
+  await page.keyboard.press("Tab");
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await see("Nothing is waiting");
@@ -189,8 +133,8 @@ test("a card that is settled elsewhere holds its place, and keeps a reason from 
   await button(card("one.txt"), "Deny").click();
   const place = await card("two.txt").boundingBox();
   await denyElsewhere(link, "one.txt");
-  await see("settled elsewhere");
-  await page.clock.runFor(10_000);
+  await see("settled, or expired");
+  await page.clock.runFor(3_100);
 
   await page.keyboard.type("why, yes");
   assert.equal(await card("one.txt").getByRole("textbox").inputValue(), "why, yes");
@@ -200,41 +144,7 @@ test("a card that is settled elsewhere holds its place, and keeps a reason from 
   await titleIs("(1) fsgate review");
 });
 
-test("undo shows its error, and works once the cause is gone", async () => {
-  world.policy(`keep = "1h"\n${ALLOW_ALL}`);
-  world.write("old.txt");
-  world.call(moveFile("old.txt", "new.txt"));
-  world.write("old.txt", "in the way");
-  await open();
-  const undoMove = button(page.getByRole("listitem").filter({ hasText: "new.txt" }), "Undo");
-  await undoMove.click();
-  await see(/Not undone: .*old.txt/);
-
-  world.call(deleteFile("old.txt"));
-  await see("delete old.txt");
-  await undoMove.click();
-  await page.getByText("undone", { exact: true }).waitFor();
-  assert.ok(world.exists("old.txt") && !world.exists("new.txt"));
-});
-
-test("an undo that the policy asks about becomes a card, and goes on when approved", async () => {
-  world.policy(ALLOW_ALL);
-  world.write("old.txt");
-  world.call(moveFile("old.txt", "new.txt"));
-  world.policy("");
-  world.leavePending("other.txt");
-  await open();
-  await button(page, "Undo").click();
-  await see("Needs approval");
-  await whenReady("The review page");
-  assert.ok(world.exists("new.txt"));
-
-  await page.keyboard.press("y");
-  await page.getByText("undone", { exact: true }).waitFor();
-  assert.ok(world.exists("old.txt"));
-});
-
-test("names show as plain text, on the card, in the full list and in the history", async () => {
+test("names show as plain text, on the card, in the full list, in the history and in the trash", async () => {
   const names = new Map([
     ['"><img src=x onerror=alert(1)><i>', '"><img src=x onerror=alert(1)><i>'],
     ["**bold** [link](x) `code` &amp; {{ id }}", "**bold** [link](x) `code` &amp; {{ id }}"],
@@ -243,7 +153,6 @@ test("names show as plain text, on the card, in the full list and in the history
     ["photo\u202egnp.exe", String.raw`photo\u202egnp.exe`],
   ]);
   const shown = [...names.values()].toSorted();
-  const pathsIn = async (selector) => (await page.locator(`${selector} .path`).allInnerTexts()).toSorted();
   world.leavePending(...names.keys());
   await open();
   const call = await world.agent("<i>agent</i>\u202e");
@@ -253,11 +162,22 @@ test("names show as plain text, on the card, in the full list and in the history
   await see("Steps 1 to 5 of 5");
   assert.deepEqual(await pathsIn("dialog .line"), shown);
   assert.deepEqual(await pathsIn(".card:last-child .line"), shown);
-  assert.deepEqual(await pathsIn(".call .what"), shown);
-  assert.equal(await page.locator(":is(main, dialog) :is(img, i, a, strong, code)").count(), 0);
-
+  await button(dialog("Every step"), "Close").click();
   await page.setViewportSize({ width: 340, height: 700 });
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  assert.ok(await fitsTheWindow());
+
+  world.policy(KEEP_ALL);
+  world.call(...[...names.keys()].map(deleteFile));
+  for (const [view, rows] of [
+    ["History", ".call.good .what"],
+    ["Trash", "#trash .name"],
+  ]) {
+    await show(view);
+    await page.locator(rows).nth(4).waitFor();
+    assert.deepEqual(await pathsIn(rows), shown);
+    assert.ok(await fitsTheWindow(), view);
+  }
+  assert.equal(await page.locator(":is(main, dialog) :is(img, i, a, code), .path *:not(.way)").count(), 0);
 });
 
 test("a full queue shows its count and the oldest cards, and can be answered", async () => {
@@ -291,4 +211,17 @@ test("the page says when the server is gone", async () => {
   await world.pressCtrlC();
   await see("The server is gone");
   await titleIs("(Disconnected) fsgate review");
+});
+
+test("the page says when the server is suspended, and takes no key until it is back", async () => {
+  world.leavePending("one.txt");
+  await open();
+  await whenReady("one.txt");
+  await world.whileSuspended(async () => {
+    await see("The server does not respond");
+    await titleIs("(Not responding) fsgate review");
+    await page.keyboard.press("n");
+    assert.equal(await page.getByRole("textbox").count(), 0);
+  });
+  await titleIs("(1) fsgate review");
 });

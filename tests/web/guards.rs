@@ -15,20 +15,36 @@ fn assert_refused(status: u16, header_sets: impl Fn(&Site) -> Vec<Vec<String>>) 
     let call = world.log()[0]["id"].as_str().unwrap().to_owned();
     let id = pending_delete(&world, "secret-c");
     let site = Site::start(&world);
+    let preview = site.preview(&json!({"act": "undo", "id": call}));
+    let preview = preview.split("data-post=\"").nth(1).unwrap().split('"').next().unwrap();
     let routes = [
         "GET /api/changes/none".into(),
         "GET /api/requests/10".into(),
         "GET /api/history/10".into(),
+        "GET /api/trash/10".into(),
+        "GET /api/answers/10".into(),
+        format!("GET /api/call/{call}/steps/0"),
         format!("GET /api/request/{id}/steps/0"),
+        format!("GET /api/request/{id}/total"),
+        format!("GET /api/request/{id}/outdated"),
         format!("POST /api/request/{id}/answer"),
-        format!("POST /api/call/{call}/undo"),
+        format!("POST /api/request/{id}/withdraw"),
+        format!("POST /api/request/{id}/dismiss"),
+        "POST /api/preview".into(),
+        format!("POST /api/{preview}"),
     ];
-    let body =
-        |route: &str| if route.ends_with("answer") { json!({"answer": "approve"}).to_string() } else { "".into() };
+    // These have nothing to act on here.
+    let others =
+        ["GET /api/kept/10".into(), format!("POST /api/request/{id}/carry-out"), "POST /api/grant/x/revoke".into()];
+    let body = |route: &str| match route.rsplit('/').next() {
+        Some("answer") => json!({"answer": "approve"}).to_string(),
+        Some("preview") => json!({"act": "purge-all"}).to_string(),
+        _ => String::new(),
+    };
 
     let before = snapshot(&world.base);
     for headers in header_sets(&site) {
-        for route in &routes {
+        for route in routes.iter().chain(&others) {
             let response = site.send(route, &headers, &body(route));
             assert_eq!(response.status, status, "{route} with {headers:?}");
             let text = response.head + &response.body;

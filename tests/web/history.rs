@@ -3,10 +3,10 @@
 use std::os::unix::process::ExitStatusExt;
 
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::site::{Site, pending_delete};
-use crate::support::{ALLOW_ALL, World, wait_until};
+use crate::site::Site;
+use crate::support::{ALLOW_ALL, World};
 
 const HISTORY: &str = "/api/history/20";
 
@@ -43,35 +43,43 @@ fn undo_is_offered_only_where_it_can_work() {
 }
 
 #[test]
-fn an_undo_that_asks_comes_first_and_can_be_denied() {
+fn a_preview_changes_and_logs_nothing_and_is_good_for_one_act() {
     let world = world_whose_undo_asks();
-    let older = pending_delete(&world, "c");
     let site = Site::start(&world);
+    let preview = world.unchanged_by(|| site.preview(&json!({"act": "undo", "id": world.log()[0]["id"]})));
+    assert!(world.log().len() == 1 && site.pending().is_empty());
 
-    site.undo(&world.log()[0]);
-    site.undo(&world.log()[0]);
-    site.shows(HISTORY, "Needs approval");
-    let pending = site.pending();
-    assert_eq!(pending[1..], [older]);
-    site.answer(&pending[0], &json!({"answer": "deny"}));
-
-    site.shows(HISTORY, "Not undone: the user denied");
-    assert_eq!(world.names(), ["b", "c"]);
-    assert_eq!(world.log().iter().filter(|call| call["tool"] == "undo").count(), 1);
+    assert_eq!([(); 2].map(|()| site.confirm(&preview).status), [200, 410]);
+    assert_eq!(world.names(), ["a"]);
+    assert_eq!((&world.log()[1]["decided_by"], &world.log()[1]["channel"]), (&json!("person"), &json!("web")));
 }
 
 #[test]
-fn ctrl_c_ends_the_server_and_an_undo_that_waits() {
-    let world = world_whose_undo_asks();
-    let mut site = Site::start(&world);
-    site.undo(&world.log()[0]);
-    wait_until("the undo's request", || site.pending().pop());
+fn confirming_does_not_stand_in_for_a_policy_that_leaves_the_answer_to_others() {
+    let deny_all = "[[rule]]\neffect = \"deny\"\npaths = [\"**\"]";
+    for policy in ["unattended = true", "approver = [\"/bin/sh\", \"-c\", \"exit 1\"]", deny_all] {
+        let world = world_whose_undo_asks();
+        let site = Site::start(&world);
+        let preview = site.preview(&json!({"act": "undo", "id": world.log()[0]["id"]}));
+        world.policy(policy);
+        assert_eq!(world.unchanged_by(|| site.confirm(&preview)).status, 409, "{policy}");
+        assert_eq!(world.log()[1]["outcome"], "denied");
+    }
+}
 
-    site.terminal.process.signal(Signal::INT);
-    let status = site.terminal.process.finish().status;
-    assert_eq!(status.code().or(status.signal().map(|signal| 128 + signal)), Some(130));
-    assert_eq!(world.names(), ["b"]);
-    assert_eq!(world.log()[1]["outcome"], "denied");
+#[test]
+fn no_path_leads_out_of_a_kept_folder() {
+    let world = World::with_policy(&format!("keep = \"1h\"\n{ALLOW_ALL}"));
+    world.files(&["old/file", "other/secret"]);
+    world.symlink("old/link", world.path("other"));
+    world.run(&["delete", "-r", "old"]).exits(0);
+    let item: Value = serde_json::from_str(&world.run(&["trash", "--json"]).stdout).unwrap();
+    let site = Site::start(&world);
+    for (inner, is_kept) in [("file", true), ("link/secret", false), ("../index.jsonl", false)] {
+        let [path, data] = ["path", "data"].map(|key| format!("{}/{inner}", item[key].as_str().unwrap()));
+        let preview = site.preview(&json!({"act": "purge", "entry": {"path": path, "data": data}}));
+        assert_eq!(preview.contains("data-post"), is_kept, "{preview}");
+    }
 }
 
 #[test]
@@ -130,4 +138,14 @@ fn a_restore_and_an_expiry_are_shown_by_the_paths_that_the_person_knows() {
     let row = |verb| history.split("<li").find(|row| row.contains(&format!("<b>{verb}</b>"))).expect(&history);
     assert!(row("expire").contains("stale") && !row("expire").contains("data-undo"), "{history}");
     assert!(row("restore").contains("place") && !history.contains("kept/v1"), "{history}");
+}
+
+#[test]
+fn ctrl_c_ends_the_server_after_an_undo_as_before_one() {
+    let world = world_whose_undo_asks();
+    let mut site = Site::start(&world);
+    assert_eq!(site.undo(&world.log()[0]).status, 200);
+    site.terminal.process.signal(Signal::INT);
+    let status = site.terminal.process.finish().status;
+    assert_eq!(status.code().or(status.signal().map(|signal| 128 + signal)), Some(130));
 }

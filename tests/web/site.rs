@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{PATIENCE, Terminal, World, wait_until};
 
@@ -75,9 +75,22 @@ impl Site {
     }
 
     #[track_caller]
-    pub fn undo(&self, call: &Value) {
-        let line = format!("POST /api/call/{}/undo", call["id"].as_str().unwrap());
-        assert_eq!(self.send(&line, &self.own_headers(), "").status, 202);
+    pub fn preview(&self, wish: &Value) -> String {
+        let response = self.send("POST /api/preview", &self.own_headers(), &wish.to_string());
+        assert_eq!(response.status, 200, "{response:?}");
+        response.body
+    }
+
+    /// Presses the button that confirms a preview.
+    #[track_caller]
+    pub fn confirm(&self, preview: &str) -> Response {
+        let path = preview.split("data-post=\"").nth(1).and_then(|rest| rest.split('"').next()).expect(preview);
+        self.send(&format!("POST /api/{path}"), &self.own_headers(), "")
+    }
+
+    #[track_caller]
+    pub fn undo(&self, call: &Value) -> Response {
+        self.confirm(&self.preview(&json!({"act": "undo", "id": call["id"]})))
     }
 
     /// The ids of the pending requests, in the page's order.

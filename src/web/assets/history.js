@@ -1,79 +1,26 @@
-// The latest calls, and their undo buttons.
+// The latest calls, by day and project.
 
-import { notify } from "./notices.js";
-import { visit } from "./requests.js";
-import { ask, paced, parse } from "./server.js";
-import { isPaused, pauseAll, steadily } from "./steady.js";
+import { Pane } from "./pane.js";
 
-const ROWS_A_PAGE = 20;
-const TODAY = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const EARLIER = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
+const NEAR_DAYS = ["Today", "Yesterday"];
 
-const list = document.getElementById("history");
-const more = document.getElementById("more-history");
+const search = document.getElementById("history-search");
+const zone = DAY.resolvedOptions().timeZone;
 
-/**
- * Each row as it was drawn, to leave alone those that have not changed.
- * @type {WeakMap<Element, string>}
- */
-const drawn = new WeakMap();
-let wanted = ROWS_A_PAGE;
-
-export const refreshHistory = paced(async () => {
-  if (document.hidden) return;
-  const { ok, status, text } = await ask(`history/${wanted}`);
-  if (ok) steadily(() => merge(parse(text)));
-  else if (status >= 500) notify("problem", text);
+export const history = new Pane("history", {
+  path: (count) => `history/${count}?${new URLSearchParams({ word: search.value, zone })}`,
+  finish: nameDays,
 });
 
-/** @param {HTMLElement} fresh */
-function merge(fresh) {
-  const stale = new Set(list.children);
-  let next = null;
-  for (const row of [...fresh.children].toReversed()) {
-    localize(row.querySelector("time"));
-    const shown = document.getElementById(row.id) ?? list.insertBefore(row, next);
-    const html = row.innerHTML;
-    if (shown !== row && drawn.get(shown) !== html) redraw(shown, row);
-    drawn.set(shown, html);
-    stale.delete(shown);
-    next = shown;
+/** "Today" does not stay true, so this runs whenever the server is heard from. */
+export function nameDays() {
+  const today = new Date().setHours(12, 0, 0, 0);
+  for (const heading of document.querySelectorAll("[data-day]")) {
+    const day = new Date(`${heading.dataset.day}T12:00`);
+    const name = NEAR_DAYS[Math.round((today - day) / 86_400_000)] ?? DAY.format(day);
+    if (heading.textContent !== name) heading.textContent = name;
   }
-  for (const row of stale) {
-    if (!row.contains(document.activeElement)) row.remove();
-  }
-  more.hidden = !("more" in fresh.dataset);
-  document.getElementById("no-history").hidden = list.children.length > 0;
 }
 
-/**
- * @param {HTMLElement} shown
- * @param {HTMLElement} row
- */
-function redraw(shown, row) {
-  if (shown.contains(document.activeElement)) shown.focus({ preventScroll: true });
-  shown.className = row.className;
-  shown.replaceChildren(...row.childNodes);
-}
-
-/** @param {HTMLTimeElement} time */
-function localize(time) {
-  const date = new Date(time.dateTime);
-  time.textContent = (date.toDateString() === new Date().toDateString() ? TODAY : EARLIER).format(date);
-}
-
-list.addEventListener("click", async ({ target }) => {
-  const card = document.getElementById(`request-${target.dataset.request}`);
-  if (card) {
-    visit(card);
-    pauseAll();
-  } else if ("undo" in target.dataset && !isPaused(target)) {
-    const { ok, text } = await ask(`call/${target.closest(".call").dataset.id}/undo`, {});
-    if (!ok) notify("problem", text);
-  }
-});
-
-more.addEventListener("click", () => {
-  wanted += 2 * ROWS_A_PAGE;
-  refreshHistory();
-});
+search.addEventListener("input", () => history.restart());

@@ -20,7 +20,18 @@ export function notify(kind, text) {
   dismiss.addEventListener("click", () => remove(notice));
   if (kind === "brief") setTimeout(() => remove(notice), BRIEF_MS);
   area.append(notice);
+  // Showing it anew puts it above any open dialog.
+  if (area.matches(":popover-open")) area.hidePopover();
+  area.showPopover();
   if (area.children.length > MOST_SHOWN) remove(area.firstChild);
+}
+
+/**
+ * Tells what came of an act.
+ * @param {import("./server.js").Reply} reply
+ */
+export function report({ status, text }) {
+  notify({ 200: "brief", 202: "advice" }[status] ?? "problem", text);
 }
 
 /** @param {Element} notice */

@@ -1,14 +1,44 @@
-// Keeps the page current, and shows whether the server is there.
+// Switches between the views, keeps them current, and shows whether the server is there.
 
-import { refreshHistory } from "./history.js";
+import "./keys.js";
+import { history, nameDays } from "./history.js";
+import { Pane } from "./pane.js";
 import { refreshRequests } from "./requests.js";
 import { ask, sleep, takeToken } from "./server.js";
 import { pauseAll } from "./steady.js";
+import { entry, trash } from "./trash.js";
 
 const RETRY_MS = 2000;
-const LINKS = { live: "Live", gone: "Disconnected", locked: "Locked" };
+/** A running server replies within two seconds. */
+const PATIENCE_MS = 3000;
+const LINKS = { live: "Live", silent: "Not responding", gone: "Disconnected", locked: "Locked" };
+
+const answers = new Pane("answers", { path: (count) => `answers/${count}`, pageSize: 20 });
+const tabs = [...document.querySelectorAll("nav button")];
 
 let pending = 0;
+
+function refreshQueue() {
+  refreshRequests();
+  answers.refresh();
+}
+
+/** Only what is in view is fetched. */
+function refreshAll() {
+  refreshQueue();
+  for (const pane of [history, trash, entry]) pane.refresh();
+}
+
+/** @param {HTMLElement} chosen */
+function showView(chosen) {
+  for (const tab of tabs) {
+    tab.ariaCurrent = tab === chosen ? "page" : null;
+    document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
+  }
+  sessionStorage.setItem("view", chosen.id);
+  pauseAll();
+  refreshAll();
+}
 
 function showTitle() {
   const link = document.body.dataset.link;
@@ -34,13 +64,16 @@ function showLink(link) {
  * @param {string} seen
  */
 async function follow(seen) {
-  const { ok, status, text: stamp } = await ask(`changes/${seen}`);
+  const { ok, status, text: stamp } = await ask(`changes/${seen}`, undefined, AbortSignal.timeout(PATIENCE_MS));
+  // A machine that wakes from sleep runs out of time once, too.
+  if (status === 408 && seen !== "none") return void follow("none");
+  showLink(ok ? "live" : ({ 401: "locked", 408: "silent" }[status] ?? "gone"));
   if (ok) {
-    showLink("live");
-    refreshRequests();
-    if (stamp.split("-")[1] !== seen.split("-")[1]) refreshHistory();
-  } else {
-    showLink(status === 401 ? "locked" : "gone");
+    // A call that is killed stops being under way without a word in the log.
+    const hasLogChanged = stamp.split("-")[1] !== seen.split("-")[1];
+    if (hasLogChanged || document.querySelector("#history-view:not([hidden]) [data-under-way]")) refreshAll();
+    else refreshQueue();
+    nameDays();
   }
   await sleep(ok ? 100 : RETRY_MS);
   follow(ok ? stamp : "none");
@@ -54,9 +87,12 @@ document.addEventListener("pending", ({ detail }) => {
 // What came while the tab was hidden is new to the eye.
 document.addEventListener("visibilitychange", () => {
   pauseAll();
-  refreshHistory();
+  refreshAll();
 });
+document.addEventListener("acted", refreshAll);
+for (const tab of tabs) tab.addEventListener("click", () => showView(tab));
 
 addEventListener("hashchange", takeToken);
 takeToken();
+showView(tabs.find((tab) => tab.id === sessionStorage.getItem("view")) ?? tabs[0]);
 follow("none");

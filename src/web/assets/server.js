@@ -8,23 +8,27 @@ export function takeToken() {
   }
 }
 
+/** @typedef {{ok: boolean, status: number, text: string}} Reply */
+
 /**
- * Resolves to status 0 if the server cannot be reached.
+ * Resolves to status 0 if the server cannot be reached, and to 408 if it does not reply in time.
  * @param {string} path
  * @param {object} [body] makes it a POST
- * @returns {Promise<{ok: boolean, status: number, text: string}>}
+ * @param {AbortSignal} [signal] ends the wait
+ * @returns {Promise<Reply>}
  */
-export async function ask(path, body) {
+export async function ask(path, body, signal) {
   try {
     const response = await fetch(`/api/${path}`, {
       headers: { authorization: `Bearer ${sessionStorage.getItem("token")}` },
       // Under the page's own no-referrer, some browsers would send `Origin: null`.
       referrerPolicy: "same-origin",
+      signal,
       ...(body && { method: "POST", body: JSON.stringify(body) }),
     });
     return { ok: response.ok, status: response.status, text: await response.text() };
   } catch {
-    return { ok: false, status: 0, text: "The server cannot be reached." };
+    return { ok: false, status: signal?.aborted ? 408 : 0, text: "The server cannot be reached." };
   }
 }
 

@@ -1,32 +1,43 @@
-// The full list of a request's steps, a page at a time.
+// The full list of the steps of a request, a call or a preview, a page at a time.
 
 import { notify } from "./notices.js";
-import { ask, parse } from "./server.js";
-import { pauseAll } from "./steady.js";
+import { Pane } from "./pane.js";
 
 const dialog = document.getElementById("steps");
+const filter = document.getElementById("step-filter");
 
-/**
- * @param {string} id
- * @param {number} first
- */
-export async function showSteps(id, first = 0) {
-  const { ok, text } = await ask(`request/${id}/steps/${first}`);
-  if (!ok) {
+let source = "";
+let first = 0;
+
+const steps = new Pane("step-list", {
+  path: () => `${source}/steps/${first}?${new URLSearchParams({ word: filter.value })}`,
+  whenGone: () => {
     dialog.close();
-    notify("problem", text);
-    return;
-  }
-  dialog.dataset.id = id;
-  dialog.replaceChildren(parse(text));
-  if (!dialog.open) dialog.showModal();
-  dialog.querySelector(".lines").focus();
-}
-
-dialog.addEventListener("click", ({ target }) => {
-  const first = target.closest("[data-first]")?.dataset.first;
-  if (first) showSteps(dialog.dataset.id, Number(first));
-  if (target.closest("[data-close]")) dialog.close();
+    notify("problem", "This was settled already, or has expired.");
+  },
 });
 
-dialog.addEventListener("close", () => pauseAll());
+/** @param {number} from */
+function turnTo(from) {
+  first = from;
+  steps.clear();
+  steps.refresh();
+}
+
+/** @param {string} path such as "request/ID" */
+export function showSteps(path) {
+  [source, filter.value] = [path, ""];
+  dialog.showModal();
+  turnTo(0);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const { dataset } = target.closest("[data-steps], [data-first]") ?? {};
+  if (dataset?.steps) showSteps(dataset.steps);
+  else if (dataset) turnTo(Number(dataset.first));
+});
+
+filter.addEventListener("input", () => {
+  first = 0;
+  steps.refresh();
+});

@@ -37,18 +37,20 @@ impl Page {
 
     /// The median time to get a list of `count` items, each of which holds `word`.
     pub fn time_list(&self, list: &str, count: usize, word: &str) -> f64 {
+        median_of(21, |_| self.time_get(&format!("{list}/{count}"), word, count))
+    }
+
+    /// The time of one reply, which must hold `word` at least `count` times.
+    pub fn time_get(&self, path: &str, word: &str, count: usize) -> f64 {
         let Self { host, token, .. } = self;
-        let request =
-            format!("GET /api/{list}/{count} HTTP/1.0\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\r\n");
-        median_of(21, |_| {
-            let (mut connection, mut response) = (TcpStream::connect(host).unwrap(), String::new());
-            let (time, _) = timed(|| {
-                connection.write_all(request.as_bytes()).unwrap();
-                connection.read_to_string(&mut response).unwrap()
-            });
-            assert!(response.matches(word).count() >= count, "{response}");
-            time
-        })
+        let request = format!("GET /api/{path} HTTP/1.0\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\r\n");
+        let (mut connection, mut response) = (TcpStream::connect(host).unwrap(), String::new());
+        let (time, _) = timed(|| {
+            connection.write_all(request.as_bytes()).unwrap();
+            connection.read_to_string(&mut response).unwrap()
+        });
+        assert!(response.matches(word).count() >= count, "{response}");
+        time
     }
 }
 
