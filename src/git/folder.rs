@@ -57,9 +57,11 @@ impl Folder {
             children: HashMap::new(),
         };
         let dot_git = folder.path.join(DOT_GIT).symlink_metadata().map_err(|error| error.kind());
+        // Codex's sandbox makes an empty one wherever it may write, /tmp included.
+        let is_empty = || folder.path.join(DOT_GIT).read_dir().is_ok_and(|mut entries| entries.next().is_none());
         if folder.path.ends_with(DOT_GIT) {
             (folder.work_tree, folder.markers) = (WorkTree::Unknown, Vec::new());
-        } else if matches!(dot_git, Err(ErrorKind::NotFound | ErrorKind::NotADirectory)) {
+        } else if matches!(dot_git, Err(ErrorKind::NotFound | ErrorKind::NotADirectory)) || is_empty() {
             let depth = folder.path.components().count();
             folder.markers.extend(Marker::of(&folder.path).map(|marker| (depth, marker)));
         } else {

@@ -117,6 +117,12 @@ fn build_output_ends_where_git_tracks_it_or_a_repository_starts() {
 }
 
 #[test]
+fn an_empty_dot_git_starts_no_repository() {
+    let mut scratch = Scratch::after("git init -q; mkdir -p node_modules/a/.git");
+    assert!(scratch.is_output("node_modules/a/x"));
+}
+
+#[test]
 fn a_loss_that_is_kept_goes_by_what_git_status_says() {
     let mut scratch = Scratch::after(
         r"git init -q; git config core.autocrlf true; printf 'a\r\n' >a; echo b >b; sleep 0.03; git add .; git commit -qm a

@@ -64,6 +64,8 @@ export const codex = {
       'approval_policy = "never"',
       "check_for_update_on_startup = false",
       'notice.model_migrations."gpt-5.5" = "gpt-6-sol"',
+      // Its sandbox would make mount points in /tmp, and leave them there if it is killed.
+      "sandbox_workspace_write.exclude_slash_tmp = true",
       "analytics.enabled = false",
       "feedback.enabled = false",
       "features.apps = false",

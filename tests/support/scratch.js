@@ -25,7 +25,7 @@ async function remove(folder, tries = 30) {
 export class Scratch {
   // It is removed when the test `t` ends. With FSGATE_KEEP_SCRATCH it stays, to be looked at.
   constructor(t) {
-    // Codex lets its sandbox write to all of /tmp, so a home there would be none to it.
+    // Codex does not take a home in /tmp.
     this.top = fs.realpathSync(fs.mkdtempSync("/var/tmp/fsgate-"));
     this.home = path.join(this.top, "home");
     this.project = path.join(this.home, "shop");
