@@ -27,14 +27,14 @@ pub(super) fn join_enclosing_run(command: &args::Command) -> Result<()> {
         PolicyAction::{AddRoot, Init},
     };
     // These write files without a gate, write none, or go on to run another program.
-    let wants_passage = match command {
+    let wants_exemption = match command {
         Run(_) | Skills { .. } | Hook { .. } => false,
         #[cfg(feature = "mcp")]
         args::Command::Setup(_) => false,
         _ => true,
     };
     let told =
-        trap::greet(wants_passage).and_then(|text| Ok(text.map(|text| serde_json::from_str(&text)).transpose()?));
+        trap::greet(wants_exemption).and_then(|text| Ok(text.map(|text| serde_json::from_str(&text)).transpose()?));
     let silent = |cause| Code::ConfigError.error(format!("the supervisor of this run does not answer: {cause}"));
     let Some(run) = told.map_err(silent)? else { return Ok(()) };
     Environment::enter_run(run);

@@ -65,7 +65,7 @@ pub(crate) struct Rules {
     /// The policy file as it was read, if there is one.
     pub(crate) policy_stat: Option<Stat>,
     /// This is false if a root is missing or the policy has only just changed. The next call then loads them again.
-    pub(super) is_reusable: bool,
+    is_reusable: bool,
 }
 
 impl Rules {

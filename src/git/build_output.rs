@@ -1,6 +1,11 @@
 //! How a folder of build output is recognised.
 
-use std::{ffi::OsStr, path::Path};
+use std::{
+    ffi::OsStr,
+    fs::Metadata,
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use super::folder::read;
 
@@ -11,12 +16,16 @@ const CACHE_TAG: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
 const IN_ENVIRONMENT: &str =
     ".gitignore .lock CACHEDIR.TAG Include Lib Scripts bin etc include lib lib64 man pyvenv.cfg share";
 
+/// Some tools write `pyvenv.cfg` after the scripts.
+const TIME_TO_MAKE: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Copy)]
 pub(super) enum Marker {
     /// All that the folder holds is build output.
     Whole,
-    /// A Python environment. `python -m venv .` makes one of a folder that also holds a person's work.
-    Environment,
+    /// A Python environment. `python -m venv .` makes one of a folder that also holds a person's work. It has the
+    /// time at which it was made, where that is known.
+    Environment(Option<SystemTime>),
 }
 
 impl Marker {
@@ -32,17 +41,25 @@ impl Marker {
     pub(super) fn of_copy(path: &Path, folder: &Path) -> Option<Self> {
         if Self::is_named(path) {
             Some(Self::Whole)
-        } else if folder.join("pyvenv.cfg").is_file() {
-            Some(Self::Environment)
+        } else if let Some(settings) = folder.join("pyvenv.cfg").metadata().ok().filter(Metadata::is_file) {
+            Some(Self::Environment(settings.created().ok()))
         } else {
             read(&folder.join("CACHEDIR.TAG")).filter(|tag| tag.starts_with(CACHE_TAG)).map(|_| Self::Whole)
         }
     }
 
+    /// Whether a file was there before the folder became an environment, such as a script in `bin`. Packages do not count,
+    /// since installers link them from a cache.
+    pub(super) fn is_younger_than(self, path: &Path) -> bool {
+        let Self::Environment(Some(made)) = self else { return false };
+        let born = || path.symlink_metadata().ok().filter(Metadata::is_file)?.created().ok();
+        !path.iter().any(|name| name == "site-packages") && born().is_some_and(|born| born + TIME_TO_MAKE < made)
+    }
+
     /// Whether the entry with this name in the marked folder is build output. With no name, the folder itself.
     pub(super) fn covers(self, name: Option<&OsStr>) -> bool {
         match (self, name) {
-            (Self::Environment, Some(name)) => IN_ENVIRONMENT.split(' ').any(|known| name == known),
+            (Self::Environment(_), Some(name)) => IN_ENVIRONMENT.split(' ').any(|known| name == known),
             _ => true,
         }
     }

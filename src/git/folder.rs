@@ -106,7 +106,8 @@ impl Folder {
     pub(super) fn build_output_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         self.markers.iter().rev().find_map(|&(depth, marker)| {
             let levels = path.components().count() - depth;
-            marker.covers(path.iter().nth(depth)).then(|| path.ancestors().nth(levels))?
+            (marker.covers(path.iter().nth(depth)) && !marker.is_younger_than(path))
+                .then(|| path.ancestors().nth(levels))?
         })
     }
 }

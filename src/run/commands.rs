@@ -6,13 +6,14 @@
 use std::{
     collections::{HashMap, HashSet},
     ffi::OsString,
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use super::{
     codex,
-    programs::{Agent, Program},
+    programs::{Agent, Program, shell_line},
     wrappers,
 };
 use crate::{
@@ -34,7 +35,7 @@ type Unique = (Pid, u64);
 pub(super) struct Commands {
     root: Pid,
     root_line: String,
-    is_root_a_script: bool,
+    is_root_a_line: bool,
     /// False once that is done, and if the run starts with Codex, which is then given the option that it needs.
     warns_of_codex: bool,
     threads: HashMap<Pid, (Arc<Process>, Arc<Member>)>,
@@ -44,7 +45,7 @@ pub(super) struct Commands {
     running: HashMap<u64, (Arc<Head>, Option<Exit>)>,
     next_key: u64,
     /// The fsgates that put their own changes through a gate.
-    with_passage: HashSet<Unique>,
+    exempt: HashSet<Unique>,
     /// Why an agent's own edit was refused. Its model hears only the error's name, so its next tool call tells it this.
     untold: Option<String>,
 }
@@ -64,6 +65,7 @@ struct Member {
     head: Arc<Head>,
     is_shell: bool,
     is_fork: bool,
+    program: Option<PathBuf>,
     seen: Instant,
 }
 
@@ -83,14 +85,14 @@ impl Commands {
         Self {
             root,
             root_line: wrappers::command_line(words),
-            is_root_a_script: matches!(Program::of(words), Program::Shell { .. }),
+            is_root_a_line: shell_line(words).is_some(),
             warns_of_codex: !codex::may_use_daemon(words),
             threads: HashMap::new(),
             members: HashMap::new(),
             keys: HashMap::new(),
             running: HashMap::new(),
             next_key: 0,
-            with_passage: HashSet::new(),
+            exempt: HashSet::new(),
             untold: None,
         }
     }
@@ -113,7 +115,7 @@ impl Commands {
         };
         let work = if member.head.is_host { Work::HostEdits } else { Work::Command };
         let command = self.key_of(&member.head, work, guard, waiter);
-        Some((Actor { command, process: member.id.0, thread }, self.with_passage.contains(&member.id)))
+        Some((Actor { command, process: member.id.0, thread }, self.exempt.contains(&member.id)))
     }
 
     /// Counts the call that an agent is making as a change to its own state.
@@ -125,7 +127,10 @@ impl Commands {
 
     fn place(&mut self, process: Process, info: ProcessInfo) -> Arc<Member> {
         let id = (process.id(), info.started);
-        if let Some(known) = self.members.get(&id.0).filter(|known| known.id == id && known.is_current(&process)) {
+        // A launcher that has become the agent must not take the agent's first commands for its own.
+        let program = process.program();
+        let is_same = |known: &&Arc<Member>| known.id == id && known.program == program && known.is_current(&process);
+        if let Some(known) = self.members.get(&id.0).filter(is_same) {
             return Arc::clone(known);
         }
         // Orphans become the supervisor's children.
@@ -145,7 +150,7 @@ impl Commands {
                 (head, matches!(program, Program::Shell { .. } | Program::InteractiveShell))
             }
         };
-        let member = Arc::new(Member { id, head, is_shell, is_fork: info.is_fork, seen: Instant::now() });
+        let member = Arc::new(Member { id, head, is_shell, is_fork: info.is_fork, program, seen: Instant::now() });
         self.members.insert(id.0, Arc::clone(&member));
         member
     }
@@ -153,8 +158,11 @@ impl Commands {
     /// `own` is the head that the process would be.
     fn head(&self, own: Head, program: Program, parent: Option<&Member>) -> Arc<Head> {
         let own = Head { agent: parent.and_then(|parent| parent.head.agent), ..own };
-        // A shell runs its last command in its own place, and that is still the same command.
-        let was_command = self.keys.contains_key(&((own.process.id(), own.info.started), Work::Command));
+        // `sh -c` runs its last command in its own place, and that is still the same command. A script that does so is a
+        // launcher, such as a version manager puts before an interpreter.
+        let earlier =
+            self.keys.get(&((own.process.id(), own.info.started), Work::Command)).and_then(|key| self.running.get(key));
+        let was_command = earlier.is_some_and(|(head, _)| shell_line(&head.words).is_some());
         let is_root = own.process.id() == self.root;
         Arc::new(match (program, parent) {
             (Program::Agent(agent), _) => Head { is_host: true, agent: Some(agent), is_agent: true, ..own },
@@ -162,7 +170,7 @@ impl Commands {
             (Program::InteractiveShell, _) if is_root || parent.is_some_and(|parent| parent.head.is_host) => {
                 Head { is_host: true, ..own }
             }
-            (Program::Other, None) => Head { is_host: is_root && !was_command && !self.is_root_a_script, ..own },
+            (Program::Other, None) => Head { is_host: is_root && !was_command && !self.is_root_a_line, ..own },
             // This is how agents run their commands, so it finds those of an unknown one behind a launcher.
             (Program::Shell { has_line: true }, Some(parent))
                 if own.info.leads_group && !parent.is_shell && own.agent.is_none() =>
@@ -224,7 +232,7 @@ impl Commands {
     }
 
     /// False if the process is no fsgate.
-    pub(super) fn give_passage(&mut self, actor: &Actor) -> bool {
+    pub(super) fn exempt_from_judging(&mut self, actor: &Actor) -> bool {
         let own = Stat::of_path("/proc/self/exe".as_ref()).ok().map(|program| program.identity());
         // A host may have been set up with another copy.
         let is_fsgate = actor.thread.program_identity().is_some_and(|program| Some(program) == own)
@@ -232,8 +240,8 @@ impl Commands {
         let is_alive = |(id, started): &Unique| {
             Process::open(*id).and_then(|it| it.info()).is_some_and(|it| it.started == *started)
         };
-        self.with_passage.retain(is_alive);
-        self.with_passage.extend(self.members.get(&actor.process).map(|member| member.id).filter(|_| is_fsgate));
+        self.exempt.retain(is_alive);
+        self.exempt.extend(self.members.get(&actor.process).map(|member| member.id).filter(|_| is_fsgate));
         is_fsgate
     }
 

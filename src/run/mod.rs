@@ -58,11 +58,10 @@ pub(crate) fn supervise(supervisor: Supervisor, mut guard: Guard, setting: Setti
     let answer = move || {
         let Ok((trap, root)) = handed.recv() else { return };
         Supervisor::allow_writing_to_terminal();
-        let commands = Commands::new(root, &setting.command);
-        let supervision = Supervision::new(trap, waiter, guard, commands, setting);
+        let answer_all =
+            || Supervision::new(trap, waiter, guard, Commands::new(root, &setting.command), setting).run(&summarize);
         // Once this thread has gone, the guarded calls fail. The front has to hear of that, so the whole process ends.
-        if !matches!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| supervision.run(&summarize))), Ok(Ok(())))
-        {
+        if !matches!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(answer_all)), Ok(Ok(()))) {
             std::process::exit(1);
         }
     };

@@ -71,10 +71,10 @@ impl Supervision {
     }
 
     fn answer(&mut self, call: StoppedCall) {
-        let Some((mut actor, has_passage)) = self.commands.actor(call.thread, &mut self.guard, &self.waiter) else {
+        let Some((mut actor, is_exempt)) = self.commands.actor(call.thread, &mut self.guard, &self.waiter) else {
             return self.trap.fail(call, os::NOT_PERMITTED);
         };
-        if has_passage {
+        if is_exempt {
             return self.trap.resume(call);
         }
         self.guard.note_call(&actor.thread);
@@ -89,8 +89,8 @@ impl Supervision {
                     }
                     self.guard.decide(&attempt, &actor)
                 }
-                Err(NoAttempt::Greeting { wants_passage }) => {
-                    if wants_passage && self.commands.give_passage(&actor) {
+                Err(NoAttempt::Greeting { wants_exemption }) => {
+                    if wants_exemption && self.commands.exempt_from_judging(&actor) {
                         // It may be about to read the log, or to undo what its own command did.
                         self.guard.write_entry_of(&actor);
                     }

@@ -26,7 +26,8 @@ pub(super) fn tool_call(words: &[OsString]) -> Option<String> {
 
 fn typed(words: &[OsString]) -> String {
     let quoted = |word: &OsString| if word.is_empty() { "''".into() } else { shell_word(word) };
-    match shell_line(words) {
+    // The words after the line are its `$1` and so on, without which it would not tell what it acts on.
+    match shell_line(words).filter(|line| words.last().is_some_and(|last| std::ptr::eq(last, *line))) {
         Some(line) => line.to_string_lossy().into(),
         None => words.iter().map(quoted).collect::<Vec<_>>().join(" "),
     }

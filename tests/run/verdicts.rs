@@ -195,7 +195,7 @@ fn a_file_that_is_opened_in_place_is_kept_only_if_it_changes() {
     world.guarded("printf x 1<>a; printf a >a").exits(0);
     world.undo_run();
     assert_eq!(world.read("a"), "a");
-    world.assert_passes("echo 1<>~/.b");
+    world.assert_keeps("echo 1<>~/.b", ".b");
     world.assert_keeps("echo 1<>a", "a");
     world.assert_keeps("echo 1<>~/papers/c", "papers/c");
 }

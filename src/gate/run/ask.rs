@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{Actor, Command, Surroundings, changes::Change, verdict::Reason};
+use super::{Actor, Command, Surroundings, changes::Change, command::Draft, verdict::Reason};
 use crate::{
     approval::{Binding, Claim, Limits, OpenRequest, Proposal, Request, Stakes, Submission},
     audit::{Decider, Record},
@@ -13,7 +13,7 @@ use crate::{
     path::PathBases,
     plan::{Keeping, Plan, Planner, Survey},
     sys::{Dirs, below},
-    text::{json, one_line, shown},
+    text::{json, printable, shown},
     tool::{self, OperationKind, Risk},
     trash::NewStore,
 };
@@ -33,6 +33,16 @@ pub(super) enum Answer {
 impl Answer {
     pub(super) fn is_awaited(&self) -> bool {
         matches!(self, Self::Awaited(_))
+    }
+}
+
+impl Draft {
+    /// Whether the yes to a permanent loss covers this one: the request showed it, or nothing is lost with it.
+    pub(super) fn may_lose(&self, change: &Change) -> bool {
+        let is_folder = change.step().loss().is_some_and(|(_, stat)| stat.is_dir());
+        change.is_committed
+            || is_folder
+            || self.shown_for_good.iter().any(|shown| below(change.path(), shown).is_some())
     }
 }
 
@@ -81,7 +91,7 @@ impl Gate {
         }
     }
 
-    fn submit(&self, question: &Question<'_>, command: &Command, around: &mut Surroundings) -> Result<OpenRequest> {
+    fn submit(&self, question: &Question<'_>, command: &mut Command, around: &mut Surroundings) -> Result<OpenRequest> {
         let (rules, source) = (std::sync::Arc::clone(&around.rules), &command.source);
         let settings = rules.settings();
         if settings.unattended {
@@ -93,9 +103,17 @@ impl Gate {
         let lost = question.change.step().loss().filter(|_| question.reason == Reason::Permanent);
         subject.extend((source.is_host || lost.is_some()).then(|| shown(question.change.path())));
         subject.extend(lost.map(|(_, stat)| json(&**stat)));
+        // The same line can give `rm` other files, through a variable or a wildcard.
+        let whole = plan_of_rm(question, around);
+        subject.extend(whole.iter().flat_map(|_| question.actor.thread.arguments()).map(shown));
         let binding = Binding::of_command(&source.requester, &subject);
 
-        let (shown_plan, no_plan) = (self.plan_to_show(question, around), Plan::default());
+        let plan = whole.unwrap_or_else(|| Plan::of(question.change.step().clone()));
+        let (shown_plan, no_plan) = (self.prepare_to_show(plan, question.reason, around), Plan::default());
+        if question.reason == Reason::Permanent {
+            command.draft.shown_for_good =
+                shown_plan.steps.iter().filter_map(|step| Some(step.loss()?.0.into())).collect();
+        }
         let (requester, tool) = (&*source.requester, OperationKind::Run);
         let proposal = Proposal { requester, tool, plan: &no_plan, keep: None, concerns: &[] };
         let (mut stakes, preview) =
@@ -103,8 +121,10 @@ impl Gate {
         let mut request = Request::new(binding.id(), preview, &stakes, question.why.into());
         // What else the command will reach is unknown, so the risk cannot go by what is shown.
         request.risk = Risk::High;
-        request.undo += " A yes also lets the command go on to other files that would ask for the same reason.";
-        request.command = Some(one_line(&source.line));
+        if question.reason != Reason::Permanent {
+            request.undo += " A yes also lets the command go on to other files that would ask for the same reason.";
+        }
+        request.command = Some(printable(&source.line));
         request.working_folder = Some(shown(&source.folder));
 
         let wait = if question.may_wait { settings.approval_wait } else { Duration::ZERO };
@@ -124,16 +144,13 @@ impl Gate {
         Ok(OpenRequest::new(self.queue.clone(), request, limits, settings.approver.clone()))
     }
 
-    /// The change itself or, where that can be known, all that the process is about to delete.
-    fn plan_to_show(&self, question: &Question<'_>, around: &mut Surroundings) -> Plan {
-        let whole = (question.reason != Reason::Permanent).then(|| plan_of_rm(question, around)).flatten();
-        let mut plan = whole.unwrap_or_else(|| Plan::of(question.change.step().clone()));
+    fn prepare_to_show(&self, mut plan: Plan, reason: Reason, around: &mut Surroundings) -> Plan {
         let Surroundings { rules, git, .. } = around;
         plan.survey(Survey::Losses, git, &rules.bounds.roots);
         let losses: Vec<usize> =
             (0..plan.steps.len()).filter(|&position| plan.steps[position].loss().is_some()).collect();
         plan.steps.iter_mut().for_each(|step| step.keeping = Keeping::No);
-        if question.reason != Reason::Permanent && !losses.is_empty() {
+        if reason != Reason::Permanent && !losses.is_empty() {
             // What does not fit is asked about again, as permanent.
             self.trash.assign(&mut plan, &losses, &mut Dirs::default(), u64::MAX, NewStore::Assume);
             plan.keep = Some(rules.settings().keep.unwrap_or(DEFAULT_KEEP));
@@ -148,7 +165,10 @@ fn plan_of_rm(Question { actor, change, .. }: &Question<'_>, around: &Surroundin
     let (program, words) = words.split_first()?;
     std::path::Path::new(program).ends_with("rm").then_some(())?;
     let is_option = |word: &&std::ffi::OsString| word.as_encoded_bytes().starts_with(b"-");
-    let recursive = words.iter().filter(is_option).any(|option| option.to_string_lossy().contains(['r', 'R']));
+    let recursive = words.iter().filter(is_option).any(|option| {
+        let option = option.to_string_lossy();
+        option.strip_prefix("--").map_or(option.contains(['r', 'R']), |long| long.starts_with('r'))
+    });
     let paths = words.iter().filter(|word| !is_option(word)).map(|word| folder.join(word));
     let is_taken = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| recursive || !found.is_dir());
     let changes: Vec<_> = paths.filter(is_taken).map(|path| tool::Change::Delete { path, recursive }).collect();

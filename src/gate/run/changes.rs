@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     Actor, Command, Surroundings,
-    facts::File,
+    facts::{File, is_database_or_lock},
     git_work::GitWork,
     replacers::deletes_to_replace,
     verdict::{Act, Facts, Maker, Place, Ruling, Verdict, verdict},
@@ -42,6 +42,8 @@ pub(super) struct Change {
     pub(super) is_unkept: bool,
     /// Whether it only moves along with a folder, and so needs no step of its own.
     pub(super) is_inside_move: bool,
+    /// Whether git is known to have the file.
+    pub(super) is_committed: bool,
     pub(super) worth: Worth,
 }
 
@@ -90,37 +92,37 @@ pub(super) fn of(
     around: &mut Surroundings,
 ) -> Result<Vec<Change>> {
     let git_work = LazyCell::new(|| GitWork::of(&actor.thread));
-    let mut judge = Judge { command, around, git_work: &|| *git_work, changes: Vec::new() };
+    let mut list = ChangeList { command, around, git_work: &|| *git_work, changes: Vec::new() };
     match attempt {
-        Attempt::Delete(target) => judge.delete(target.into(), actor),
-        Attempt::Move { from, to } => judge.rename(from, to)?,
-        Attempt::Exchange(one, other) => [one, other].into_iter().try_for_each(|target| judge.swap_out(target))?,
-        Attempt::Write(target, writing) => judge.write(target, *writing),
+        Attempt::Delete(target) => list.delete(target.into(), actor),
+        Attempt::Move { from, to } => list.rename(from, to)?,
+        Attempt::Exchange(one, other) => [one, other].into_iter().try_for_each(|target| list.swap_out(target))?,
+        Attempt::Write(target, writing) => list.write(target, *writing),
         // Whoever can write to a hard link can write to the file.
-        Attempt::Link { existing, new } => existing.iter().chain([new]).for_each(|target| judge.add(target)),
+        Attempt::Link { existing, new } => existing.iter().chain([new]).for_each(|target| list.add(target)),
         Attempt::WriteDeleted(_) => {}
     }
-    Ok(judge.changes)
+    Ok(list.changes)
 }
 
 /// Whether a delete only clears away the process's own lock or temporary file, which it must do even after a refusal.
 pub(super) fn is_own_cleanup(attempt: &Attempt, actor: &Actor, command: &Command, around: &mut Surroundings) -> bool {
-    let mut judge = Judge { command, around, git_work: &|| GitWork::of(&actor.thread), changes: Vec::new() };
+    let mut list = ChangeList { command, around, git_work: &|| GitWork::of(&actor.thread), changes: Vec::new() };
     attempt.targets().all(|target| {
         let mut plan = Plan::default();
-        let mut file = judge.file(target.into(), &mut plan);
+        let mut file = list.file(target.into(), &mut plan);
         file.maker() != Maker::Another || file.is_work_of_git()
     })
 }
 
-struct Judge<'a> {
+struct ChangeList<'a> {
     command: &'a Command,
     around: &'a mut Surroundings,
     git_work: &'a dyn Fn() -> Option<GitWork>,
     changes: Vec<Change>,
 }
 
-impl Judge<'_> {
+impl ChangeList<'_> {
     fn add(&mut self, target: &Target) {
         self.judge(Act::Add, target.into(), overwriting(target.into()), false);
     }
@@ -128,13 +130,15 @@ impl Judge<'_> {
     fn write(&mut self, target: &Target, writing: Writing) {
         let act = match (target.stat, writing) {
             (None, _) | (_, Writing::Append) => Act::Add,
-            // A database trims its file now and then, and a shell empties one that holds nothing.
-            (Some(stat), Writing::Cut(length))
-                if stat.size > 0 && (stat.size <= MAX_IN_PLACE_BYTES || length < stat.size / 2) =>
+            // A shell empties a file that holds nothing, and a database trims its own now and then.
+            (Some(stat), Writing::Cut | Writing::CutOpen) if stat.size == 0 => Act::WriteInPlace,
+            (Some(stat), Writing::CutOpen)
+                if stat.size > MAX_IN_PLACE_BYTES && is_database_or_lock(&target.path, Some(&stat)) =>
             {
-                Act::Overwrite
+                Act::WriteInPlace
             }
-            _ => Act::WriteInPlace,
+            (_, Writing::Cut | Writing::CutOpen) => Act::Overwrite,
+            (_, Writing::InPlace) => Act::WriteInPlace,
         };
         // What is written through one name is lost under all of them.
         let shared = target.stat.filter(|stat| stat.has_other_names && act != Act::Add);
@@ -188,10 +192,13 @@ impl Judge<'_> {
         let is_lost = place == Place::Temporary || there.is_unguarded() || there.is_disposable();
         let keeps = |entry| self.around.rules.judge.keeps_loss_of(&deleting(entry));
         let is_lost = is_lost || (!keeps(landing) && keeps(source));
-        if self.passes_whole(source, is_lost) {
+        // Package managers rename their folders by the thousand, and what is guarded inside stays so under the new name.
+        let is_in_output =
+            from.folder.path == to.folder.path && self.around.git.build_output(&from.folder.path, true).is_some();
+        if self.passes_whole(source, is_lost && !is_in_output) {
             return Ok(());
         } else if is_lost {
-            return self.each_within(from, |judge, entry, _| judge.judge(Act::Delete, entry, deleting(entry), true));
+            return self.each_within(from, |list, entry, _| list.judge(Act::Delete, entry, deleting(entry), true));
         }
         let stays = place == self.around.places.of(&from.path) && place != Place::Elsewhere;
         let (act, first) = (if stays { Act::MoveWithin } else { Act::Delete }, self.changes.len());
@@ -199,8 +206,8 @@ impl Judge<'_> {
             self.judge(act, source, moving(source, to.path.clone()), true);
             return Ok(());
         }
-        self.each_within(from, |judge, entry, inner| {
-            judge.judge(act, entry, moving(entry, within(&to.path, inner)), true)
+        self.each_within(from, |list, entry, inner| {
+            list.judge(act, entry, moving(entry, within(&to.path, inner)), true)
         })?;
         // One step moves them all. Of the entries inside, only the first that asks or is refused for each reason counts.
         for change in self.changes.split_off(first) {
@@ -217,17 +224,17 @@ impl Judge<'_> {
         if !target.stat.is_some_and(|stat| stat.is_dir()) {
             self.judge(Act::Overwrite, target.into(), overwriting(target.into()), true);
         } else if !self.passes_whole(target.into(), true) {
-            self.each_within(target, |judge, entry, _| judge.judge(Act::Delete, entry, deleting(entry), true))?;
+            self.each_within(target, |list, entry, _| list.judge(Act::Delete, entry, deleting(entry), true))?;
         }
         Ok(())
     }
 
-    /// Whether an entry that moves needs no look inside. A folder that the command made may hold others' files by now.
+    /// Whether an entry that moves needs no look inside. `is_lost` says that nothing is kept where it goes.
     fn passes_whole(&mut self, entry: Entry<'_>, is_lost: bool) -> bool {
         let mut plan = Plan::of(deleting(entry));
         let mut file = self.file(entry, &mut plan);
-        let is_new_folder = entry.stat.is_some_and(|stat| stat.is_dir()) && file.maker() == Maker::ThisCommand;
-        let may_hold_work = is_lost && is_new_folder && file.place() != Place::Temporary && !file.is_disposable();
+        // A new folder may hold others' files by now, and an environment or `node_modules` a person's own.
+        let may_hold_work = is_lost && entry.stat.is_some_and(|stat| stat.is_dir()) && file.place() != Place::Temporary;
         !may_hold_work && verdict(Act::Delete, &mut file) == Verdict::Pass
     }
 
@@ -250,16 +257,13 @@ impl Judge<'_> {
 
     fn judge(&mut self, act: Act, entry: Entry<'_>, step: Step, lives_on: bool) {
         let mut plan = Plan::of(step);
-        let mut file = self.file(entry, &mut plan);
+        let mut file = File { lives_on, ..self.file(entry, &mut plan) };
         let verdict = verdict(act, &mut file);
-        // The file's other name may well be a guarded one.
-        let is_shared = lives_on && act == Act::Overwrite && entry.stat.is_some_and(|stat| stat.has_other_names);
-        let verdict = match verdict {
-            Verdict::Pass if is_shared && file.maker() != Maker::ThisCommand && !file.is_unguarded() => Verdict::Keep,
-            Verdict::Pass => return,
-            verdict => verdict,
-        };
+        if verdict == Verdict::Pass {
+            return;
+        }
         let (place, worth, is_allowed) = (file.place(), worth(act, &mut file), file.ruling == Some(Ruling::Allow));
+        let is_committed = file.state == Some(State::Committed);
         let is_unkept = is_allowed && !self.around.rules.judge.keeps_loss_of(&plan.steps[0]);
         let lives_on = lives_on || entry.stat.is_some_and(|stat| stat.has_other_names);
         self.changes.push(Change {
@@ -271,13 +275,26 @@ impl Judge<'_> {
             lives_on,
             is_unkept,
             is_inside_move: false,
+            is_committed,
             worth,
         });
     }
 
     fn file<'a>(&'a mut self, Entry { path, stat, folder, .. }: Entry<'a>, plan: &'a mut Plan) -> File<'a> {
         let Self { command, around, git_work, .. } = self;
-        File { path, stat, folder, plan, git_work: *git_work, command, around, place: None, ruling: None, state: None }
+        File {
+            path,
+            stat,
+            folder,
+            plan,
+            lives_on: false,
+            git_work: *git_work,
+            command,
+            around,
+            place: None,
+            ruling: None,
+            state: None,
+        }
     }
 }
 

@@ -5,7 +5,6 @@ use std::{
     ffi::OsStr,
     hash::BuildHasher,
     path::{Path, PathBuf},
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -21,7 +20,7 @@ use crate::{
     audit::{LoggedStep, Record},
     sys::{
         Identity, Kind, Stat,
-        trap::{Attempt, Pid, Process, Target, file_clock},
+        trap::{Attempt, Pid, Target, file_clock},
     },
     tool::OperationKind,
 };
@@ -70,6 +69,8 @@ pub(super) struct Draft {
     pub(super) copies: HashMap<Identity, Opened>,
     /// The steps that the person should hear of.
     pub(super) losses: BTreeMap<u64, Worth>,
+    /// What the latest question about a permanent loss showed.
+    pub(super) shown_for_good: Vec<PathBuf>,
     pub(super) has_told_of_loss: bool,
     pub(super) has_told_of_refusal: bool,
     /// Where the files that it moved were at first.
@@ -86,8 +87,8 @@ pub(super) struct Opened {
     pub(super) stat: Stat,
     /// Whether a later write is sure to change the file's times.
     pub(super) is_settled: bool,
-    /// While one of these lives, it may yet write to the file.
-    pub(super) openers: Vec<Arc<Process>>,
+    /// The process that opened it last.
+    pub(super) opener: Pid,
 }
 
 /// The deletes of one process, one after another.
@@ -222,6 +223,7 @@ impl Draft {
             bursts: HashMap::new(),
             copies: HashMap::new(),
             losses: BTreeMap::new(),
+            shown_for_good: Vec::new(),
             has_told_of_loss: false,
             has_told_of_refusal: false,
             moves: HashMap::new(),
@@ -239,6 +241,13 @@ impl Draft {
     pub(super) fn prolong(&mut self) {
         self.touch();
         self.bursts.values_mut().filter(|burst| !burst.is_refused).for_each(|burst| burst.last = Instant::now());
+    }
+
+    /// Takes note that the supervisor was busy for this long, which is no pause of the command's.
+    pub(super) fn discount(&mut self, time: Duration) {
+        let times =
+            self.bursts.values_mut().map(|burst| &mut burst.last).chain(self.active.as_mut().map(|(_, last)| last));
+        times.for_each(|last| *last = (*last + time).min(Instant::now()));
     }
 
     pub(super) fn is_active(&self) -> bool {

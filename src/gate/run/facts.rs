@@ -1,6 +1,6 @@
 //! Finds out what the table of verdicts asks about a file.
 
-use std::{ffi::OsStr, path::Path};
+use std::{ffi::OsStr, io::Read, path::Path};
 
 use super::{
     Command, Surroundings,
@@ -11,12 +11,14 @@ use crate::{
     git::{DOT_GIT, State},
     plan::Plan,
     policy::Basis,
-    sys::{Identity, Kind, Stat},
+    sys::{Identity, Kind, Stat, below, files},
     tool::Effect,
 };
 
 /// The folders that Codex makes in every place that its sandbox may write to, and removes after the command.
 const CODEX_MOUNT_POINTS: [&str; 4] = [".agents", ".aws", ".codex", DOT_GIT];
+
+const SQLITE: &[u8; 16] = b"SQLite format 3\0";
 
 /// One entry that a call touches.
 pub(super) struct File<'a> {
@@ -27,6 +29,8 @@ pub(super) struct File<'a> {
     pub(super) folder: Identity,
     /// The one step that a tool call would take to do the same.
     pub(super) plan: &'a mut Plan,
+    /// Whether the file outlives the call, under this name or another.
+    pub(super) lives_on: bool,
     pub(super) git_work: &'a dyn Fn() -> Option<GitWork>,
     pub(super) command: &'a Command,
     pub(super) around: &'a mut Surroundings,
@@ -94,6 +98,14 @@ impl Facts for File<'_> {
         }
     }
 
+    fn is_database_or_lock(&mut self) -> bool {
+        is_database_or_lock(self.path, self.stat)
+    }
+
+    fn is_changed_under_other_names(&mut self) -> bool {
+        self.lives_on && self.stat.is_some_and(|stat| stat.has_other_names)
+    }
+
     fn is_earlier_work(&mut self) -> bool {
         let Some(stat) = self.stat.filter(|stat| !stat.is_dir() && self.around.predates(stat)) else { return false };
         let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
@@ -134,23 +146,34 @@ impl File<'_> {
 
     /// `git clean -ff` and `git worktree remove` delete other repositories whole, and that is not git's own work.
     pub(super) fn is_work_of_git(&self) -> bool {
-        let is_repository = |name: &OsStr| name.as_encoded_bytes().ends_with(DOT_GIT.as_bytes());
-        let mut names = self.around.places.in_project(self.path).unwrap_or(self.path).iter();
-        let Some(repository) = names.find(|name| is_repository(name)) else { return false };
-        let Some(first) = names.next() else { return false };
-        // A bare repository is named `NAME.git`, and so may be a folder that is none.
-        let top = || self.path.ancestors().find(|folder| folder.ends_with(repository));
-        let is_bare = || top().is_some_and(|top| top.join("HEAD").is_file() && top.join("objects").is_dir());
-        let is_own = match (self.git_work)() {
+        let Some(work) = (self.git_work)() else { return false };
+        let Some(first) = in_git_folder(self.path).and_then(|inner| inner.iter().next()) else { return false };
+        match work {
             // A work tree that is put back is of no use without the repository's notes on it, so those are kept.
-            Some(GitWork::Deleting | GitWork::DeletingClean) => {
+            GitWork::Deleting | GitWork::DeletingClean => {
                 let is_in_project = self.around.places.in_project(self.path).is_some();
                 let is_index = |name: &OsStr| name.as_encoded_bytes().starts_with(b"index");
                 let is_index_lock = self.path.ends_with("index.lock");
                 is_index(first) || (first == "worktrees" && (is_index_lock || !is_in_project))
             }
-            work => work.is_some(),
-        };
-        is_own && (repository == DOT_GIT || is_bare())
+            GitWork::Stashing | GitWork::Other => true,
+        }
     }
+}
+
+/// The part of a path below the folder in which git keeps a repository. That folder can have any name, and hold work trees.
+fn in_git_folder(path: &Path) -> Option<&Path> {
+    let has = |folder: &Path, name| folder.join(name).symlink_metadata().is_ok();
+    let is_git_folder = |folder: &Path| folder.ends_with(DOT_GIT) || (has(folder, "HEAD") && has(folder, "objects"));
+    let nearest = path.ancestors().skip(1).find(|folder| is_git_folder(folder) || has(folder, DOT_GIT))?;
+    below(path, nearest).filter(|_| nearest.ends_with(DOT_GIT) || !has(nearest, DOT_GIT))
+}
+
+pub(super) fn is_database_or_lock(path: &Path, stat: Option<&Stat>) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    let has_ending = ["-wal", "-shm", "-journal", ".lock"].iter().any(|ending| name.ends_with(ending.as_bytes()));
+    let mut start = [0; SQLITE.len()];
+    let mut is_sqlite =
+        || files::open_at_once(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *SQLITE;
+    has_ending || stat.is_none_or(|stat| stat.size == 0) || is_sqlite()
 }

@@ -1,6 +1,6 @@
 //! The calls that were let go on. The kernel does not say how such a call ended, or even that it has.
 //!
-//! That matters twice. A step that the kernel refused must leave no trace. And the next call on the same name must not
+//! That matters twice. A step that the kernel failed must leave no trace. And the next call on the same name must not
 //! be judged before this one has taken effect, or it could destroy a file that nobody has seen.
 
 use std::{
@@ -28,6 +28,8 @@ struct Call {
     /// The first shows whether the call took effect.
     targets: Vec<Target>,
     is_write: bool,
+    /// Opening a file changes nothing yet, so no other call waits for it.
+    only_opens: bool,
     /// False if a write within the same tick of the clock would not show.
     shows_effect: bool,
     steps: Vec<u64>,
@@ -36,22 +38,35 @@ struct Call {
     user_time: Option<u64>,
 }
 
-/// A command, and the numbers of its steps that did not happen.
-pub(super) type Refused = (u64, Vec<u64>);
+/// A call that the kernel did not carry out, with the numbers of its steps.
+pub(super) struct FailedCall {
+    pub(super) command: u64,
+    pub(super) steps: Vec<u64>,
+}
 
 impl InFlight {
     pub(super) fn add(&mut self, attempt: &Attempt, actor: &Actor, steps: Vec<u64>) {
         let is_write = match attempt {
-            // Opening a file changes nothing yet.
-            Attempt::Write(Target { stat: Some(_), .. }, Writing::Append | Writing::InPlace) => return,
+            Attempt::Write(Target { stat: Some(_), .. }, Writing::Append) => return,
             Attempt::Write(target, _) => target.stat.is_some(),
             _ => false,
         };
         let targets: Vec<Target> = attempt.targets().cloned().collect();
         let Some(first) = targets.first() else { return };
-        let shows_effect = !is_write || first.stat.as_ref().is_some_and(Stat::is_settled);
+        let only_opens = is_write && matches!(attempt, Attempt::Write(_, Writing::InPlace));
+        let shows_effect = !is_write || (!only_opens && first.stat.as_ref().is_some_and(Stat::is_settled));
         let (thread, command, since) = (Arc::clone(&actor.thread), actor.command, Instant::now());
-        self.0.push(Call { thread, command, targets, is_write, shows_effect, steps, since, user_time: None });
+        self.0.push(Call {
+            thread,
+            command,
+            targets,
+            is_write,
+            only_opens,
+            shows_effect,
+            steps,
+            since,
+            user_time: None,
+        });
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -59,13 +74,13 @@ impl InFlight {
     }
 
     /// For a thread that has made its next call.
-    pub(super) fn end_of(&mut self, thread: &Process) -> Option<Refused> {
+    pub(super) fn end_of(&mut self, thread: &Process) -> Option<FailedCall> {
         let call = self.0.swap_remove(self.0.iter().position(|call| call.thread.id() == thread.id())?);
-        call.refused()
+        call.failure()
     }
 
     /// Waits for the calls on the attempt's names, or on a folder above them. False if there were none.
-    pub(super) fn wait_for_rivals(&mut self, attempt: &Attempt, refused: &mut Vec<Refused>) -> bool {
+    pub(super) fn wait_for_rivals(&mut self, attempt: &Attempt, failed: &mut Vec<FailedCall>) -> bool {
         let overlap = |one: &Target, other: &Target| {
             let holds = |folder: &Target, inner: &Target| {
                 folder.stat.is_some_and(|stat| stat.is_dir()) && crate::sys::below(&inner.path, &folder.path).is_some()
@@ -74,19 +89,20 @@ impl InFlight {
             let is_link = |target: &Target| target.stat.is_some_and(|stat| stat.kind == Kind::Symlink);
             is_link(one) || is_link(other) || one.name() == other.name() || holds(one, other) || holds(other, one)
         };
-        let is_rival =
-            |call: &mut Call| call.targets.iter().any(|one| attempt.targets().any(|other| overlap(one, other)));
+        let is_rival = |call: &mut Call| {
+            !call.only_opens && call.targets.iter().any(|one| attempt.targets().any(|other| overlap(one, other)))
+        };
         let count = self.0.len();
-        refused.extend(self.finish(is_rival));
+        failed.extend(self.finish(is_rival));
         self.0.len() < count
     }
 
-    pub(super) fn wait_for_command(&mut self, command: u64) -> Vec<Refused> {
+    pub(super) fn wait_for_command(&mut self, command: u64) -> Vec<FailedCall> {
         self.finish(|call| call.command == command)
     }
 
     /// Drops the calls that have ended, if there are many or the supervisor is idle.
-    pub(super) fn sweep(&mut self, is_idle: bool) -> Vec<Refused> {
+    pub(super) fn sweep(&mut self, is_idle: bool) -> Vec<FailedCall> {
         if is_idle || self.0.len() > MAX_CALLS {
             self.finish(|call| call.has_taken_effect() || call.has_returned() || call.since.elapsed() > PATIENCE)
         } else {
@@ -94,7 +110,7 @@ impl InFlight {
         }
     }
 
-    fn finish(&mut self, is_wanted: impl FnMut(&mut Call) -> bool) -> Vec<Refused> {
+    fn finish(&mut self, is_wanted: impl FnMut(&mut Call) -> bool) -> Vec<FailedCall> {
         self.0.extract_if(.., is_wanted).filter_map(Call::wait).collect()
     }
 }
@@ -109,10 +125,10 @@ impl Call {
     }
 
     /// In doubt, a step counts as done, and its file stays kept.
-    fn wait(mut self) -> Option<Refused> {
+    fn wait(mut self) -> Option<FailedCall> {
         while !self.has_taken_effect() {
             if self.has_returned() {
-                return self.refused();
+                return self.failure();
             } else if self.since.elapsed() > PATIENCE {
                 break;
             }
@@ -122,8 +138,9 @@ impl Call {
     }
 
     /// For a call that is known to have ended.
-    fn refused(self) -> Option<Refused> {
-        (!self.steps.is_empty() && self.shows_effect && !self.has_taken_effect()).then_some((self.command, self.steps))
+    fn failure(self) -> Option<FailedCall> {
+        (!self.steps.is_empty() && self.shows_effect && !self.has_taken_effect())
+            .then_some(FailedCall { command: self.command, steps: self.steps })
     }
 
     fn has_taken_effect(&self) -> bool {

@@ -14,6 +14,7 @@ mod places;
 mod refusal;
 mod replacers;
 mod steps;
+mod summary;
 mod surroundings;
 mod upkeep;
 mod verdict;
@@ -59,7 +60,7 @@ pub(crate) struct Guard {
     buckets_used: BTreeSet<PathBuf>,
     /// Steps are numbered through the whole run.
     next_number: u64,
-    summary: wording::Summary,
+    summary: summary::Summary,
 }
 
 /// Who makes a call.
@@ -95,7 +96,7 @@ impl Guard {
             versions: Versions::default(),
             buckets_used: BTreeSet::new(),
             next_number: 0,
-            summary: wording::Summary::default(),
+            summary: summary::Summary::default(),
         })
     }
 
@@ -110,14 +111,14 @@ impl Guard {
 
     /// To be called for every call before it is read, since it shows that the thread's last call has ended.
     pub(crate) fn note_call(&mut self, thread: &Process) {
-        let refused = self.in_flight.end_of(thread).into_iter().chain(self.in_flight.sweep(false));
-        refused.for_each(|refused| self.withdraw(refused));
+        let failed = self.in_flight.end_of(thread).into_iter().chain(self.in_flight.sweep(false));
+        self.withdraw_failed(failed);
     }
 
     pub(crate) fn decide(&mut self, attempt: &Attempt, actor: &Actor) -> Decision {
-        let mut refused = Vec::new();
-        if self.in_flight.wait_for_rivals(attempt, &mut refused) {
-            refused.into_iter().for_each(|refused| self.withdraw(refused));
+        let mut failed = Vec::new();
+        if self.in_flight.wait_for_rivals(attempt, &mut failed) {
+            self.withdraw_failed(failed);
             return Decision::Again;
         }
         if let Attempt::WriteDeleted(stat) = attempt {
@@ -158,22 +159,22 @@ impl Guard {
                 return decision;
             }
         }
-        let recorded = match self.record(changes, actor, false) {
-            Err(Setback::Unkeepable(position, error)) => {
-                let consent = attempt.check_possible().map_err(Decision::Fail);
-                match consent.and_then(|()| {
-                    self.get_consent(Reason::Permanent, &changes[position], Some(&error), attempt, actor)
-                }) {
-                    Ok(()) => self.record(changes, actor, true),
-                    Err(decision) => return decision,
+        let mut may_lose = BTreeSet::new();
+        loop {
+            match self.record(changes, attempt, actor, &may_lose) {
+                Ok(steps) => return self.proceed(attempt, actor, changes, steps),
+                Err(Setback::Unrecorded(error)) => return self.refuse(changes.first(), error, attempt, actor),
+                Err(Setback::Unkeepable(position, error)) => {
+                    let is_possible = attempt.check_possible().map_err(Decision::Fail);
+                    let ask =
+                        |()| self.get_consent(Reason::Permanent, &changes[position], Some(&error), attempt, actor);
+                    if let Err(decision) = is_possible.and_then(ask) {
+                        return decision;
+                    }
+                    let draft = self.commands.get(&actor.command).map(|command| &command.draft);
+                    let is_covered = |at: &usize| draft.is_some_and(|draft| draft.may_lose(&changes[*at]));
+                    may_lose.extend((0..changes.len()).filter(is_covered).chain([position]));
                 }
-            }
-            recorded => recorded,
-        };
-        match recorded {
-            Ok(steps) => self.proceed(attempt, actor, changes, steps),
-            Err(Setback::Unkeepable(_, error) | Setback::Unrecorded(error)) => {
-                self.refuse(changes.first(), error, attempt, actor)
             }
         }
     }
@@ -188,6 +189,10 @@ impl Guard {
         actor: &Actor,
     ) -> Result<(), Decision> {
         let command = self.commands.get_mut(&actor.command).ok_or(Decision::Refuse(None))?;
+        let is_yes = matches!(command.draft.answers.get(&reason), Some(Answer::Yes));
+        if is_yes && reason == Reason::Permanent && !command.draft.may_lose(change) {
+            command.draft.answers.remove(&reason);
+        }
         let known = command.draft.answers.get(&reason);
         if matches!(known, Some(Answer::Yes)) {
             return Ok(());

@@ -16,6 +16,13 @@ use crate::{
     sys::{Dirs, os, trap::Attempt},
 };
 
+/// How many entries came back after a refusal, and how many could not.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct PutBack {
+    pub(super) back: u64,
+    pub(super) left: u64,
+}
+
 impl Guard {
     /// Refuses a call that could not be read.
     pub(crate) fn refuse_unknown(&mut self, why: &str, actor: &Actor) -> Decision {
@@ -24,7 +31,7 @@ impl Guard {
         Decision::Refuse(
             draft
                 .and_then(|draft| draft.note_refusal(&error, None))
-                .map(|()| wording::refusal(&error.message, error.code, (0, 0))),
+                .map(|()| wording::refusal(&error.message, error.code, PutBack::default())),
         )
     }
 
@@ -42,14 +49,15 @@ impl Guard {
         draft.burst(actor).is_refused |= matches!(attempt, Attempt::Delete(_));
         let deed = change.map_or("a change to a file".into(), |change| wording::deed(change, source));
         let error = Error { message: format!("refused {deed}: {error}"), ..error };
-        let is_news = draft.note_refusal(&error, change).is_some() || put_back != (0, 0);
+        let is_news = draft.note_refusal(&error, change).is_some() || put_back != PutBack::default();
         Decision::Refuse(is_news.then(|| wording::refusal(&error.message, error.code, put_back)))
     }
 
-    /// Puts back what a process has deleted in its burst, and returns how many entries came back and how many stay kept.
-    fn put_back(&mut self, actor: &Actor) -> (u64, u64) {
-        self.in_flight.wait_for_command(actor.command).into_iter().for_each(|refused| self.withdraw(refused));
-        let Some(Command { draft, .. }) = self.commands.get_mut(&actor.command) else { return (0, 0) };
+    /// Puts back what a process has deleted in its burst.
+    fn put_back(&mut self, actor: &Actor) -> PutBack {
+        let failed = self.in_flight.wait_for_command(actor.command);
+        self.withdraw_failed(failed);
+        let Some(Command { draft, .. }) = self.commands.get_mut(&actor.command) else { return PutBack::default() };
         let (mut dirs, mut back, mut left) = (Dirs::default(), Vec::new(), 0);
         for number in std::mem::take(&mut draft.burst(actor).steps).into_iter().rev() {
             let Some((path, _)) = draft.steps.get(&number).and_then(LoggedStep::loss) else { continue };
@@ -60,8 +68,8 @@ impl Guard {
         }
         self.around.forget_folders();
         let count = back.len() as u64;
-        self.withdraw((actor.command, back));
-        (count, left)
+        self.withdraw(actor.command, back);
+        PutBack { back: count, left }
     }
 }
 

@@ -1,6 +1,11 @@
 //! Keeps and records the changes of a call that may go ahead, and takes steps back.
 
-use std::path::PathBuf;
+use std::{
+    cell::LazyCell,
+    collections::BTreeSet,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 
@@ -8,6 +13,7 @@ use super::{
     Actor, Command, Guard,
     changes::{Change, MAX_IN_PLACE_BYTES, Worth},
     command::{Draft, Opened},
+    in_flight::FailedCall,
     journal::Journal,
     keep::{discard, have_same_bytes},
     verdict::{Act, Place},
@@ -17,9 +23,15 @@ use crate::{
     audit::LoggedStep,
     error::{Error, Result},
     plan::{Action, Keeping},
-    sys::{Stat, trap::true_clock},
+    sys::{
+        Stat,
+        trap::{Attempt, Target, Writing, inodes_in_use, true_clock},
+    },
     trash::Store,
 };
+
+/// Every guarded call waits while a file is copied. From this long on, that counts.
+const LONG_COPY: Duration = Duration::from_millis(20);
 
 /// Why the changes of a call could not be recorded. None of them is.
 pub(super) enum Setback {
@@ -30,19 +42,29 @@ pub(super) enum Setback {
 }
 
 impl Guard {
-    /// Returns the steps' numbers. With `may_lose`, what cannot be kept is recorded as lost for good.
+    /// Returns the steps' numbers. A change at a position in `may_lose` that cannot be kept is recorded as lost for good.
     pub(super) fn record(
         &mut self,
         changes: &mut [Change],
+        attempt: &Attempt,
         actor: &Actor,
-        may_lose: bool,
+        may_lose: &BTreeSet<usize>,
     ) -> Result<Vec<u64>, Setback> {
         let mut numbers = Vec::new();
         for (position, change) in changes.iter_mut().enumerate().filter(|(_, change)| !change.is_inside_move) {
-            match self.record_one(change, position, actor, may_lose) {
+            if self.commands.get_mut(&actor.command).is_some_and(|command| command.draft.reuse_copy(attempt, actor)) {
+                continue;
+            }
+            let began = Instant::now();
+            let recorded = self.record_one(change, position, actor, may_lose.contains(&position));
+            let took = began.elapsed();
+            if took > LONG_COPY {
+                self.commands.values_mut().for_each(|command| command.draft.discount(took));
+            }
+            match recorded {
                 Ok(number) => numbers.extend(number),
                 Err(setback) => {
-                    self.withdraw((actor.command, numbers));
+                    self.withdraw(actor.command, numbers);
                     return Err(setback);
                 }
             }
@@ -59,12 +81,6 @@ impl Guard {
     ) -> Result<Option<u64>, Setback> {
         let Some(Command { source, draft, .. }) = self.commands.get_mut(&actor.command) else { return Ok(None) };
         let lost = change.step().loss().map(|(_, stat)| *stat);
-        if change.lives_on
-            && change.step().replaces.is_some()
-            && lost.is_some_and(|stat| draft.reuse_copy(&stat, actor))
-        {
-            return Ok(None);
-        }
         let (number, is_settled) = (self.next_number, lost.is_some_and(|stat| stat.is_settled()));
         self.next_number += 1;
         let item = match (!change.is_unkept).then(|| self.gate.keep_loss(change, number, draft, &self.around)) {
@@ -91,7 +107,7 @@ impl Guard {
         if let Some(stat) = lost.filter(|_| change.act == Act::WriteInPlace) {
             draft.copies.insert(
                 stat.identity(),
-                Opened { number, path: change.path().into(), stat, is_settled, openers: vec![actor.thread.clone()] },
+                Opened { number, path: change.path().into(), stat, is_settled, opener: actor.process },
             );
         }
         if change.worth != Worth::Routine {
@@ -124,8 +140,12 @@ impl Guard {
         }
     }
 
+    pub(super) fn withdraw_failed(&mut self, calls: impl IntoIterator<Item = FailedCall>) {
+        calls.into_iter().for_each(|FailedCall { command, steps }| self.withdraw(command, steps));
+    }
+
     /// Leaves no trace of steps that did not happen.
-    pub(super) fn withdraw(&mut self, (command, numbers): (u64, Vec<u64>)) {
+    pub(super) fn withdraw(&mut self, command: u64, numbers: Vec<u64>) {
         let Some(Command { draft, .. }) = self.commands.get_mut(&command) else { return };
         for number in numbers {
             draft.item_of(number).inspect(|item| discard(item));
@@ -161,15 +181,15 @@ impl Draft {
         Some(store.item_path(self.buckets.expires?, &self.record.id, number as usize))
     }
 
-    /// Whether the file was opened in place before and is unchanged since, so that its copy serves again.
-    fn reuse_copy(&mut self, stat: &Stat, actor: &Actor) -> bool {
-        let Some(copy) = self.copies.get_mut(&stat.identity()).filter(|copy| copy.is_settled && copy.stat == *stat)
-        else {
-            return false;
+    /// Whether the file was copied when it was opened in place, and that copy serves again. It does if the file is unchanged
+    /// since, or if this is the end of the same edit, when the file holds no version that anyone wants.
+    fn reuse_copy(&mut self, attempt: &Attempt, actor: &Actor) -> bool {
+        let Attempt::Write(Target { stat: Some(stat), .. }, writing) = attempt else { return false };
+        let is_same_edit = |copy: &Opened| *writing == Writing::CutOpen && copy.opener == actor.process;
+        let serves = |copy: &&mut Opened| {
+            copy.stat.is_same_file(stat) && (is_same_edit(copy) || (copy.is_settled && copy.stat == *stat))
         };
-        copy.openers.retain(|opener| opener.id() != actor.thread.id() && !opener.has_ended());
-        copy.openers.push(actor.thread.clone());
-        true
+        self.copies.get_mut(&stat.identity()).filter(serves).map(|copy| copy.opener = actor.process).is_some()
     }
 
     /// The steps for files that were opened in place and still hold what they did, as after `touch`.
@@ -182,9 +202,11 @@ impl Draft {
             (copy.is_settled && now == copy.stat)
                 || (may_compare && self.item_of(copy.number).is_some_and(has_same_bytes))
         };
+        // A descriptor can outlive the process that opened it, and be written to at any time.
+        let in_use = LazyCell::new(inodes_in_use);
         let is_needless = |copy: &&Opened| {
-            copy.openers.iter().all(|opener| opener.has_ended())
-                && Stat::of_path(&copy.path).is_ok_and(|now| is_unchanged(copy, now))
+            let is_unchanged = || Stat::of_path(&copy.path).is_ok_and(|now| is_unchanged(copy, now));
+            is_unchanged() && in_use.as_ref().is_some_and(|inodes| !inodes.contains(&copy.stat.inode)) && is_unchanged()
         };
         self.copies.values().filter(is_needless).map(|copy| copy.number).collect()
     }

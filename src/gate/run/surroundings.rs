@@ -81,7 +81,7 @@ impl Surroundings {
     /// While the policy is broken, the last good one still tells what is of no concern to the gate.
     pub(super) fn update(&mut self, gate: &Gate) -> Result<()> {
         // While a root is missing, the gate reads the whole policy for every call, and here they come by the thousand.
-        if !self.rules.is_reusable && self.places.age() < RELOAD_INTERVAL {
+        if self.rules.bounds.roots.iter().any(|root| !root.is_present) && self.places.age() < RELOAD_INTERVAL {
             return Ok(());
         }
         let rules = gate.rules()?;

@@ -54,7 +54,8 @@ impl Guard {
     }
 
     pub(crate) fn tidy(&mut self) {
-        self.in_flight.sweep(true).into_iter().for_each(|refused| self.withdraw(refused));
+        let failed = self.in_flight.sweep(true);
+        self.withdraw_failed(failed);
         self.write_entries(Command::is_entry_due);
     }
 
@@ -81,9 +82,10 @@ impl Guard {
     }
 
     fn write_entry(&mut self, key: u64) {
-        self.in_flight.wait_for_command(key).into_iter().for_each(|refused| self.withdraw(refused));
+        let failed = self.in_flight.wait_for_command(key);
+        self.withdraw_failed(failed);
         let Some(command) = self.commands.get(&key) else { return };
-        self.withdraw((key, command.draft.needless_copies(&self.versions)));
+        self.withdraw(key, command.draft.needless_copies(&self.versions));
         let Some(draft) = self.commands.get_mut(&key).map(|command| command.take_draft(&self.id)) else { return };
         self.summary.add(&draft);
         let has_kept = draft.buckets.expires.is_some();

@@ -45,7 +45,8 @@ pub(super) enum Ruling {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Maker {
     ThisCommand,
-    /// The same program, in an earlier burst or long ago.
+    /// The same program, but it may hold more than this command put there: it dates from an earlier burst, it is a new link
+    /// to an older file, or it is a folder into which something may have moved.
     ThisProgram,
     Another,
 }
@@ -87,6 +88,9 @@ pub(super) trait Facts {
     fn ruling(&mut self) -> Ruling;
     /// Whether it is the project's build output, a `__pycache__`, or git's own work inside `.git`.
     fn is_disposable(&mut self) -> bool;
+    fn is_database_or_lock(&mut self) -> bool;
+    /// Whether it has hard links, and its data is changed and not just its name taken.
+    fn is_changed_under_other_names(&mut self) -> bool;
     /// Whether it dates from before the run, and is unsaved work, a `.env` or part of `.git`.
     fn is_earlier_work(&mut self) -> bool;
 }
@@ -100,9 +104,9 @@ pub(super) fn verdict(act: Act, file: &mut impl Facts) -> Verdict {
     if place == Own {
         return Verdict::Refuse(Ban::Own);
     }
-    // Programs open their databases and lock files in place all the time.
-    let loses_nothing = act == Add || (act == WriteInPlace && !matches!(place, Project | Elsewhere));
-    if loses_nothing || file.maker() == Maker::ThisCommand || file.is_unguarded() {
+    // Programs open their own databases and lock files in place all the time.
+    let is_routine = act == WriteInPlace && !matches!(place, Project | Elsewhere) && file.is_database_or_lock();
+    if act == Add || is_routine || file.maker() == Maker::ThisCommand || file.is_unguarded() {
         return Verdict::Pass;
     }
     let is_allowed = match file.ruling() {
@@ -111,8 +115,11 @@ pub(super) fn verdict(act: Act, file: &mut impl Facts) -> Verdict {
         ruling => ruling == Ruling::Allow,
     };
     match (place, act) {
+        // The file's other name may well be a guarded one.
+        (Temporary, Overwrite) if file.is_changed_under_other_names() => Verdict::Keep,
+        (_, Overwrite) if file.is_changed_under_other_names() && file.is_disposable() => Verdict::Keep,
         _ if file.is_disposable() => Verdict::Pass,
-        (Keys, Overwrite | MoveWithin) => Verdict::Keep,
+        (Keys, Overwrite | MoveWithin) | (Keys | System, WriteInPlace) => Verdict::Keep,
         (Own | System | Keys, _) => Verdict::Refuse(Ban::Protected),
         (Project, Delete) if !is_allowed && file.is_earlier_work() => Verdict::Ask(Reason::UnsavedWork),
         (Project, _) => Verdict::Keep,
@@ -128,7 +135,7 @@ mod tests {
     use super::*;
 
     #[derive(Clone, Copy, Debug)]
-    struct File(Place, Maker, Ruling, [bool; 3]);
+    struct File(Place, Maker, Ruling, [bool; 5]);
 
     impl Facts for File {
         fn place(&mut self) -> Place {
@@ -146,8 +153,14 @@ mod tests {
         fn is_disposable(&mut self) -> bool {
             self.3[1]
         }
-        fn is_earlier_work(&mut self) -> bool {
+        fn is_database_or_lock(&mut self) -> bool {
             self.3[2]
+        }
+        fn is_changed_under_other_names(&mut self) -> bool {
+            self.3[3]
+        }
+        fn is_earlier_work(&mut self) -> bool {
+            self.3[4]
         }
     }
 
@@ -158,7 +171,8 @@ mod tests {
             for place in [Own, System, Keys, Project, Temporary, HomeState, Elsewhere] {
                 for maker in [Maker::ThisCommand, Maker::ThisProgram, Maker::Another] {
                     for ruling in [Ruling::Deny(1), Ruling::Ask(1), Ruling::Allow, Ruling::NoRule] {
-                        let files = (0..8).map(|bits| File(place, maker, ruling, [1, 2, 4].map(|bit| bits & bit != 0)));
+                        let files =
+                            (0..32).map(|bits| File(place, maker, ruling, [1, 2, 4, 8, 16].map(|bit| bits & bit != 0)));
                         cases.extend(files.map(|file| (act, file, verdict(act, &mut { file }))));
                     }
                 }
@@ -176,7 +190,7 @@ mod tests {
 
     #[test]
     fn only_new_unguarded_disposable_and_temporary_files_are_lost_unkept() {
-        for (act, file @ File(place, maker, _, [is_unguarded, is_disposable, _]), verdict) in every_case() {
+        for (act, file @ File(place, maker, _, [is_unguarded, is_disposable, ..]), verdict) in every_case() {
             let is_expendable =
                 maker == Maker::ThisCommand || is_unguarded || is_disposable || place == Place::Temporary;
             let destroys = matches!(act, Act::Overwrite | Act::Delete);

@@ -1,29 +1,22 @@
-//! What the agent is told on a command's standard error, and the person at the end of the run.
+//! What the agent is told on a command's standard error.
 
-use std::{
-    collections::HashSet,
-    hash::BuildHasher,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
 use super::{
     Source, Surroundings,
-    changes::{Change, Worth},
-    command::Draft,
+    changes::Change,
+    refusal::PutBack,
     verdict::{Act, Ban, Reason},
 };
 use crate::{
-    audit::Outcome,
     error::{Code, Error},
     plan::Action,
     policy::Basis,
     text::{counted, shell_word, shown},
 };
 
-const NAMED: usize = 3;
-
 /// A path as the command would name it.
-fn near<'a>(path: &'a Path, folder: &Path) -> &'a Path {
+pub(super) fn near<'a>(path: &'a Path, folder: &Path) -> &'a Path {
     crate::sys::below(path, folder).filter(|part| !part.as_os_str().is_empty()).unwrap_or(path)
 }
 
@@ -31,7 +24,6 @@ fn near<'a>(path: &'a Path, folder: &Path) -> &'a Path {
 pub(super) fn deed(change: &Change, source: &Source) -> String {
     let verb = match (&change.step().action, change.act) {
         (Action::Move { .. }, _) => "moving",
-        (_, Act::Delete) if change.lives_on && change.folder.is_none() => "moving",
         (Action::Delete { .. }, _) => "deleting",
         (_, Act::Overwrite) => "overwriting",
         _ => "writing to",
@@ -69,8 +61,7 @@ pub(super) fn unanswered(why: &str) -> Error {
     Code::ApprovalPending.error(format!("it needs the user's approval, as {why}"))
 }
 
-/// `put_back` counts the entries that came back, and those that stay in the trash.
-pub(super) fn refusal(message: &str, code: Code, (back, left): (u64, u64)) -> String {
+pub(super) fn refusal(message: &str, code: Code, PutBack { back, left }: PutBack) -> String {
     let mut line = format!("fsgate: {message}.");
     if back > 0 {
         line += &format!(
@@ -112,73 +103,4 @@ pub(super) fn loss(change: &Change, source: &Source, id: &str) -> String {
         "fsgate: {} held work that git does not have, and is {what}. `fsgate restore {options}{word}` brings it back. {rest}.",
         shown(path)
     )
-}
-
-/// What the person is told at the end.
-#[derive(Default)]
-pub(super) struct Summary {
-    /// Hashes of the paths that were lost. One that is lost again counts once.
-    lost: HashSet<u64>,
-    unsaved: u64,
-    for_good: u64,
-    first_unsaved: Vec<PathBuf>,
-    /// The message of each refusal, and its request if that waits for an answer.
-    refusals: Vec<(String, Option<String>)>,
-    pub(super) problems: Vec<String>,
-}
-
-impl Summary {
-    pub(super) fn add(&mut self, draft: &Draft) {
-        for (step, worth) in draft.losses.iter().filter_map(|(number, worth)| Some((draft.steps.get(number)?, *worth)))
-        {
-            let path = step.origins.first().map(|origin| &*origin.path).or(step.action.paths().next());
-            self.for_good += u64::from(step.is_permanent);
-            if !self.lost.insert(self.lost.hasher().hash_one(path)) {
-                continue;
-            }
-            self.unsaved += u64::from(worth == Worth::Unsaved);
-            let is_named = worth == Worth::Unsaved && self.first_unsaved.len() < NAMED;
-            self.first_unsaved.extend(path.filter(|_| is_named).map(Into::into));
-        }
-        let record = &draft.record;
-        // The command has come again, and this entry tells how its request stands now.
-        self.refusals.retain(|(_, request)| request.is_none() || *request != record.request);
-        if draft.has_told_of_refusal {
-            let waiting =
-                record.request.clone().filter(|_| record.outcome == Some(Outcome::Failed(Code::ApprovalPending)));
-            self.refusals.extend(record.message.clone().map(|message| (message, waiting)));
-        }
-    }
-
-    /// Empty if nothing of the person's was lost or refused.
-    pub(super) fn lines(&self, run: &str, folder: &Path) -> Vec<String> {
-        let mut lines = self.problems.clone();
-        if let Some((first, _)) = self.refusals.first() {
-            let others = self.refusals.len() as u64 - 1;
-            let more = if others > 0 {
-                format!(" {} refused too.", counted(others, "other command was", "other commands were"))
-            } else {
-                String::new()
-            };
-            let waits = self.refusals.iter().any(|(_, request)| request.is_some());
-            let review = if waits { " `fsgate review` shows what waits for an answer." } else { "" };
-            lines.push(format!("{first}.{more}{review}"));
-        }
-        if !self.lost.is_empty() {
-            let mut names: Vec<String> = self.first_unsaved.iter().map(|path| shown(near(path, folder))).collect();
-            names.extend((self.unsaved > NAMED as u64).then(|| format!("and {} more", self.unsaved - NAMED as u64)));
-            let unsaved =
-                if names.is_empty() { String::new() } else { format!(" Git cannot bring back {}.", names.join(", ")) };
-            let kept = match self.for_good {
-                0 => "All is kept".into(),
-                count => format!("{} gone for good. The rest is kept", counted(count, "is", "are")),
-            };
-            lines.push(format!(
-                "this run deleted or overwrote {} from before it.{unsaved}",
-                counted(self.lost.len() as u64, "file", "files")
-            ));
-            lines.push(format!("{kept}: `fsgate trash` lists it, and `fsgate undo {run}` reverses the run."));
-        }
-        lines
-    }
 }

@@ -55,7 +55,11 @@ impl Planner<'_> {
         self.is_confined = what.is_confined;
         // The old path is only looked up if the entry goes elsewhere, so it may be a protected one.
         let locate = if what.to.is_some() && !what.is_confined { Self::resolve } else { Self::locate };
-        let old_paths = what.paths.iter().map(|path| Ok(locate(self, path)?.real)).collect::<Result<Vec<_>>>()?;
+        let old_paths = what.paths.iter().map(|path| Ok(locate(self, path)?.real)).collect::<Result<Vec<_>>>();
+        let old_paths = old_paths.map_err(|error| match error.code {
+            Code::Forbidden if !what.is_confined => error.hint("`--to PATH` restores it to another place."),
+            _ => error,
+        })?;
         let versions = find(&old_paths).inspect_err(|_| {
             // The policy judges these, so that a deny rule does not reveal whether a version is kept.
             let restore = |old: &PathBuf| Step::new(0, Action::Restore { from: old.clone(), to: old.clone() });

@@ -5,7 +5,7 @@ use std::path::Path;
 use libc::seccomp_data;
 
 use super::{
-    Attempt, GREETING, GREETING_FOR_PASSAGE, NoAttempt, Process, Target, Writing,
+    Attempt, GREETING, GREETING_FOR_EXEMPTION, NoAttempt, Process, Target, Writing,
     filter::{Syscall, WRITING},
     locate::{Located, Locator},
     walk::{Follow, Walk},
@@ -99,15 +99,15 @@ impl Call<'_> {
             return Err(NoAttempt::Harmless);
         }
         let path = self.process.read_path(address)?;
-        if let Some(known) = [GREETING, GREETING_FOR_PASSAGE].into_iter().find(|known| path.as_os_str() == *known) {
-            return Err(NoAttempt::Greeting { wants_passage: known == GREETING_FOR_PASSAGE });
+        if let Some(known) = [GREETING, GREETING_FOR_EXEMPTION].into_iter().find(|known| path.as_os_str() == *known) {
+            return Err(NoAttempt::Greeting { wants_exemption: known == GREETING_FOR_EXEMPTION });
         }
         let (may_create, must_create) =
             (has(flags, libc::O_CREAT), has(flags, libc::O_CREAT) && has(flags, libc::O_EXCL));
         let follow = if must_create || has(flags, libc::O_NOFOLLOW) { Follow::No } else { Follow::Yes };
         let walk = Walk { is_in_root: resolve & libc::RESOLVE_IN_ROOT != 0, ..Walk::new(self.process, folder as i32) };
         let writing = if has(flags, libc::O_TRUNC) {
-            Writing::Cut(0)
+            Writing::Cut
         } else if has(flags, libc::O_APPEND) || !has(flags, libc::O_ACCMODE) {
             Writing::Append
         } else {
@@ -126,11 +126,15 @@ impl Call<'_> {
 
     fn truncate(&mut self, address: u64, length: u64) -> Early<Attempt> {
         let (walk, path) = (Walk::new(self.process, libc::AT_FDCWD), self.process.read_path(address)?);
-        cut(self.file(&walk, &path, Follow::Yes)?, length)
+        cut(self.file(&walk, &path, Follow::Yes)?, length, Writing::Cut)
     }
 
     fn cut_open_file(&mut self, descriptor: u64, length: u64) -> Early<Attempt> {
-        cut(self.locator.open_file(self.process, &self.process.descriptor(descriptor as i32)?)?, length)
+        cut(
+            self.locator.open_file(self.process, &self.process.descriptor(descriptor as i32)?)?,
+            length,
+            Writing::CutOpen,
+        )
     }
 
     fn link(&mut self, existing: Option<PathArguments>, new: PathArguments, flags: u64) -> Early<Attempt> {
@@ -163,11 +167,11 @@ impl Call<'_> {
     }
 }
 
-fn cut(found: Located, length: u64) -> Early<Attempt> {
+fn cut(found: Located, length: u64, writing: Writing) -> Early<Attempt> {
     match &found {
         Located::Named(Target { stat: None, .. }) => Err(NoAttempt::Fails(Errno::NOENT)),
         Located::Named(Target { stat: Some(stat), .. }) if stat.size <= length => write(found, Writing::Append),
-        _ => write(found, Writing::Cut(length)),
+        _ => write(found, writing),
     }
 }
 

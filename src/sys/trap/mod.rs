@@ -4,6 +4,7 @@ mod clock;
 mod decode;
 mod filter;
 mod locate;
+mod open_files;
 mod process;
 mod wait;
 mod walk;
@@ -21,6 +22,7 @@ use decode::Early;
 use filter::Syscalls;
 use libc::{seccomp_data, seccomp_notif_resp};
 use locate::Locator;
+pub(crate) use open_files::inodes_in_use;
 pub(crate) use process::{Activity, Pid, Process, ProcessInfo};
 use rustix::fs::{Access, AtFlags, MemfdFlags, Mode, OFlags};
 pub(crate) use wait::{Event, Exit, Waiter};
@@ -29,7 +31,7 @@ use super::{Dir, DirEntry, Errno, Identity, Result, Stat, seccomp::Listener};
 
 /// An fsgate inside a run opens one of these to learn of the run. Neither exists, so elsewhere the call just fails.
 const GREETING: &str = "/proc/self/fsgate-run";
-const GREETING_FOR_PASSAGE: &str = "/proc/self/fsgate-run-passage";
+const GREETING_FOR_EXEMPTION: &str = "/proc/self/fsgate-run-exemption";
 
 /// The supervisor's end of the filter.
 pub(crate) struct Trap {
@@ -53,8 +55,8 @@ pub(crate) enum NoAttempt {
     Fails(Errno),
     /// It cannot be told what the call would touch, for this reason.
     Unknown(&'static str),
-    /// An fsgate asks about the run. With `wants_passage`, it will put its changes through a gate of its own.
-    Greeting { wants_passage: bool },
+    /// An fsgate asks about the run. With `wants_exemption`, it will put its changes through a gate of its own.
+    Greeting { wants_exemption: bool },
 }
 
 /// A change that a process is about to make.
@@ -83,8 +85,10 @@ pub(crate) enum Writing {
     Append,
     /// Any part of it may be changed, or none.
     InPlace,
-    /// It is cut off at this length.
-    Cut(u64),
+    /// It is cut short, by its name.
+    Cut,
+    /// The same, through a descriptor that was opened earlier.
+    CutOpen,
 }
 
 /// A name in a folder, as the supervisor reaches it.
@@ -219,8 +223,8 @@ impl Trap {
 }
 
 /// What the supervisor of this process says of its run. `None` outside a run.
-pub(crate) fn greet(wants_passage: bool) -> io::Result<Option<String>> {
-    let path = if wants_passage { GREETING_FOR_PASSAGE } else { GREETING };
+pub(crate) fn greet(wants_exemption: bool) -> io::Result<Option<String>> {
+    let path = if wants_exemption { GREETING_FOR_EXEMPTION } else { GREETING };
     let open = || rustix::fs::open(path, OFlags::RDWR | OFlags::CLOEXEC, Mode::empty());
     match rustix::io::retry_on_intr::<OwnedFd, _>(open) {
         Ok(file) => io::read_to_string(File::from(file)).map(Some),

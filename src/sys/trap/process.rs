@@ -14,7 +14,7 @@ use std::{
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    fs::{self, AtFlags, Mode, OFlags},
+    fs::{self, Mode, OFlags},
     process::{PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open},
     termios::{LocalModes, tcgetattr},
 };
@@ -132,10 +132,6 @@ impl Process {
         }
     }
 
-    pub(crate) fn has_ended(&self) -> bool {
-        fs::statat(&self.folder, "cwd", AtFlags::empty()).is_err_and(|error| error != Errno::ACCESS)
-    }
-
     pub(crate) fn arguments(&self) -> Vec<OsString> {
         let line = self.read("cmdline", MAX_ARGUMENT_BYTES).unwrap_or_default();
         // A program that sets its title leaves the rest of its arguments' space empty.
@@ -170,15 +166,13 @@ impl Process {
     }
 
     pub(super) fn root(&self) -> Early<OwnedFd> {
-        self.jump("root").map_err(|_| NoAttempt::Unknown(UNREADABLE))
+        self.jump("root").map_err(unreadable)
     }
 
     /// What the process has open under this number. `AT_FDCWD` is its working folder.
     pub(super) fn descriptor(&self, number: i32) -> Early<OwnedFd> {
         let opened = if number == libc::AT_FDCWD { self.jump("cwd") } else { self.jump(&format!("fd/{number}")) };
-        opened.map_err(|error| {
-            if error == Errno::NOENT { NoAttempt::Fails(Errno::BADF) } else { NoAttempt::Unknown(UNREADABLE) }
-        })
+        opened.map_err(|error| if error == Errno::NOENT { NoAttempt::Fails(Errno::BADF) } else { unreadable(error) })
     }
 
     pub(super) fn folder_in_proc(&self) -> Early<OwnedFd> {
@@ -232,6 +226,10 @@ impl Process {
         let mut text = Vec::with_capacity(1024);
         File::from(file).take(most).read_to_end(&mut text).ok().map(|_| text)
     }
+}
+
+fn unreadable(error: Errno) -> NoAttempt {
+    NoAttempt::Unknown(if error == Errno::MFILE { "the supervisor has too many files open" } else { UNREADABLE })
 }
 
 /// Another process's standard error.
