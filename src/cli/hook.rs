@@ -28,7 +28,7 @@ pub(super) enum HookHost {
     Vscode,
 }
 
-/// It never says "allow", which would skip the host's own question. A failure is a refusal, since hosts go ahead after one.
+/// It never says "allow", which would skip the host's own question. It refuses where it fails, or hosts would go on.
 pub(super) fn run(host: HookHost) -> CommandResult {
     // The parser panics on some odd input, and the refusal says so.
     std::panic::set_hook(Box::new(|_| {}));

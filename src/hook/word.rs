@@ -67,7 +67,7 @@ impl Word {
         Self::new(format!("{}/{SOME_TEXT}", self.vague().text.trim_end_matches('/')))
     }
 
-    /// The path that this word names for a program that runs in `folder`. It is absolute, or starts with an unknown part.
+    /// The path that this word names for a program that runs in `folder`. It is absolute, if its start is known.
     pub(super) fn within(&self, folder: &Self) -> Self {
         if self.text.is_empty() || self.text.starts_with(['/', SOME_TEXT, ANY_WORDS]) {
             return self.clone();

@@ -113,7 +113,7 @@ impl Dir {
         self.flush_by(flush_folder)
     }
 
-    /// The same, once any folder on this drive has been flushed after it. On macOS that spares emptying the drive's cache.
+    /// The same, once any folder on this drive has been flushed after it. On macOS this is much quicker.
     pub(crate) fn flush_to_drive(&self) -> Result<()> {
         self.flush_by(flush)
     }

@@ -40,7 +40,10 @@ const HOSTS = [
 // The call that a refusal gives, as the model's next one.
 function callFrom(agent) {
   const params = {};
-  const read = (reason) => void Object.assign(params, JSON.parse(reason.replaceAll('\\"', '"').match(/\{"changes":.*?\}\]\}/)[0]));
+  const read = (reason) => {
+    const [text] = reason.replaceAll('\\"', '"').match(/\{"changes":.*?\}\]\}/);
+    Object.assign(params, JSON.parse(text));
+  };
   return { read, call: agent.mcp("apply_changes", params) };
 }
 
@@ -53,16 +56,17 @@ for (const { host, agent, options } of HOSTS) {
     let firstUrl;
     const setUp = (_, url) => {
       const env = agent.setUp(scratch, (firstUrl = url), {});
-      execFileSync(scratch.env.PATH.split(":")[0] + "/fsgate", ["setup", host, "--write"], { cwd: scratch.home, env: scratch.env, input: "y\n" });
+      execFileSync("fsgate", ["setup", host, "--write"], { cwd: scratch.home, env: scratch.env, input: "y\n" });
       return env;
     };
 
     const refused = FORMS.map(agent.shell);
     if (agent.patch) {
-      refused.push(agent.patch("*** Delete File: f"), agent.patch("*** Update File: f", "*** Move to: g", "@@", "-changed", "+new"));
+      refused.push(agent.patch("*** Delete File: f"));
+      refused.push(agent.patch("*** Update File: f", "*** Move to: g", "@@", "-changed", "+new"));
     }
     const given = callFrom(agent);
-    // Gemini CLI refuses a command substitution by itself.
+    // Gemini CLI has rules of its own on command substitution.
     const made = agent === gemini ? 't="$TMPDIR/draft"; touch $t' : "t=$(mktemp)";
     const script = [
       ...refused,
@@ -78,8 +82,12 @@ for (const { host, agent, options } of HOSTS) {
       },
       given.call,
     ];
-    const { results } = await runAgent({ ...agent, options: agent === gemini ? agent.options : options, setUp }, scratch, script);
-    refused.forEach((call, index) => assert.match(results[index], /fsgate turned this away.*(apply_changes|git stash)/s, JSON.stringify(call)));
+    // Gemini CLI is first allowed everything, so that only the hook can refuse.
+    const first = { ...agent, options: agent === gemini ? agent.options : options, setUp };
+    const { results } = await runAgent(first, scratch, script);
+    for (const [index, call] of refused.entries()) {
+      assert.match(results[index], /fsgate turned this away.*(apply_changes|git stash)/s, JSON.stringify(call));
+    }
     assert.match(results[refused.length], /temporary-0/);
     assert.deepEqual(Object.keys(scratch.files()), ["f", "notes.md", "patched.txt"], results.at(-1));
 
@@ -88,13 +96,15 @@ for (const { host, agent, options } of HOSTS) {
     // Only the model's address and the host's own trust in the folder are new.
     const again = (_, url) => {
       const kept = ["~/.claude.json", "~/.claude/settings.json", "~/.gemini/settings.json", "~/.codex/config.toml"];
-      const texts = kept.filter((name) => scratch.read(name)).map((name) => [name, scratch.read(name).replace(firstUrl, url)]);
+      const present = kept.filter((name) => scratch.read(name));
+      const texts = present.map((name) => [name, scratch.read(name).replace(firstUrl, url)]);
       const env = agent.setUp(scratch, url, {});
       scratch.write(Object.fromEntries(texts));
       return env;
     };
     const second = callFrom(agent);
-    const last = await runAgent({ ...agent, options, setUp: again }, scratch, [agent.shell("rm draft.md"), second.read, second.call]);
+    const steps = [agent.shell("rm draft.md"), second.read, second.call];
+    const last = await runAgent({ ...agent, options, setUp: again }, scratch, steps);
     assert.deepEqual(Object.keys(scratch.files()), ["post.md"], last.results.at(-1));
     assert.deepEqual((await scratch.list("log", "--all")).filter((call) => call.outcome === "ok").length, 2);
   });

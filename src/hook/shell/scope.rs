@@ -59,7 +59,7 @@ impl Scope {
         child
     }
 
-    /// The commands since `before` may not have run, so what they changed is unknown. A new variable has no other value.
+    /// The commands since `before` may not have run, so what they changed is unknown. New variables stay known.
     pub(super) fn doubt_since(&mut self, before: &Self) {
         if self.folder != before.folder {
             self.folder = Word::unknown();
