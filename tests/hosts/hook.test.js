@@ -66,12 +66,10 @@ for (const { host, agent, options } of HOSTS) {
       refused.push(agent.patch("*** Update File: f", "*** Move to: g", "@@", "-changed", "+new"));
     }
     const given = callFrom(agent);
-    // Gemini CLI has rules of its own on command substitution.
-    const made = agent === gemini ? 't="$TMPDIR/draft"; touch $t' : "t=$(mktemp)";
     const script = [
       ...refused,
       () => assert.deepEqual(scratch.files(), before),
-      agent.shell(`${made}; ls $t && rm $t && echo temporary-$?`),
+      agent.shell("t=$(mktemp); ls $t && rm $t && echo temporary-$?"),
       agent.patch?.("*** Delete File: old.txt") ?? agent.shell("rm old.txt"),
       given.read,
       given.call,
