@@ -43,3 +43,12 @@ fn an_agent_behind_a_launcher_still_has_separate_commands() {
     run(&mut world.guard(&["bash", &world.abs(world.base.join("launch"))])).exits(0);
     assert_eq!(world.kept(), ["work"]);
 }
+
+#[test]
+fn a_committed_file_stays_so_under_another_name() {
+    let world = project("put a b c; commit");
+    assert_eq!(world.guarded("mv a a~; printf new >a; rm a~").exits(0).stderr, "");
+    world.agent(&["mv b moved", "rm moved", "mv c edited; echo more >>edited"]);
+    assert_eq!(world.kept(), ["a", "b"]);
+    world.assert_stops("rm edited", "approval-pending");
+}

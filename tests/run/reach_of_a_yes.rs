@@ -48,3 +48,11 @@ fn rm_without_r_is_not_shown_as_deleting_a_folder() {
     world.guarded("rm --force note folder").exits(1);
     assert_eq!(world.requests()[0]["summary"]["deleted"], 1);
 }
+
+#[test]
+fn a_request_counts_what_the_process_has_deleted_on_its_way() {
+    let world = project("put a b; commit; put note");
+    world.approver("false", "");
+    world.guarded("rm a b note").exits(1);
+    assert!(world.requests()[0]["undo"].as_str().unwrap().contains("2 other items"));
+}

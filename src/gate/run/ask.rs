@@ -13,7 +13,7 @@ use crate::{
     path::PathBases,
     plan::{Keeping, Plan, Planner, Survey},
     sys::{Dirs, below},
-    text::{json, printable, shown},
+    text::{counted, json, printable, shown},
     tool::{self, OperationKind, Risk},
     trash::NewStore,
 };
@@ -123,6 +123,11 @@ impl Gate {
         request.risk = Risk::High;
         if question.reason != Reason::Permanent {
             request.undo += " A yes also lets the command go on to other files that would ask for the same reason.";
+        }
+        let burst = command.draft.bursts.get(&question.actor.process);
+        if let Some(count @ 1..) = burst.map(|burst| burst.steps.len() as u64) {
+            let others = counted(count, "other item", "other items");
+            request.undo += &format!(" On its way here it deletes {others}, which a no puts back.");
         }
         request.command = Some(printable(&source.line));
         request.working_folder = Some(shown(&source.folder));

@@ -263,7 +263,9 @@ impl ChangeList<'_> {
             return;
         }
         let (place, worth, is_allowed) = (file.place(), worth(act, &mut file), file.ruling == Some(Ruling::Allow));
-        let is_committed = file.state == Some(State::Committed);
+        let moved = entry.stat.filter(|stat| act == Act::MoveWithin && place == Place::Project && !stat.is_dir());
+        let is_committed = moved.map(|stat| file.state(stat)).or(file.state) == Some(State::Committed);
+        moved.filter(|_| is_committed).inspect(|stat| self.around.note_moved_committed(stat));
         let is_unkept = is_allowed && !self.around.rules.judge.keeps_loss_of(&plan.steps[0]);
         let lives_on = lives_on || entry.stat.is_some_and(|stat| stat.has_other_names);
         self.changes.push(Change {

@@ -125,6 +125,7 @@ impl Facts for File<'_> {
 impl File<'_> {
     pub(super) fn state(&mut self, stat: &Stat) -> State {
         *self.state.get_or_insert_with(|| match self.around.git.state_if_kept(self.path, stat) {
+            _ if self.around.was_committed(stat) => State::Committed,
             // Once the work tree's `.git` has gone, all that is left of it looks untracked.
             state if state.is_unsaved() && (self.git_work)() == Some(GitWork::DeletingClean) => State::Committed,
             state => state,

@@ -28,7 +28,7 @@ struct Call {
     /// The first shows whether the call took effect.
     targets: Vec<Target>,
     is_write: bool,
-    /// Opening a file changes nothing yet, so no other call waits for it.
+    /// Opening a file changes nothing yet, so only a call that would put another file under the name waits for it.
     only_opens: bool,
     /// False if a write within the same tick of the clock would not show.
     shows_effect: bool,
@@ -89,8 +89,10 @@ impl InFlight {
             let is_link = |target: &Target| target.stat.is_some_and(|stat| stat.kind == Kind::Symlink);
             is_link(one) || is_link(other) || one.name() == other.name() || holds(one, other) || holds(other, one)
         };
+        let moves = matches!(attempt, Attempt::Move { .. } | Attempt::Exchange(..));
         let is_rival = |call: &mut Call| {
-            !call.only_opens && call.targets.iter().any(|one| attempt.targets().any(|other| overlap(one, other)))
+            (moves || !call.only_opens)
+                && call.targets.iter().any(|one| attempt.targets().any(|other| overlap(one, other)))
         };
         let count = self.0.len();
         failed.extend(self.finish(is_rival));

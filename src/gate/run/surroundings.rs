@@ -13,14 +13,14 @@ use crate::{
     gate::{Gate, Rules},
     git::{DOT_GIT, Repositories},
     sys::{
-        Identity, Stat,
+        Identity, Snapshot, Stat,
         trap::{Attempt, Target, true_clock, wait_for_tick_after},
     },
 };
 
 const RELOAD_INTERVAL: Duration = Duration::from_millis(20);
-/// How many files are remembered as having been given a second name.
-const MAX_LINKED: usize = 10_000;
+/// How many files are remembered as having been given a second name, or as having moved.
+const MAX_REMEMBERED: usize = 10_000;
 
 pub(super) struct Surroundings {
     /// The latest that could be read.
@@ -32,6 +32,8 @@ pub(super) struct Surroundings {
     pub(super) caches: HashMap<PathBuf, bool>,
     /// Where the files are that were given a second name.
     pub(super) linked: HashMap<Identity, PathBuf>,
+    /// The files that were committed when they moved. Under their new names git takes them for untracked.
+    moved_committed: HashMap<Identity, Snapshot>,
     /// When the run began, and when a guarded entry last moved, as file times.
     began: i64,
     pub(super) last_move: i64,
@@ -48,9 +50,21 @@ impl Surroundings {
             git,
             caches: HashMap::new(),
             linked: HashMap::new(),
+            moved_committed: HashMap::new(),
             began,
             last_move: began,
         })
+    }
+
+    pub(super) fn note_moved_committed(&mut self, stat: &Stat) {
+        if self.moved_committed.len() < MAX_REMEMBERED {
+            self.moved_committed.insert(stat.identity(), **stat);
+        }
+    }
+
+    /// Whether the file was committed when it moved, and has not been written to since.
+    pub(super) fn was_committed(&self, stat: &Stat) -> bool {
+        self.moved_committed.get(&stat.identity()) == Some(&**stat)
     }
 
     /// Takes note of a call that goes ahead.
@@ -60,7 +74,7 @@ impl Surroundings {
             wait_for_tick_after(self.began);
         }
         if let Attempt::Link { existing: Some(Target { path, stat: Some(stat), .. }), .. } = attempt
-            && self.linked.len() < MAX_LINKED
+            && self.linked.len() < MAX_REMEMBERED
         {
             self.linked.entry(stat.identity()).or_insert_with(|| path.clone());
         }
