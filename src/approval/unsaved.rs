@@ -1,13 +1,12 @@
 //! What a request says of git: how many of the lost files it could bring back, and by name those that it could not.
 
-use std::{cmp::Reverse, fmt};
+use std::{cmp::Reverse, fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Excerpt, Line};
 use crate::{
-    git::{DOT_GIT, State, Unpushed},
-    path::parent,
+    git::{DOT_GIT, State, Unpushed, is_git_folder},
     plan::{LostFile, Plan, Step, Verb},
     text::{counted, shown},
     tool::Risk,
@@ -141,26 +140,30 @@ pub(super) fn repositories(plan: &Plan) -> Excerpt {
     let folders = plan.steps.iter().flat_map(Step::lost_files).filter(|file| file.stat.is_dir());
     let line = |file: LostFile<'_>| {
         let path = file.path();
-        let detail = format!("repository{}", history(Unpushed::of(parent(&path))));
+        let detail = format!("repository{}", history(Unpushed::of(&path)));
         Some(Line::new(Verb::Delete, shown(path) + "/", None, detail))
     };
-    first(folders.filter(|file| file.path().ends_with(DOT_GIT)), REPOSITORIES_SHOWN, |_| (), line)
+    let is_repository = |path: &Path| path.ends_with(DOT_GIT) || is_git_folder(path);
+    first(folders.filter(|file| is_repository(&file.path())), REPOSITORIES_SHOWN, |_| (), line)
 }
 
 fn history(unpushed: Option<Unpushed>) -> String {
-    let Some(Unpushed { commits, stashes, has_submodules }) = unpushed else {
+    let Some(Unpushed { commits, stashes, tagged }) = unpushed else {
         return "; whether a remote has its commits could not be told".into();
     };
     let part = |count, one, many| (count > 0).then(|| counted(count, one, many));
     let parts: Vec<_> =
         [part(commits, "commit", "commits"), part(stashes, "stash", "stashes")].into_iter().flatten().collect();
-    let what: String = if parts.is_empty() {
-        "; all its commits are on a remote".into()
-    } else {
-        format!(" with {} on no remote", parts.join(" and "))
+    let what = match tagged {
+        _ if !parts.is_empty() => format!(" with {} on no remote", parts.join(" and ")),
+        Some(0) => "; all its commits are on a remote".into(),
+        _ => "; its branches are on a remote".into(),
     };
-    let unseen = if has_submodules { "; its submodules were not looked at" } else { "" };
-    what + unseen
+    match tagged.map(|count| part(count, "commit", "commits")) {
+        Some(None) => what,
+        Some(Some(commits)) => format!("{what}; a remote may lack {commits} that only tags or other references hold"),
+        None => format!("{what}; its tags were not looked at"),
+    }
 }
 
 fn first<'a, K: Ord>(

@@ -1,8 +1,12 @@
 //! The commands with which people change files.
 
 use std::{
+    cmp::Reverse,
+    collections::HashSet,
+    ffi::OsString,
     fs::File,
     io::{self, IsTerminal, Read, Write},
+    path::{Path, PathBuf},
 };
 
 use super::{
@@ -29,7 +33,7 @@ pub(super) fn move_file(args: args::Move) -> CommandResult {
 }
 
 pub(super) fn delete(args: args::Delete) -> CommandResult {
-    let call = match (&args.paths[..], args.recursive) {
+    let call = match (&without_overlap(args.paths, args.recursive)[..], args.recursive) {
         ([path], false) => Call::DeleteFile { path: path.into() },
         (paths, recursive) => {
             let steps = paths.iter().map(|path| Change::Delete { path: path.into(), recursive });
@@ -37,6 +41,28 @@ pub(super) fn delete(args: args::Delete) -> CommandResult {
         }
     };
     run(&args.options, in_words, |gate, caller| Ok(gate.call_as(Ok(&call), caller)))
+}
+
+/// `find` prints a folder and then what it holds. Each entry is named once, and before any folder that it is in. If
+/// folders go whole, what they hold is left out. A path that names nothing stays, for the call to report.
+fn without_overlap(paths: Vec<OsString>, recursive: bool) -> Vec<OsString> {
+    if paths.len() < 2 {
+        return paths;
+    }
+    let real = |path: &Path| {
+        // The call takes a leading `~` for home.
+        path.symlink_metadata().ok().filter(|_| !path.starts_with("~"))?;
+        Some(Path::new(".").join(path.parent()?).canonicalize().ok()?.join(path.file_name()?))
+    };
+    let mut named = HashSet::new();
+    let mut paths: Vec<_> = paths.into_iter().map(|path| (real(path.as_ref()), path)).collect();
+    paths.retain(|(real, _)| real.clone().is_none_or(|real| named.insert(real)));
+    let named_above = |real: &Option<PathBuf>| {
+        real.iter().flat_map(|real| real.ancestors().skip(1)).filter(|&folder| named.contains(folder)).count()
+    };
+    paths.retain(|(real, _)| !recursive || named_above(real) == 0);
+    paths.sort_by_cached_key(|(real, _)| Reverse(named_above(real)));
+    paths.into_iter().map(|(_, path)| path).collect()
 }
 
 pub(super) fn apply(args: args::Apply) -> CommandResult {

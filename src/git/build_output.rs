@@ -10,6 +10,8 @@ use std::{
 use super::folder::read;
 
 const NAMES: [&str; 2] = ["node_modules", "__pycache__"];
+pub(crate) const TAG_FILE: &str = "CACHEDIR.TAG";
+pub(crate) const ENVIRONMENT_FILE: &str = "pyvenv.cfg";
 /// The Cache Directory Tagging Specification asks for these first bytes, so that the name alone marks nothing.
 const CACHE_TAG: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
 /// What `venv`, `virtualenv`, `uv` and `pip` put at the top of an environment.
@@ -20,7 +22,7 @@ const IN_ENVIRONMENT: &str =
 const TIME_TO_MAKE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
-pub(super) enum Marker {
+pub(crate) enum Marker {
     /// All that the folder holds is build output.
     Whole,
     /// A Python environment. `python -m venv .` makes one of a folder that also holds a person's work. It has the
@@ -41,10 +43,10 @@ impl Marker {
     pub(super) fn of_copy(path: &Path, folder: &Path) -> Option<Self> {
         if Self::is_named(path) {
             Some(Self::Whole)
-        } else if let Some(settings) = folder.join("pyvenv.cfg").metadata().ok().filter(Metadata::is_file) {
+        } else if let Some(settings) = folder.join(ENVIRONMENT_FILE).metadata().ok().filter(Metadata::is_file) {
             Some(Self::Environment(settings.created().ok()))
         } else {
-            read(&folder.join("CACHEDIR.TAG")).filter(|tag| tag.starts_with(CACHE_TAG)).map(|_| Self::Whole)
+            is_cache_tag(&folder.join(TAG_FILE)).then_some(Self::Whole)
         }
     }
 
@@ -63,4 +65,8 @@ impl Marker {
             _ => true,
         }
     }
+}
+
+pub(crate) fn is_cache_tag(file: &Path) -> bool {
+    read(file).is_some_and(|tag| tag.starts_with(CACHE_TAG))
 }

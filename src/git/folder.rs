@@ -10,7 +10,7 @@ use std::{
 
 use gix_ignore::{glob::search::pattern::List, search::Ignore};
 
-use super::{DOT_GIT, build_output::Marker};
+use super::{DOT_GIT, build_output::Marker, is_git_folder};
 use crate::sys::files::open_at_once;
 
 /// Git itself passes over a larger `.gitignore` or `.gitattributes`.
@@ -64,6 +64,9 @@ impl Folder {
         } else if matches!(dot_git, Err(ErrorKind::NotFound | ErrorKind::NotADirectory)) || is_empty() {
             let depth = folder.path.components().count();
             folder.markers.extend(Marker::of(&folder.path).map(|marker| (depth, marker)));
+            if !folder.markers.is_empty() && is_git_folder(&folder.path) {
+                folder.markers.clear();
+            }
         } else {
             folder.work_tree = open(&folder.path).map_or(WorkTree::Unknown, WorkTree::Of);
             (folder.top, folder.rules, folder.markers) = (Some(folder.path.as_path().into()), None, Vec::new());
@@ -88,6 +91,14 @@ impl Folder {
 
     pub(super) fn forget(&mut self, name: &OsStr) {
         self.children.remove(name);
+    }
+
+    /// Takes it to have this marker too. The top of a work tree has none.
+    pub(super) fn mark(&mut self, marker: Marker) {
+        if self.top.as_deref() != Some(&self.path) {
+            self.markers.push((self.path.components().count(), marker));
+            self.children.clear();
+        }
     }
 
     pub(super) fn work_tree(&self) -> WorkTree {

@@ -19,6 +19,7 @@ use std::{
     sync::Arc,
 };
 
+pub(crate) use build_output::{ENVIRONMENT_FILE, Marker, TAG_FILE, is_cache_tag};
 use folder::{Folder, Rules, WorkTree};
 use repository::Repository;
 pub(crate) use state::State;
@@ -30,6 +31,8 @@ use crate::sys::{
 };
 
 pub(crate) const DOT_GIT: &str = ".git";
+/// What git looks for in a folder to tell that it is a repository.
+pub(crate) const IN_GIT_FOLDER: [&str; 3] = ["HEAD", "objects", "refs"];
 /// How many repositories stay open through a [`Repositories::refresh`].
 const MAX_KEPT_OPEN: usize = 8;
 
@@ -74,6 +77,12 @@ impl Repositories {
             WorkTree::Outside => Some(output),
             _ => (repository?.tracks(output) == Some(false)).then_some(output),
         }
+    }
+
+    /// Answers from now on as if `folder`, which need not exist, had this marker. Outer folders must come first.
+    pub(crate) fn assume(&mut self, folder: &Path, marker: Marker) {
+        self.folder(folder);
+        self.known(folder).into_iter().for_each(|folder| folder.mark(marker));
     }
 
     /// The real paths that the repository of the entry at `path` cannot do without.
@@ -145,6 +154,11 @@ impl Repositories {
         let repository = repository_of(folder.work_tree(), open);
         (folder, repository)
     }
+}
+
+/// Whether a folder is a repository's own, whatever its name: a bare one, or a submodule's in `.git/modules`.
+pub(crate) fn is_git_folder(folder: &Path) -> bool {
+    IN_GIT_FOLDER.iter().all(|name| folder.join(name).symlink_metadata().is_ok())
 }
 
 fn repository_of(work_tree: WorkTree, open: &mut [Repository]) -> Option<&mut Repository> {

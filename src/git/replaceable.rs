@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{DOT_GIT, Repositories, build_output::Marker, content, head::Head, inside};
+use super::{DOT_GIT, Repositories, build_output::Marker, content, head::Head, inside, is_git_folder};
 use crate::sys::{Dir, Stat};
 
 /// The commits that may have a lost file: `HEAD`, and its ancestor from the time of the loss.
@@ -32,7 +32,8 @@ impl Repositories {
         let is_outside = |folder: &Path| commits.as_ref().is_some_and(|commits| commits.top.starts_with(folder));
         let above: Vec<_> = path.ancestors().skip(1).take_while(|folder| !is_outside(folder)).collect();
         let is_output = above.iter().any(|folder| Marker::is_named(folder) && !has(&mut commits, folder));
-        !path.iter().any(|name| name == DOT_GIT) && all_replaceable(path, data, is_output, commits).is_some()
+        let is_in_git = path.iter().any(|name| name == DOT_GIT) || above.iter().any(|folder| is_git_folder(folder));
+        !is_in_git && all_replaceable(path, data, is_output, commits).is_some()
     }
 }
 
@@ -43,6 +44,9 @@ fn all_replaceable(path: &Path, data: &Path, is_output: bool, mut commits: Optio
         if !stat.is_dir() {
             (is_output || commits.as_mut()?.has_content(&path, &data, &stat)).then_some(())?;
             continue;
+        }
+        if is_git_folder(&data) {
+            return None;
         }
         let marker = Marker::of_copy(&path, &data).filter(|_| !has(&mut commits, &path));
         for entry in fs::read_dir(&data).ok()? {

@@ -52,6 +52,15 @@ impl Repository {
             Kind::File => gix_discover::path::from_gitdir_file(&entry).ok()?,
             _ => return None,
         };
+        Self::with(top, dot_git, &git_dir)
+    }
+
+    /// Only for its references and objects.
+    pub(super) fn without_work_tree(git_dir: &Path) -> Option<Self> {
+        Self::with(git_dir, Stat::of_path(git_dir).ok()?, git_dir)
+    }
+
+    fn with(top: &Path, dot_git: Stat, git_dir: &Path) -> Option<Self> {
         let git_dir = git_dir.canonicalize().ok()?;
         let common_dir = match gix_discover::path::from_plain_file(&git_dir.join("commondir")) {
             Some(path) => git_dir.join(path.ok()?).canonicalize().ok()?,

@@ -69,6 +69,22 @@ pub(super) fn is_meant_as_glob(path: &Path, missing: &Path) -> bool {
     path.iter().skip(parent(missing).iter().count()).any(|name| name.to_string_lossy().contains(['*', '?']))
 }
 
+/// `lib/*.md` as the folder that a glob's matches go into is meant to rename them.
+pub(super) fn not_a_pattern(folder: &ResolvedPath) -> Result<()> {
+    let missing = match &folder.found {
+        Found::Vacant(_) => &folder.real,
+        Found::Blocked { at, cause: os::NOT_FOUND } => at,
+        _ => return Ok(()),
+    };
+    if !is_meant_as_glob(&folder.real, missing) {
+        return Ok(());
+    }
+    let error =
+        Code::InvalidParams.error(format!("`to` has a wildcard, and there is no folder {}", shown(&folder.real)));
+    Err(error
+        .hint("`to` is the folder that the matches go into, under their own names. To rename them, move each one."))
+}
+
 pub(super) fn empty(view: &mut View, folder: NodeId, path: &Path) -> Result<()> {
     const NAMED: usize = 3;
     let mut names = view.names(folder, NAMED + 1).or_cannot("read", path).map_err(|error| {

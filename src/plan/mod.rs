@@ -2,6 +2,7 @@
 
 mod checks;
 mod folder_times;
+mod markers;
 mod planner;
 mod scanner;
 mod survey;

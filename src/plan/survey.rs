@@ -1,13 +1,13 @@
 //! Asks git about the entries that a plan loses or moves.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     ffi::OsStr,
     ops::Bound,
     path::{Path, PathBuf},
 };
 
-use super::{Plan, Step};
+use super::{Plan, Step, markers::NewMarkers};
 use crate::{
     git::{DOT_GIT, Repositories, State},
     path::Root,
@@ -58,6 +58,16 @@ pub(crate) struct Standings {
     pub(crate) moved: Vec<[Standing; 2]>,
     /// Where lost entries are on disk, if earlier steps move them, by their position in `lost`.
     pub(crate) moved_from: HashMap<usize, PathBuf>,
+    /// The entries that stay where they are, and that the step makes build output.
+    pub(crate) marked: Vec<Marked>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Marked {
+    pub(crate) path: PathBuf,
+    pub(crate) stat: Stat,
+    /// Before and after the call.
+    pub(crate) standings: [Standing; 2],
 }
 
 impl Plan {
@@ -66,8 +76,15 @@ impl Plan {
         if self.is_purge || self.surveyed >= Some(survey) {
             return;
         }
-        let mut surveyor =
-            Surveyor { git, roots, on_disk: HashMap::new(), taken: BTreeSet::new(), other_storage: Vec::new() };
+        let markers = NewMarkers::of(if survey > Survey::Losses { &self.steps } else { &[] }, git);
+        let mut surveyor = Surveyor {
+            git,
+            git_after: markers.reader(),
+            roots,
+            on_disk: HashMap::new(),
+            taken: BTreeSet::new(),
+            other_storage: Vec::new(),
+        };
         let last_asked = self.steps.iter().rposition(|step| survey > Survey::Losses || step.loss().is_some());
         for (position, step) in self.steps.iter_mut().take(last_asked.map_or(0, |last| last + 1)).enumerate() {
             step.git = surveyor.step(step, survey);
@@ -75,16 +92,14 @@ impl Plan {
                 surveyor.note_move(step);
             }
         }
-        surveyor.taken.extend(
-            self.steps
-                .iter()
-                .filter_map(|step| step.action.source())
-                .filter(|source| {
-                    // A move within `.git`, or of it, can cut the work tree off from its history. A move of both does not.
-                    source.iter().any(|name| name == DOT_GIT)
-                })
-                .map(Path::to_owned),
-        );
+        if !markers.in_place.is_empty() {
+            let sources: HashSet<_> =
+                self.steps.iter().filter(|step| !step.idle).filter_map(|step| step.action.source()).collect();
+            let marked: Vec<_> =
+                markers.in_place.iter().map(|(folder, &step)| (step, surveyor.marked_in(folder, &sources))).collect();
+            marked.into_iter().for_each(|(step, marked)| self.steps[step].git.marked.extend(marked));
+        }
+        surveyor.note_moves_out_of_repositories(&self.steps);
         surveyor.discount_lost_repositories(&mut self.steps);
         self.surveyed = Some(survey);
     }
@@ -92,6 +107,8 @@ impl Plan {
 
 struct Surveyor<'a> {
     git: &'a mut Repositories,
+    /// Answers for the files as the call leaves them, where it marks folders as build output.
+    git_after: Option<Repositories>,
     roots: &'a [Root],
     /// Where the entries that earlier steps move are now.
     on_disk: HashMap<Identity, PathBuf>,
@@ -136,15 +153,52 @@ impl Surveyor<'_> {
         if let Some(to) = step.action.destination().filter(|_| survey > Survey::Losses) {
             let (from, wants_state) = (step.action.source(), survey == Survey::MovedStates);
             for (inner, stat) in step.entries() {
-                let after = standing(self.git, self.roots, &inner_path(to, inner), stat, wants_state);
+                let git_after = self.git_after.as_mut().unwrap_or(self.git);
+                let after = standing(git_after, self.roots, &inner_path(to, inner), stat, wants_state);
                 let from = self.on_disk.get(&stat.identity()).cloned().or_else(|| Some(inner_path(from?, inner)));
                 let from = from.or_else(|| Some(inner_path(step.old_path.as_ref()?, inner)));
-                standings
-                    .moved
-                    .push([from.map_or(after, |from| standing(self.git, self.roots, &from, stat, wants_state)), after]);
+                let before = from.map_or(after, |from| self.before(&from, stat, after, wants_state));
+                standings.moved.push([before, after]);
             }
         }
         standings
+    }
+
+    /// The state of a file that becomes build output is always asked, since a committed one is no easier to delete then.
+    fn before(&mut self, path: &Path, stat: &Stat, after: Standing, wants_state: bool) -> Standing {
+        let before = standing(self.git, self.roots, path, stat, wants_state);
+        let needs_state = !wants_state && after.is_build_output && !before.is_build_output;
+        if needs_state { standing(self.git, self.roots, path, stat, true) } else { before }
+    }
+
+    /// The files in `top` that the call makes build output, but for those that it takes away.
+    fn marked_in(&mut self, top: &Path, taken: &HashSet<&Path>) -> Vec<Marked> {
+        let (mut marked, mut pending) = (Vec::new(), vec![top.to_owned()]);
+        let Some(git_after) = &mut self.git_after else { return marked };
+        while let Some(path) = pending.pop() {
+            let Some(stat) = Stat::of_path(&path).ok().filter(|_| !taken.contains(&*path)) else { continue };
+            let after = standing(git_after, self.roots, &path, &stat, false);
+            if !after.is_build_output {
+                continue;
+            } else if stat.is_dir() {
+                pending.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+            } else if !standing(self.git, self.roots, &path, &stat, false).is_build_output {
+                let before = standing(self.git, self.roots, &path, &stat, true);
+                marked.push(Marked { path, stat, standings: [before, Standing { is_build_output: true, ..before }] });
+            }
+        }
+        marked
+    }
+
+    /// A move of a repository's folder, or within it, can cut a work tree off from its history. A move of both does not.
+    fn note_moves_out_of_repositories(&mut self, steps: &[Step]) {
+        let storage: HashSet<&Path> = self.git.all_storage().chain(&self.other_storage).map(PathBuf::as_path).collect();
+        let is_in_git = |path: &Path| path.ancestors().any(|above| above.ends_with(DOT_GIT) || storage.contains(above));
+        for step in steps {
+            let Some(source) = step.action.source() else { continue };
+            let on_disk = step.entry.and_then(|entry| self.on_disk.get(&entry.identity())).map(PathBuf::as_path);
+            self.taken.extend([source].into_iter().chain(on_disk).filter(|path| is_in_git(path)).map(Path::to_owned));
+        }
     }
 
     fn note_move(&mut self, step: &Step) {
@@ -165,6 +219,10 @@ impl Surveyor<'_> {
             return;
         }
         for step in steps {
+            for [before, _] in step.git.moved.iter_mut().filter(|[before, _]| before.state == Some(State::Committed)) {
+                // What is not known counts against the call in every rule.
+                before.state = None;
+            }
             let paths: Vec<_> = step.lost_files().map(|file| file.path()).collect();
             for (standing, path) in step.git.lost.iter_mut().zip(paths) {
                 if standing.state == Some(State::Committed) && self.git.storage_of(&path).iter().any(is_taken) {
@@ -189,7 +247,7 @@ fn standing(git: &mut Repositories, roots: &[Root], path: &Path, stat: &Stat, wa
     }
 }
 
-fn inner_path(top: &Path, (folder, name): (&Path, &OsStr)) -> PathBuf {
+pub(super) fn inner_path(top: &Path, (folder, name): (&Path, &OsStr)) -> PathBuf {
     let mut path = PathBuf::with_capacity(top.as_os_str().len() + folder.as_os_str().len() + name.len() + 2);
     path.extend([top.as_os_str(), folder.as_os_str(), name].into_iter().filter(|part| !part.is_empty()));
     path

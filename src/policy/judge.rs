@@ -9,9 +9,9 @@ use std::{
 use super::{Basis, Grant, Pattern, Policy, Rule, Verdict, built_in, condition::Subject};
 use crate::{
     Effect,
-    git::State,
+    git::{DOT_GIT, State},
     path::Root,
-    plan::{Entry, Keeping, Plan, Step, Survey},
+    plan::{Entry, Keeping, Plan, Standing, Step, Survey},
     sys::{Kind, LONG_LIST, Stat, below, in_quarters},
     text::folded,
     tool::ActionClass::{self, Delete, Write},
@@ -50,6 +50,8 @@ struct JudgedPath<'a> {
     is_in_deleted_folder: bool,
     /// What would be written, and what would be deleted.
     subjects: [Subject; 2],
+    /// Its path inside the folder that moves, and what git knows of it before and after.
+    in_moved_folder: Option<(&'a Path, &'a [Standing; 2])>,
 }
 
 impl Judge {
@@ -71,17 +73,26 @@ impl Judge {
             return Some(Survey::MovedStates);
         }
         let conditional = self.policy.rules.iter().filter(|rule| rule.condition.is_set());
-        let touching = conditional.filter(|rule| plan.steps.iter().any(|step| self.may_cover(rule, step)));
+        let touching = conditional
+            .filter(|rule| plan.steps.iter().any(|step| step.may_mark_a_folder() || self.may_cover(rule, step)));
         let survey = |rule: &Rule| {
             // A move never makes a file committed, so such a rule cannot make it easier to delete.
             let is_for_committed = |states| rule.effect == Effect::Allow && states == [State::Committed];
             match rule.condition.states.as_deref() {
                 Some(states) if rule.actions.contains(&Write) || !is_for_committed(states) => Survey::MovedStates,
+                Some(_) if plan.steps.iter().any(|step| self.asks_unless_committed(step)) => Survey::MovedStates,
                 _ if rule.condition.is_build_output.is_some() => Survey::MovedOutput,
                 _ => Survey::Losses,
             }
         };
         touching.map(survey).max()
+    }
+
+    /// Whether it is a move that a built-in rule may ask about, and would not if the files were committed.
+    fn asks_unless_committed(&self, step: &Step) -> bool {
+        let Some((from, to)) = step.action.source().zip(step.action.destination()) else { return false };
+        (self.is_scratch(to) && !self.is_scratch(from))
+            || step.entries().any(|((_, name), _)| name.to_str().is_some_and(built_in::is_for_secrets))
     }
 
     /// Whether one of the rule's patterns matches any path of the step.
@@ -120,6 +131,7 @@ impl Judge {
             } else {
                 in_quarters(&inside, judge_all).into_iter().for_each(|part| verdict.add(part));
             }
+            self.judge_marked(step, grants, &mut verdict);
             let loss_if = |keeping| step.loss().filter(|_| step.keeping == keeping).map(|(path, _)| path.to_owned());
             let doubts = [
                 (Basis::Unreadable, step.unreadable_folder()),
@@ -210,6 +222,7 @@ impl Judge {
             given: given.as_deref().map(extended),
             is_link: is_link(stat),
             is_in_deleted_folder: inner.is_some() && class == Delete,
+            in_moved_folder: inner.zip(moved).filter(|_| step.action.source().is_some()),
         };
         let source =
             step.action.source().or(step.old_path.as_deref()).map(|real| locate(real, &step.given_source, before));
@@ -249,6 +262,28 @@ impl Judge {
         if is_link(stat) || (inner.is_none() && is_link(step.replaces.as_ref())) {
             for link in source.iter().chain(&destination).filter(|link| self.is_pattern_link(&link.real)) {
                 weigh(Finding::ask(Basis::PatternLink), class, link);
+            }
+        }
+    }
+
+    /// A step must not make a file easier to delete by marking its folder as build output either.
+    fn judge_marked<'a>(&'a self, step: &Step, grants: &[Grant], verdict: &mut Verdict<'a>) {
+        for marked in &step.git.marked {
+            let [before, after] = marked.standings.map(|standing| JudgedPath {
+                step,
+                real: marked.path.clone(),
+                given: None,
+                is_link: marked.stat.kind == Kind::Symlink,
+                is_in_deleted_folder: true,
+                subjects: [Subject::File(Some(standing)); 2],
+                in_moved_folder: None,
+            });
+            let [finding, later] = [&before, &after].map(|path| self.findings(path, grants).0[Delete]);
+            let is_unkept = |path: &JudgedPath<'_>| self.is_unkept(&path.real, || [path.subject(Delete)].into_iter());
+            if finding.effect > later.effect {
+                verdict.weigh(finding, step.index, Delete, &marked.path);
+            } else if is_unkept(&after) && !is_unkept(&before) {
+                verdict.weigh(Finding::ask(Basis::LeavesKeep), step.index, Write, &marked.path);
             }
         }
     }
@@ -305,7 +340,7 @@ impl Judge {
         }
         let built_in_names = |part| built_in::names_in(part, path.is_link, path.is_in_deleted_folder);
         for name in self.loose_parts(&folded, &self.folded_roots).flat_map(built_in_names) {
-            for class in [Write, Delete] {
+            for class in [Write, Delete].into_iter().filter(|&class| class == Delete || !path.only_carries(name)) {
                 let mut allowing = self.allowing(real).filter(|(rule, _)| rule.classes_on(path).any(|it| it == class));
                 let is_no_secret =
                     class == Delete && built_in::is_for_secrets(name) && path.subject(class).can_be_had_again();
@@ -333,6 +368,15 @@ fn parts_below<'a>(path: &'a str, roots: impl IntoIterator<Item = &'a PathBuf>) 
 impl JudgedPath<'_> {
     fn subject(&self, class: ActionClass) -> Subject {
         self.subjects[class as usize]
+    }
+
+    /// Whether a built-in name just goes along inside a folder: in build output that stays so, or as a committed `.env`.
+    fn only_carries(&self, name: &str) -> bool {
+        self.in_moved_folder.is_some_and(|(inner, [before, after])| {
+            let is_harmless = (before.is_build_output && after.is_build_output && name != DOT_GIT)
+                || (before.state == Some(State::Committed) && built_in::is_for_secrets(name));
+            is_harmless && built_in::names_in(&folded(inner), self.is_link, false).any(|found| found == name)
+        })
     }
 }
 

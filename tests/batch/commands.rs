@@ -47,6 +47,17 @@ fn delete_takes_a_full_folder_only_with_r() {
 }
 
 #[test]
+fn delete_takes_paths_that_repeat_or_overlap_as_find_prints_them() {
+    for paths in [&["d", "d/e", "d/e/a", "./d/e/a"][..], &["-r", "d/e", "d", "d/", "d/e/a"]] {
+        let world = World::allowing();
+        world.files(&["d/e/a", "other"]);
+        world.unchanged_by(|| world.run(&[&["delete"], paths, &["d/absent"]].concat())).exits(1).says("absent");
+        world.run(&[&["delete"], paths].concat()).exits(0);
+        assert_eq!(world.names(), ["other"]);
+    }
+}
+
+#[test]
 fn recover_with_nothing_to_do_changes_nothing() {
     let world = World::allowing();
     world.files(&["a", ".fsgate-unknown"]);

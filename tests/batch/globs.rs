@@ -49,6 +49,16 @@ fn it_is_written_as_the_policy_s_patterns_are() {
 }
 
 #[test]
+fn a_glob_that_would_quietly_miss_what_was_meant_says_how_to_write_it() {
+    let world = World::allowing();
+    world.files(&["app/[id]/page.ts", "app/i/page.ts", "a.log", "b.tmp", "c.txt"]);
+    let refused = |step| world.unchanged_by(|| world.apply(&[step])).error("invalid-params");
+    refused(delete_matching("app/[id]/*")).says("app/[id]").hints("[[]id]");
+    refused(delete_matching("*.{log, tmp}")).says("space");
+    refused(with("parents", move_matching("*.txt", "docs/*.md"))).says("`to` has a wildcard");
+}
+
+#[test]
 fn a_tilde_is_home_and_the_folder_s_own_name_is_no_pattern() {
     let world = World::new();
     world.raw_policy(format!("roots = [\"~/[a]*\"]\n{ALLOW_ALL}"));

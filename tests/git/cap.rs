@@ -37,6 +37,8 @@ fn what_git_has_no_longer_stays() {
     assert!(!gives_way("big a; commit; tr a b <a >b; mv b a", "a", "git checkout -q a"));
     assert!(!gives_way("big d/a; commit; put d/note", "d", ""));
     assert!(!gives_way("echo a >.gitignore; commit; big a", "a", ""));
+    let bare = "big node_modules/b/objects/a; mkdir node_modules/b/refs; put node_modules/b/HEAD";
+    assert!(!gives_way(bare, "node_modules", ""));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod support;
 
 mod cap;
 mod damage;
+mod markers;
 mod programs;
 mod remember;
 mod repository;

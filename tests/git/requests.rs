@@ -137,6 +137,26 @@ fn deleting_a_repository_says_what_no_remote_has() {
 }
 
 #[test]
+fn commits_that_no_branch_holds_are_not_said_to_be_on_a_remote() {
+    let start = "git init -q first; cd first; put a; commit; git tag v1; cd ..; git clone -q first p; cd p";
+    let aside = "git checkout -q --detach; commit; git tag -a -m text v2; git checkout -q -";
+    let submodule = "git -c protocol.file.allow=always submodule -q add ../first sub; cd sub; commit; commit";
+    for (script, folder, says) in [
+        ("", "p/.git", "all its commits are on a remote"),
+        (aside, "p/.git", "may lack 1 commit that only tags"),
+        ("git worktree add -q --detach ../tree; cd ../tree; commit", "p/.git", "with 1 commit on no remote"),
+        (submodule, "p/.git/modules/sub", "with 2 commits on no remote"),
+        ("git clone -q --bare . copy", "p/copy", "with 1 commit on no remote"),
+    ] {
+        let world = repository("", &format!("{start}\n{script}"));
+        let request = world.request_for(&[step::delete_tree("p")]);
+        let lines = request["repositories"]["lines"].as_array().unwrap();
+        let line = lines.iter().find(|line| line["path"] == world.abs(folder) + "/").expect(folder);
+        assert!(line["detail"].as_str().unwrap().contains(says), "{line}");
+    }
+}
+
+#[test]
 fn a_yes_to_saved_work_does_not_cover_work_that_is_unsaved_by_then() {
     for (keep, meanwhile, outcome) in [
         ("keep = '1d'", "echo note >docs/note", "conflict"),

@@ -59,6 +59,13 @@ fn a_commit_counts_only_if_its_repository_survives_the_call() {
     assert_eq!(world.verdict(&[step::rename("p", "q"), step::delete("q/a"), step::delete_tree("q/.git")]), "ask");
 }
 
+#[test]
+fn a_repository_whose_folder_has_another_name_must_survive_too() {
+    let world = repository(RELAXED, "git init -q --separate-git-dir store p; cd p; put a; commit");
+    assert_eq!(world.verdict(&[step::delete("p/a")]), "allow");
+    assert_eq!(world.verdict(&[step::rename("store/objects", "parked"), step::delete("p/a")]), "ask");
+}
+
 /// A folder this large is shared out among threads.
 #[test]
 fn every_part_of_a_large_folder_counts() {
@@ -105,6 +112,14 @@ fn a_name_for_secrets_asks_only_where_it_may_be_the_one_copy() {
     assert_eq!(world.verdict(&[step::rename("edited/.env.example", "node_modules/.env")]), "ask");
     world.policy(ALLOW_ALL);
     assert_eq!(world.verdict_on_deleting("app"), "ask");
+}
+
+#[test]
+fn a_built_in_name_that_only_goes_along_with_its_folder_does_not_ask() {
+    let world = repository(RELAXED, "put app/.env.example api/a; commit; put api/.env node_modules/x/.vscode/a");
+    let verdict = |from, to| world.verdict(&[step::rename(from, to)]);
+    assert_eq!([verdict("app", "web"), verdict("node_modules/x", "node_modules/y")], ["allow"; 2]);
+    assert_eq!([verdict("api", "v2"), verdict("node_modules/x", "x")], ["ask"; 2]);
 }
 
 #[test]

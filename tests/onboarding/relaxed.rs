@@ -96,6 +96,7 @@ fn a_move_to_the_temporary_folder_is_no_way_around_a_question() {
             rename(&temporary("final"), "final"),
             rename("notes.md", "src/notes.md"),
             rename("node_modules", &temporary("node_modules")),
+            rename("src/1.py", &temporary("1.py")),
         ];
         world.apply_in(project, &steps).ok();
     }

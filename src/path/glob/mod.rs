@@ -12,6 +12,8 @@ use std::{
 pub(crate) use foreign::{as_extension, foreign_syntax};
 pub(crate) use syntax::{expand_braces, fault, is_bare_name, is_glob, names_in, wildcard};
 
+use crate::text::one_line;
+
 /// Braces multiply the work for each name, and so does length.
 const MAX_BYTES: usize = 4096;
 
@@ -27,9 +29,15 @@ pub(crate) struct Search {
 #[derive(Debug)]
 enum Part {
     Name(String),
-    Wildcard(glob::Pattern),
+    Wildcard {
+        pattern: glob::Pattern,
+        /// The same with its brackets as plain characters, if it has any.
+        plain: Option<glob::Pattern>,
+    },
     AnyFolders,
-    End { wants_folder: bool },
+    End {
+        wants_folder: bool,
+    },
 }
 
 /// The parts that a name in some folder is tried against.
@@ -43,7 +51,13 @@ impl Search {
             return Err("it is longer than the limit of 4,096 bytes".into());
         }
         let mut searches = BTreeMap::<PathBuf, Vec<Part>>::new();
-        for text in expand_braces(glob, |choice| choice)? {
+        let alternatives = expand_braces(glob, |choice| choice)?;
+        if alternatives != expand_braces(glob, str::trim)? {
+            return Err(
+                "a choice in its braces starts or ends with a space; take that out, or write [ ] if it is meant".into(),
+            );
+        }
+        for text in alternatives {
             let (start, parts) = alternative(&text)?;
             searches.entry(start).or_default().extend(parts);
         }
@@ -60,10 +74,24 @@ impl Search {
         let name = name.to_string_lossy();
         self.positions(from.0.iter().filter_map(|&at| match &self.parts[at] {
             Part::Name(wanted) => (*wanted == name).then_some(at + 1),
-            Part::Wildcard(pattern) => pattern.matches(&name).then_some(at + 1),
+            Part::Wildcard { pattern, .. } => pattern.matches(&name).then_some(at + 1),
             Part::AnyFolders => Some(at),
             Part::End { .. } => None,
         }))
+    }
+
+    /// How to write what is meant, if the glob misses this name only because its brackets are a wildcard, as with `[id]`.
+    pub(crate) fn misreading(&self, from: &Positions, name: &OsStr) -> Option<String> {
+        let name = name.to_str().filter(|name| name.contains('['))?;
+        from.0.iter().find_map(|&at| match &self.parts[at] {
+            Part::Wildcard { pattern, plain: Some(plain) } if plain.matches(name) && !pattern.matches(name) => {
+                Some(format!(
+                    "For that name, write {}. For one of the characters in the brackets, write the choices as {{a,b}}.",
+                    one_line(plain.as_str())
+                ))
+            }
+            _ => None,
+        })
     }
 
     /// Whether the entry that led to these positions is a match.
@@ -108,7 +136,10 @@ fn alternative(text: &str) -> Result<(PathBuf, Vec<Part>), String> {
     let (fixed, open) = names.split_at(names.iter().position(|name| is_glob(name)).unwrap_or(names.len() - 1));
     let part = |&name: &&str| match name {
         "**" => Ok(Part::AnyFolders),
-        _ if is_glob(name) => wildcard(name).map(Part::Wildcard),
+        _ if is_glob(name) => wildcard(name).map(|pattern| Part::Wildcard {
+            pattern,
+            plain: name.contains('[').then(|| glob::Pattern::new(&name.replace('[', "[[]")).ok()).flatten(),
+        }),
         _ => Ok(Part::Name(name.into())),
     };
     let end = Part::End { wants_folder: text.ends_with('/') || text.ends_with("/.") };

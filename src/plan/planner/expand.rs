@@ -59,7 +59,12 @@ impl Planner<'_> {
     ) -> Result<()> {
         let into = self.absolute(into)?;
         let matches = self.matches(glob, missing_ok)?;
-        let folder = self.resolve(&into.join("."))?.real;
+        let place = self.resolve(&into.join("."))?;
+        // What exists outside the roots is not told.
+        if self.bounds.check_searchable(&place, self.bases.base.as_deref()).is_ok() {
+            checks::not_a_pattern(&place)?;
+        }
+        let folder = place.real;
         let paths: HashMap<_, _> = matches.iter().map(|found| (found.node, &found.real)).collect();
         // `./*` also matches the folder that all else is to go into.
         let has_to_move = |real: &Path| parent(real) != folder && below(&folder, real).is_none();

@@ -1,7 +1,7 @@
 //! Finds what a glob matches, among the files as the earlier steps would leave them.
 
 use std::{
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
@@ -14,7 +14,7 @@ use crate::{
         glob::{Positions, Search, as_extension, foreign_syntax},
         is_working_name, too_deep,
     },
-    plan::tree::MAX_ENTRIES,
+    plan::{checks, tree::MAX_ENTRIES},
     sys::{self, below, os},
     text::{folded, one_line, shown},
     tool::{MAX_MESSAGE_BYTES, MAX_STEPS},
@@ -55,7 +55,7 @@ impl Planner<'_> {
         for search in &searches {
             if let Some((folder, real, given)) = self.start_of(search, glob)? {
                 let first = matches.len();
-                self.search(search, folder, &real, &mut matches)?;
+                self.search(glob, search, folder, &real, &mut matches)?;
                 for found in matches[first..].iter_mut().filter(|_| given != real) {
                     found.given = below(&found.real, &real).map(|inner| given.join(inner));
                 }
@@ -76,7 +76,8 @@ impl Planner<'_> {
 
     /// The folder in which a search starts, with its real path and its path as given. `None` if there is no such folder.
     fn start_of(&mut self, search: &Search, glob: &str) -> Result<Option<(NodeId, PathBuf, PathBuf)>> {
-        let given = self.absolute(&search.start)?;
+        let given = (self.bases.absolute(&search.start))
+            .map_err(|error| checks::explain_relative(error, glob.as_ref(), self.bases, self.bounds))?;
         let (place, base) = (self.resolve(&given)?, self.bases.base.as_deref());
         self.bounds.check_searchable(&place, base)?;
         self.bounds.check_root_present(&place)?;
@@ -100,7 +101,14 @@ impl Planner<'_> {
         }
     }
 
-    fn search(&mut self, search: &Search, top: NodeId, path: &Path, matches: &mut Vec<Match>) -> Result<()> {
+    fn search(
+        &mut self,
+        glob: &str,
+        search: &Search,
+        top: NodeId,
+        path: &Path,
+        matches: &mut Vec<Match>,
+    ) -> Result<()> {
         let mut pending = vec![(top, search.first_positions(), 0)];
         while let Some((folder, positions, level)) = pending.pop() {
             check_cancelled(self.monitor)?;
@@ -108,7 +116,8 @@ impl Planner<'_> {
                 return Err(too_deep(&shown(path)));
             }
             let Some(here) = self.view.path(folder).filter(|here| !self.bounds.protects_all_in(here)) else { continue };
-            let reached = match self.reached_in(folder, search, &positions) {
+            let mut misread = None;
+            let reached = match self.reached_in(folder, search, &positions, &mut misread) {
                 // A build may remove a folder between the listing of its parent and its own.
                 Err(os::NOT_FOUND | os::NOT_A_FOLDER | os::UNFOLLOWED_LINK) => continue,
                 // A container's data folder must not fail every clean-up of its project.
@@ -118,6 +127,10 @@ impl Planner<'_> {
                 }
                 reached => reached.or_cannot("read", &here)?,
             };
+            if let Some((name, advice)) = misread {
+                let cause = format!("its brackets are a wildcard, but {} has them in its name", shown(here.join(name)));
+                return Err(bad_glob(glob, &cause).hint(advice));
+            }
             for (node, is_folder, positions) in reached {
                 if search.is_match(&positions, is_folder) {
                     let real = here.join(self.view.name(node));
@@ -140,11 +153,16 @@ impl Planner<'_> {
         folder: NodeId,
         search: &Search,
         positions: &Positions,
+        misread: &mut Option<(OsString, String)>,
     ) -> sys::Result<Vec<(NodeId, bool, Positions)>> {
         let (listing, mut reached) = (self.view.listing(folder, MAX_ENTRIES as usize + 1)?, Vec::new());
         // Vacated names cost as much to pass over as entries do.
         self.search_cost.entries += listing.len().max(self.view.known_names(folder)) as u64;
         for (name, may_be_folder) in listing {
+            if let Some(advice) = search.misreading(positions, &name) {
+                *misread = Some((name, advice));
+                break;
+            }
             let after = search.advance(positions, &name);
             let matters = search.is_match(&after, may_be_folder) || (may_be_folder && search.goes_on(&after));
             if matters
