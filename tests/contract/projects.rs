@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{ALLOW_ALL, Era, Host, Reply, World, delete_file, rule, run, run_with_input};
+use crate::support::{ALLOW_ALL, Era, Host, Reply, World, batch, delete_file, rule, run, run_with_input, step};
 
 /// A home with the repositories `shop` and `blog`, a worktree of shop inside it and one beside it, and a plain folder.
 pub fn projects() -> World {
@@ -125,7 +125,10 @@ fn a_relative_path_never_falls_back_on_the_temporary_folder() {
         let reply = client.call(&delete_file("notes.md"));
         match meant {
             Some(meant) => assert_eq!(reply.ok()["path"], world.abs(world.home.join(meant))),
-            None => drop(reply.error("invalid-params").hints("absolute")),
+            None => {
+                reply.error("invalid-params").hints("absolute");
+                client.call(&batch(&[step::delete_matching("*.md")])).error("invalid-params").says("*.md is relative");
+            }
         }
     }
 }

@@ -31,7 +31,7 @@ termios.tcsetattr(0, termios.TCSANOW, saved)
 
 /// Prints each signal as it comes. `SIGPROF` is taken after all lower ones, and ends it.
 const LISTENER: &str = "import os, signal
-wanted = {1, 2, 3, 10, 12, 14, 15, 27}
+wanted = {1, 2, 3, 10, 12, 14, 15, 26, 27}
 signal.pthread_sigmask(signal.SIG_BLOCK, wanted); os.write(1, b'up ')
 while (number := signal.sigwait(wanted)) != 27: os.write(1, b'%d ' % number)";
 
@@ -168,7 +168,9 @@ fn a_signal_to_the_process_or_its_group_arrives_once() {
                 true => kill_process_group(Pid::from_raw(running.id() as i32).unwrap(), signal).unwrap(),
                 false => running.signal(signal),
             }
-            expected += &format!("{} ", signal.as_raw());
+            // Signals that are pending together merge. One that takes the whole way shows that none is pending.
+            running.signal(Signal::VTALARM);
+            expected += &format!("{} 26 ", signal.as_raw());
         }
         wait_until(&expected, || (running.stdout().len() >= expected.len()).then_some(()));
         running.signal(Signal::PROF);

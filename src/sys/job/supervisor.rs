@@ -24,6 +24,9 @@ use crate::sys::signals::{bit, ignored_signals};
 /// A signal that reaches both the supervisor and the front within this time was sent to the whole job.
 const TOGETHER: Duration = Duration::from_millis(500);
 
+/// The terminal sends these to the whole job.
+const FROM_TERMINAL: [Signal; 4] = [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTSTP, Signal::SIGWINCH];
+
 /// It waits only for this thread's children and for orphans, and leaves an approver program to the thread that runs it.
 const OWN_CHILDREN: WaitOptions = WaitOptions::from_bits_retain(libc::__WNOTHREAD as u32);
 
@@ -161,11 +164,10 @@ impl Job {
             *from_front = None;
             let _ = kill(command, Signal::SIGKILL);
         } else if let Some(position) = PASSED_ON.iter().position(|&signal| signal as u8 == number[0] & !FROM_KERNEL) {
-            // Two presses of Ctrl-C may have come here as one. A program's next signal may be for the front alone.
-            let last = &mut received[position].1;
-            let last = if number[0] & FROM_KERNEL == 0 { last.take() } else { *last };
-            let was_for_job = last.is_some_and(|last| last.elapsed() < TOGETHER);
-            if !(was_for_job && getpgid(Some(self.command)) == Ok(getpgrp())) {
+            let has_come_here = received[position].1.take().is_some_and(|last| last.elapsed() < TOGETHER);
+            // Two presses of Ctrl-C may have come here as one, or another thread may not have noted one yet.
+            let is_from_terminal = number[0] & FROM_KERNEL != 0 && FROM_TERMINAL.contains(&PASSED_ON[position]);
+            if !((has_come_here || is_from_terminal) && getpgid(Some(self.command)) == Ok(getpgrp())) {
                 let _ = kill(command, PASSED_ON[position]);
             }
         }
