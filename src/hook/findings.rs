@@ -2,6 +2,8 @@
 
 use std::{
     collections::HashSet,
+    fs,
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
@@ -21,8 +23,9 @@ use crate::{
 pub(super) const OPENING: &str = "fsgate turned this away, and no part of it was run.";
 /// Hosts cut a longer reason short, and half a call is worse than none.
 const MAX_CALL_BYTES: usize = 6000;
-const GENERAL_ADVICE: &str = r#"Use fsgate's apply_changes tool for that. Its "changes" are steps such as {"op":"delete","path":P,"recursive":true}, {"op":"delete","glob":"src/**/*.tmp"} and {"op":"move","from":A,"to":B,"overwrite":true}. If a command finds the paths, first run it so that it only lists them."#;
+const GENERAL_ADVICE: &str = r#"Use fsgate's apply_changes tool for that. Its "changes" are steps such as {"op":"delete","path":P,"recursive":true}, {"op":"delete","glob":"src/**/*.tmp"} and {"op":"move","from":A,"to":B,"overwrite":true}. If a command finds the paths, first run it so that it only lists them. A command on temporary files passes if it names them by their full paths in /tmp, or follows `cd DIR &&`."#;
 
+#[derive(Default)]
 pub(super) struct Findings {
     pub(super) places: Places,
     /// The programs that would delete or move files.
@@ -31,8 +34,19 @@ pub(super) struct Findings {
     steps: Option<Vec<Step>>,
     /// The folders that the command makes on its way.
     made: HashSet<PathBuf>,
+    /// The files that it writes, and that are not there yet.
+    new_files: HashSet<PathBuf>,
+    /// What the steps so far take away, and where they put something.
+    gone: HashSet<PathBuf>,
+    arrived: HashSet<PathBuf>,
+    /// Whether a test decides on the part of the command that is being followed.
+    pub(super) is_conditional: bool,
     discards: Vec<Discard>,
-    /// The folders in which the command has stashed or committed the changes to tracked files.
+    /// The folder in which the command has staged all changes.
+    pub(super) staged: Option<Word>,
+    /// The folder in which it has committed them, for as long as what follows depends on that. Commits often fail.
+    pub(super) committed: Option<Word>,
+    /// The folders in which it has stashed the changes to tracked files.
     saved: Vec<Word>,
     other_reasons: Vec<String>,
 }
@@ -74,14 +88,18 @@ pub(super) struct MoveOptions {
 
 impl Findings {
     pub(super) fn new(places: Places) -> Self {
-        let (programs, made, discards, saved, other_reasons) = Default::default();
-        Self { places, programs, steps: Some(Vec::new()), made, discards, saved, other_reasons }
+        Self { places, steps: Some(Vec::new()), ..Self::default() }
     }
 
     pub(super) fn delete(&mut self, program: &str, paths: &[Word], recursive: bool, missing_ok: bool) {
         for path in paths {
-            if !path.text.is_empty() && !self.places.is_temporary(path) {
+            let is_new = path.exact().is_some_and(|path| self.new_files.contains(Path::new(path)));
+            if !path.text.is_empty() && !is_new && !self.places.is_temporary(path) {
                 let subject = path.exact().map(|path| Subject::Path(path.into())).or_else(|| glob(path));
+                let subject = subject.filter(|_| !is_dots(path));
+                // `find` does not mind if nothing matches.
+                let missing_ok = missing_ok || path.wildcards == Wildcards::Glob;
+                self.take_away(path);
                 let step = Step { op: "delete", recursive, missing_ok, ..Step::default() };
                 self.change(program, subject.map(|subject| Step { subject: Some(subject), ..step }));
             }
@@ -108,14 +126,31 @@ impl Findings {
             };
             let step = destination.exact().and_then(|folder| match source.exact() {
                 Some(from) => {
-                    let is_taken = Path::new(&to.text).symlink_metadata().is_ok();
+                    let to_path = Path::new(&to.text);
+                    let is_taken = to_path.symlink_metadata().is_ok() && !self.is_gone(to_path);
                     let overwrite = is_taken && !options.keeps_existing;
                     Some(Step { overwrite, ..step(Subject::From(from.into()), &to.text) })
                 }
                 None => Some(step(glob(source).filter(|_| is_into_folder)?, folder)),
             });
-            self.change(program, step);
+            // What is moved twice is most often put back after another command, which a call cannot run in between.
+            let has_arrived = |path: &Word| Path::new(&path.text).ancestors().any(|path| self.arrived.contains(path));
+            let is_plain = !is_dots(source) && !has_arrived(source) && !has_arrived(&to);
+            self.change(program, step.filter(|_| is_plain));
+            self.take_away(source);
+            self.arrived.extend(to.exact().map(PathBuf::from));
         }
+    }
+
+    fn take_away(&mut self, path: &Word) {
+        if let Some(path) = path.exact() {
+            self.made.remove(Path::new(path));
+            self.gone.insert(path.into());
+        }
+    }
+
+    fn is_gone(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.gone.contains(path))
     }
 
     /// A change of which only the place is known.
@@ -127,10 +162,21 @@ impl Findings {
         if !self.programs.iter().any(|known| known == program) {
             self.programs.push(program.into());
         }
-        match (&mut self.steps, step) {
+        match (&mut self.steps, step.filter(|_| !self.is_conditional)) {
             (Some(steps), Some(step)) => steps.push(step),
             _ => self.steps = None,
         }
+    }
+
+    pub(super) fn give_no_call(&mut self) {
+        self.steps = None;
+    }
+
+    /// Deleting a file that the same command has made loses nothing that was there before.
+    pub(super) fn make_file(&mut self, path: &Word) {
+        let is_absent =
+            |path: &&str| fs::symlink_metadata(path).is_err_and(|cause| cause.kind() == ErrorKind::NotFound);
+        self.new_files.extend(path.exact().filter(is_absent).map(PathBuf::from));
     }
 
     pub(super) fn make_folder(&mut self, path: &Word) {
@@ -139,11 +185,12 @@ impl Findings {
 
     /// Whether it is a folder by the time that the command comes to it.
     pub(super) fn is_folder(&self, path: &Word) -> bool {
-        self.made.contains(Path::new(&path.text)) || path.exact().is_some_and(|path| Path::new(path).is_dir())
+        let is_there = |path: &Path| path.is_dir() && !self.is_gone(path);
+        self.made.contains(Path::new(&path.text)) || path.exact().is_some_and(|path| is_there(path.as_ref()))
     }
 
     fn is_made(&self, folder: Option<&Path>) -> bool {
-        folder.is_some_and(|folder| self.made.contains(folder) && !folder.exists())
+        folder.is_some_and(|folder| self.made.contains(folder) && (!folder.exists() || self.is_gone(folder)))
     }
 
     pub(super) fn save_changes(&mut self, folder: &Word) {
@@ -153,13 +200,15 @@ impl Findings {
     /// The command takes changes out of a stash.
     pub(super) fn unsave_changes(&mut self) {
         self.saved.clear();
+        self.committed = None;
     }
 
     pub(super) fn discard(&mut self, mut discard: Discard) {
         if let Discarded::Stash { is_new } = &mut discard.what {
             *is_new = !self.saved.is_empty();
         }
-        let is_saved = discard.is_of_changes() && self.saved.contains(&discard.folder);
+        let is_saved =
+            discard.is_of_changes() && self.saved.iter().chain(&self.committed).any(|it| *it == discard.folder);
         if !is_saved && !self.places.is_temporary(&discard.folder.and_below()) {
             self.discards.push(discard);
         }
@@ -197,9 +246,14 @@ pub(super) fn cannot_tell(why: &str) -> String {
     )
 }
 
+/// `rm` and `mv` refuse such a path, where a call would take the folder that it names.
+fn is_dots(path: &Word) -> bool {
+    matches!(path.name(), "." | "..")
+}
+
 /// A glob that matches no more than the pattern does, if there is one.
 fn glob(pattern: &Word) -> Option<Subject> {
-    if pattern.has_unknown_part() || pattern.text.contains(['{', '}']) {
+    if pattern.has_unknown_part() || pattern.text.contains(['{', '}']) || pattern.text.contains("[:") {
         return None;
     }
     // A glob follows no link, so those before the first wildcard are resolved here.

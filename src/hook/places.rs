@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::word::{ANY_WORDS, Word};
 use crate::path::{WORKING_PREFIX, tidied};
 
+#[derive(Default)]
 pub(crate) struct Places {
     pub(crate) home: PathBuf,
     /// Real paths. The first is where `mktemp` makes its files.

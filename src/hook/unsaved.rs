@@ -48,7 +48,7 @@ impl Discard {
                 "`{command}` may discard unsaved work. Name its folder plainly, so that this can be checked."
             ));
         };
-        let top = folder.ancestors().find(|folder| folder.join(DOT_GIT).exists())?;
+        let top = work_tree(&folder)?;
         let mut search =
             Search { git: Repositories::default(), wants_untracked: false, pattern: None, found: Vec::new() };
         match &self.what {
@@ -84,6 +84,10 @@ impl Discard {
             )
         })
     }
+}
+
+pub(super) fn work_tree(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(DOT_GIT).exists())
 }
 
 /// A search for unsaved work, which stops once it has enough to name.

@@ -62,6 +62,11 @@ impl Word {
         Self::new(if is_open { self.text.replace(WILDCARDS, &SOME_TEXT.to_string()) } else { self.text.clone() })
     }
 
+    /// The same, for a word that is exact too.
+    pub(super) fn some_of(&self) -> Self {
+        Self::new(format!("{}{SOME_TEXT}", self.vague().text))
+    }
+
     /// Whatever lies below the folder that this word names.
     pub(super) fn and_below(&self) -> Self {
         Self::new(format!("{}/{SOME_TEXT}", self.vague().text.trim_end_matches('/')))

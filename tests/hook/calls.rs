@@ -58,6 +58,13 @@ fn the_call_leaves_the_same_files_as_the_command() {
         mkdir -p new/er && mv a new/er
         find . -name '*.log' -delete
         find . -type d -name e -exec rm -r {} +
+        find . -type d -name e -prune -exec rm -r {} +
+        find . -name '*.none' -delete
+        rm -r d/e && mv a d/e
+        rm -r d && mkdir d && mv a d/
+        mv a c && mv b a
+        mv d/e/* . && rmdir d/e
+        true && rm a || true
     "#;
     for command in commands(lines) {
         let (by_shell, by_call) = (furnished(), furnished());
@@ -83,6 +90,20 @@ fn no_call_is_given_where_it_might_do_more_than_the_command() {
         git clean -fd
         git rm -rf d
         rm **/*.log
+        rmdir *
+        rmdir a
+        cd d && rm -rf .
+        mv d/. new
+        if [ -f a ]; then rm a; else rm b; fi
+        [ -f missing ] && rm a
+        make || rm a
+        case $x in a) rm a;; esac
+        mv a a.off; make; mv a.off a
+        mv d new && mv a new
+        rm !(a)
+        rm [[:lower:]]*
+        shopt -s dotglob; rm *.log
+        echo '"two words"' | xargs rm
     "#;
     for command in commands(lines) {
         let reason = reason(&world, &command).unwrap();

@@ -21,6 +21,12 @@ const DISCARDING: &str = "
     git -C src restore a.rs
     git switch --discard-changes main
     git stash push docs && git reset --hard
+    git add docs && git commit -m docs && git reset --hard
+    cd docs && git add . && git commit -m docs && git reset --hard
+    git commit -am done; git reset --hard
+    git commit -am done || git reset --hard
+    git diff --name-only | xargs git checkout
+    git checkout $(git ls-files -m)
 ";
 
 fn shell(world: &World, script: &str) {
@@ -69,6 +75,9 @@ fn commands_that_leave_the_changes_pass() {
         cd docs && git checkout .
         git stash push -- src/a.rs
         git stash && git reset --hard
+        git add -A && git commit -m done && git reset --hard origin/main
+        git add . && git commit -m done && git checkout .
+        cd src && cd $(git rev-parse --show-toplevel) && git checkout docs
         git commit -am done && git reset --hard origin/main
     ";
     all_pass(&world, lines);

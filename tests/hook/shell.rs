@@ -86,6 +86,31 @@ fn a_delete_or_move_is_found_however_it_is_written() {
         git commit -m "$(cat <<'EOF'⏎It's 1) done⏎EOF⏎)" && rm f
         apply_patch <<'EOF'⏎*** Begin Patch⏎*** Delete File: f⏎*** End Patch⏎EOF
         fsgate delete f
+        "$(command -v rm)" f
+        $(which rm) f
+        printf 'rm f\n' | sh
+        fish -c 'rm f'
+        npx -y rimraf@5 dist
+        npx del-cli dist
+        npx shx rm -rf dist
+        pnpm dlx rimraf dist
+        yarn rimraf dist
+        conda run -n env rm f
+        rsync -a --delete --exclude x new/ .
+        rsync -a --remove-source-files src/ server:src
+        select x in a b; do rm $x; done
+        for ((;;)); do rm f; done
+        x=$(case a in a) rm f;; esac)
+        echo "$(case a in b) ls;; a|c) rm f;; esac)"
+        (case a in a) rm f;; esac)
+        rm *.log(N)
+        ls *(.); (rm f)
+        ls *(.); if a; then (rm f); fi
+        diff =(rm f) g
+        echo new > f; rm f
+        echo new > g; rm g f
+        echo new >> g; rm g
+        sed -i.bak s/a/b/ f; rm f
     "#;
     world.unchanged_by(|| all_refused(&world, "apply_changes", lines));
 }
@@ -121,8 +146,36 @@ fn a_command_that_only_mentions_one_passes() {
         fsgate log; fsgate trash; fsgate restore f; fsgate review --list; fsgate policy check; fsgate setup codex
         fsgate run -- make clean --policy x
         fsgate undo --dry-run; fsgate purge --help
+        rsync -a --delete dist/ server:www; rsync -an --delete a/ .; rsync -a --delete a/ new; rsync -a a/ .
+        $DOCKER rm box; yarn remove rimraf; pnpm rm x
     "#;
     all_pass(&World::new(), lines);
+}
+
+#[test]
+fn the_rarer_forms_of_bash_and_the_usual_ones_of_zsh_pass() {
+    let lines = r#"
+        select x in a b; do echo select $x; break; done
+        for ((;;)); do break; done; for ((i=0;;i++)); do case $i in 3) break;; esac; done
+        x=$(case $a in a) echo 1;; *) echo 2;; esac); echo $x
+        echo "$(case "$(uname)" in⏎  Darwin | *BSD) echo 1 ;;⏎  (*) for f in a; do (ls); done ;;⏎esac)"
+        x=$(ls); case $x in a) for ((;;)); do break; done;; esac
+        (case $a in a) echo;; esac)
+        ls *.rs(N) **/*.rs(.om[1,5]) (src|docs)/* app/(auth)/page.tsx
+        list=(a b); f() { ls; }; for f in *.rs(N); do echo ${f:t:r} ${(j:,:)list}; done
+        for key value in a b; do echo $key; done
+        diff =(ls) =(ls src)
+        [[ $a == (a|b) ]] && echo yes
+    "#;
+    all_pass(&World::new(), lines);
+}
+
+#[test]
+fn a_file_that_the_same_command_makes_may_be_deleted() {
+    let world = World::new();
+    world.files(&["a", "b", "b.bak"]);
+    all_pass(&world, "cat > try.py <<'EOF'⏎print(1)⏎EOF⏎python3 try.py; rm try.py\nsed -i.bak s/x/y/ a && rm a.bak");
+    all_refused(&world, "apply_changes", "sed -i.bak s/x/y/ b && rm b.bak\necho > $name; rm $name");
 }
 
 #[test]
@@ -144,6 +197,15 @@ fn what_is_seen_to_be_temporary_passes() {
         for n in a b; do echo; rm $TMPDIR/$n; done
         find $TMPDIR/a -type f -delete
         find $TMPDIR/a -name '*.o' | xargs rm
+        find $TMPDIR/a -name '*.o' -print0 | while IFS= read -r -d '' f; do rm "$f"; done
+        cd $TMPDIR/new || exit 1; rm a
+        make && cd $TMPDIR/new || { echo failed; exit 1; }; rm a
+        d=$(mktemp -d 2>/dev/null || mktemp -d -t x); rm -r "$d"
+        f=$TMPDIR/out-$(date +%s).log; ls > $f; rm $f
+        for n in $(seq 3); do rm $TMPDIR/$n; done; for ((i = 0; i < 3; i++)); do rm $TMPDIR/$i; done
+        for f in $TMPDIR/a/*.txt; do mv "$f" "${f%.txt}.md"; done
+        rmdir $TMPDIR/a $TMPDIR/b/*; rm $TMPDIR/a/!(b)
+        mkdir -p $TMPDIR/a; rsync -a --delete src/ $TMPDIR/a
     "#;
     all_pass(&World::new(), lines);
 }
@@ -162,6 +224,7 @@ fn what_only_looks_temporary_is_turned_away() {
         rm -r /tmp
         rm -r /tmpx/a
         rm $TMPDIR/$(ls)
+        cd $TMPDIR && rm $(which tool)
         rm $TMPDIR/a f
         rm "$unset/a"
         mv f $TMPDIR/f
@@ -176,6 +239,12 @@ fn what_only_looks_temporary_is_turned_away() {
         t=$(mktemp -d); rm -r $t/../../root
         cd $TMPDIR/missing; rm -r *
         cd $TMPDIR/missing || rm -r *
+        cd $TMPDIR/missing || echo failed; rm -r *
+        cd $TMPDIR/missing || true || exit; rm -r *
+        cd $TMPDIR/missing || (exit 1); rm -r *
+        d=$(mktemp -d || echo src); rm -r $d
+        find . | while read f; do rm "$f"; done
+        rm $TMPDIR/$(date '+%F %T')
         a && cd $TMPDIR; rm f
         (cd $TMPDIR); rm f
         cd $TMPDIR | rm f

@@ -60,7 +60,8 @@ pub(super) fn examine(invocation: &Invocation, findings: &mut Findings) -> Next 
 /// The glob for a search by name alone, or by name for folders.
 fn as_glob(start: &Word, tests: &[&Word]) -> Option<Word> {
     let tests: Vec<&str> = tests.iter().map(|word| word.exact()).collect::<Option<_>>()?;
-    let (name, ending) = match tests[..] {
+    // A glob does not enter a folder that it matches either.
+    let (name, ending) = match *tests.strip_suffix(&["-prune"]).unwrap_or(&tests) {
         ["-name", name] => (name, ""),
         ["-name", name, "-type", "d"] | ["-type", "d", "-name", name] => (name, "/"),
         _ => return None,

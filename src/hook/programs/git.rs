@@ -3,10 +3,15 @@
 use std::path::Path;
 
 use super::{Arguments, Invocation, move_files};
-use crate::hook::{
-    findings::Findings,
-    unsaved::{Discard, Discarded},
-    word::{WILDCARDS, Word},
+use crate::{
+    git::DOT_GIT,
+    hook::{
+        findings::Findings,
+        places::real,
+        shell::Lines,
+        unsaved::{Discard, Discarded, work_tree},
+        word::{SOME_TEXT, WILDCARDS, Word, joined},
+    },
 };
 
 const FORCE: &str = "-f --force";
@@ -51,7 +56,17 @@ pub(super) fn examine(invocation: &Invocation, findings: &mut Findings) {
             return;
         }
         "stash" if matches!(first, Some("pop" | "apply")) => return findings.unsave_changes(),
-        "commit" if arguments.has("-a --all") => return findings.save_changes(&folder),
+        "add" if !arguments.has("-p --patch -N --intent-to-add") => {
+            let is_top = folder.exact().is_some_and(|folder| Path::new(folder).join(DOT_GIT).exists());
+            if (operands.is_empty() && arguments.has("-A --all -u --update")) || (is_top && joined(operands) == ".") {
+                findings.staged = Some(folder);
+            }
+            return;
+        }
+        "commit" if arguments.has("-a --all") || (operands.is_empty() && findings.staged.as_ref() == Some(&folder)) => {
+            findings.committed = Some(folder);
+            return;
+        }
         "worktree" if first == Some("remove") && arguments.has(FORCE) && operands.len() > 1 => {
             folder = operands[1].within(&folder);
             ("worktree remove --force".into(), Discarded::Worktree)
@@ -74,10 +89,22 @@ pub(super) fn examine(invocation: &Invocation, findings: &mut Findings) {
     findings.discard(Discard { command: format!("git {command}"), folder, what });
 }
 
+pub(super) fn output(invocation: &Invocation) -> Lines {
+    let words: Vec<_> = invocation.arguments().iter().map(|word| word.text.as_str()).collect();
+    let line = match words[..] {
+        ["rev-parse", "--show-toplevel"] => Word::of_path(work_tree(&real(invocation.folder.exact()?.as_ref()))?),
+        ["diff", ..] if words.contains(&"--name-only") => Word::new(format!("./{SOME_TEXT}")),
+        ["ls-files", ..] => Word::new(format!("./{SOME_TEXT}")),
+        _ => return None,
+    };
+    Some(vec![line])
+}
+
 /// Without `--`, the first operand is a branch unless a file has its name.
 fn checked_out_paths(arguments: &Arguments, folder: &Word) -> Vec<Word> {
     let is_path = |word: &Word| {
         word.text == "."
+            || word.text.starts_with("./")
             || word.text.contains(WILDCARDS)
             || word.text.starts_with(':')
             || Path::new(&word.within(folder).text).exists()

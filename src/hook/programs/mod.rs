@@ -4,6 +4,7 @@ mod arguments;
 mod find;
 mod fsgate;
 mod git;
+mod output;
 mod wrappers;
 
 pub(super) use arguments::Arguments;
@@ -12,7 +13,7 @@ use super::{
     findings::{Findings, MoveOptions},
     patch,
     shell::Lines,
-    word::{SOME_TEXT, Word, joined},
+    word::{WILDCARDS, Word},
 };
 
 /// A program about to be started.
@@ -54,12 +55,19 @@ impl Invocation {
 }
 
 pub(super) fn examine(invocation: &Invocation, findings: &mut Findings) -> Next {
-    let (name, words) = (invocation.words[0].name(), invocation.arguments());
+    // `npx` takes a version after the name.
+    let name = invocation.words[0].name().split('@').next().unwrap_or_default();
+    let words = invocation.arguments();
     // Homebrew puts a g before the names of the GNU tools.
     match name {
-        "rm" | "grm" | "rmdir" | "unlink" | "shred" | "rimraf" => remove(name, invocation, findings),
+        "rm" | "grm" | "rmdir" | "unlink" | "shred" | "rimraf" | "del-cli" => remove(name, invocation, findings),
+        "rsync" => rsync(invocation, findings),
+        "sed" | "gsed" => sed(invocation, findings),
         "mv" | "gmv" => move_files("`mv`", invocation, words, findings),
-        "git" => git::examine(invocation, findings),
+        "git" => {
+            git::examine(invocation, findings);
+            return Next::Prints(git::output(invocation));
+        }
         "fsgate" => fsgate::examine(invocation, findings),
         "apply_patch" | "applypatch" => {
             let text = words.first().map(|patch| patch.text.clone()).or_else(|| invocation.input_text());
@@ -70,13 +78,7 @@ pub(super) fn examine(invocation: &Invocation, findings: &mut Findings) -> Next 
             folders.iter().for_each(|folder| findings.make_folder(folder));
         }
         "find" | "gfind" => return find::examine(invocation, findings),
-        "mktemp" => return Next::Prints(new_temporary_file(findings)),
-        "pwd" => return Next::Prints(Some(vec![invocation.folder.clone()])),
-        "echo" => {
-            let words: Vec<_> = Arguments::parse_leading(words, "").operands.iter().map(Word::vague).collect();
-            return Next::Prints(Some(vec![Word::new(joined(&words))]));
-        }
-        "cat" if words.is_empty() => return Next::Prints(invocation.input.clone()),
+        _ if let Some(lines) = output::of(invocation, findings) => return Next::Prints(Some(lines)),
         _ => return wrappers::examine(invocation),
     }
     NOTHING
@@ -85,9 +87,44 @@ pub(super) fn examine(invocation: &Invocation, findings: &mut Findings) -> Next 
 fn remove(name: &str, invocation: &Invocation, findings: &mut Findings) {
     let arguments = Arguments::parse(invocation.arguments(), if name == "shred" { "-n -s" } else { "" });
     if !arguments.has("--help --version") {
-        let recursive = name == "rimraf" || arguments.has("-r -R --recursive");
-        let missing_ok = name == "rimraf" || arguments.has("-f --force");
-        findings.delete(&format!("`{name}`"), &invocation.paths(&arguments.operands), recursive, missing_ok);
+        let takes_all = matches!(name, "rimraf" | "del-cli");
+        let (recursive, missing_ok) = (arguments.has("-r -R --recursive"), arguments.has("-f --force"));
+        let mut paths = invocation.paths(&arguments.operands);
+        // A call would delete the files that `rmdir` passes over, and these programs match wildcards by themselves.
+        let differs = |path: &&mut Word| match name {
+            "rmdir" => !findings.is_folder(path) || arguments.has("-p --parents"),
+            _ => takes_all && path.text.contains(WILDCARDS),
+        };
+        paths.iter_mut().filter(differs).for_each(|path| *path = path.some_of());
+        findings.delete(&format!("`{name}`"), &paths, takes_all || recursive, takes_all || missing_ok);
+    }
+}
+
+fn rsync(invocation: &Invocation, findings: &mut Findings) {
+    let with_value = "-e -f --rsh --filter --exclude --include --exclude-from --include-from --files-from";
+    let arguments = Arguments::parse(invocation.arguments(), with_value);
+    let Some((destination, sources)) = arguments.operands.split_last().filter(|_| !arguments.has("-n --dry-run"))
+    else {
+        return;
+    };
+    let is_local = |word: &&Word| !word.text.split('/').next().unwrap_or_default().contains(':');
+    let mirrors = arguments.has("--del --delete --delete-before --delete-during --delete-after --delete-excluded");
+    // A destination that an unknown variable names is most often another machine.
+    if mirrors && is_local(&destination) && findings.is_folder(&destination.within(&invocation.folder)) {
+        findings.change_below("`rsync --delete`", &destination.within(&invocation.folder));
+    }
+    for source in sources.iter().filter(is_local).filter(|_| arguments.has("--remove-source-files")) {
+        findings.change_below("`rsync --remove-source-files`", &source.within(&invocation.folder));
+    }
+}
+
+/// `sed -i.bak` is the one spelling that works on both Linux and macOS, and its backup is removed at once.
+fn sed(invocation: &Invocation, findings: &mut Findings) {
+    let arguments = Arguments::parse(invocation.arguments(), "-i -e -f");
+    for suffix in arguments.values("-i").filter(|suffix| suffix.text.starts_with('.')) {
+        for path in invocation.paths(&arguments.operands) {
+            findings.make_file(&Word { text: format!("{}{}", path.text, suffix.text), ..path });
+        }
     }
 }
 
@@ -109,11 +146,4 @@ fn move_files(program: &str, invocation: &Invocation, words: &[Word], findings: 
         paths.push(destination.vague());
     }
     findings.move_to(program, &paths, &destination, options);
-}
-
-/// Wherever `mktemp` makes its file, that file is new, so it counts as temporary.
-fn new_temporary_file(findings: &mut Findings) -> Lines {
-    let path = Word::new(format!("{}/tmp.XXXXXXXXXX{SOME_TEXT}", findings.places.temporary.first()?.display()));
-    findings.make_folder(&path);
-    Some(vec![path])
 }

@@ -22,18 +22,20 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("nohup", "", 0),
     ("npx", "-p --package", 0),
     ("setsid", "", 0),
+    ("shx", "", 0),
     ("stdbuf", "-i -o -e", 0),
     ("sudo", "-u --user -g --group -C -D --chdir -h -p --prompt -r -t -T -U", 0),
     ("time", "-f --format -o --output", 0),
     ("timeout", "-k --kill-after -s --signal", 1),
 ];
-/// Programs whose subcommand `run` or `exec` starts a command.
-const RUNNERS: [&str; 7] = ["bundle", "npm", "pipenv", "pnpm", "poetry", "uv", "yarn"];
+/// Programs whose subcommand `run`, `exec` or `dlx` starts a command.
+const RUNNERS: [&str; 8] = ["bundle", "conda", "npm", "pipenv", "pnpm", "poetry", "uv", "yarn"];
+const RUNNERS_OPTIONS: &str = "--with --python --project --extra --group -n --name -p";
 
 pub(super) fn examine(invocation: &Invocation) -> Next {
     let (name, words) = (invocation.words[0].name(), invocation.arguments());
     match name {
-        "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" => shell(invocation),
+        "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "fish" => shell(invocation),
         "source" | "." if joined(words) == "/dev/stdin" => interpret(invocation.input_text(), &[]),
         "watch" => interpret(Some(joined(&Arguments::parse_leading(words, "-n --interval").operands)), &[]),
         "xargs" | "gxargs" => xargs(invocation),
@@ -47,9 +49,12 @@ pub(super) fn examine(invocation: &Invocation) -> Next {
             Next::Runs(vec![invocation.starting([&words[at + 1..], &[Word::unknown()]].concat())])
         }
         _ if RUNNERS.contains(&name) => match words.split_first() {
-            Some((verb, rest)) if verb.text == "exec" || (verb.text == "run" && !name.ends_with("npm")) => {
-                Next::Runs(vec![invocation.starting(Arguments::parse_leading(rest, "--with --python").operands)])
+            Some((verb, rest))
+                if ["exec", "dlx"].contains(&&*verb.text) || (verb.text == "run" && !name.ends_with("npm")) =>
+            {
+                Next::Runs(vec![invocation.starting(Arguments::parse_leading(rest, RUNNERS_OPTIONS).operands)])
             }
+            Some((program, _)) if program.text == "rimraf" => Next::Runs(vec![invocation.starting(words.to_vec())]),
             _ => NOTHING,
         },
         _ => match WRAPPERS.iter().find(|(known, ..)| *known == name) {
@@ -108,6 +113,10 @@ fn xargs(invocation: &Invocation) -> Next {
     let placeholder = arguments.values("-I -J --replace").next().map(|word| word.text.as_str());
     let placeholder = placeholder.or(arguments.has("-i --replace").then_some("{}"));
     let split = |line: &Word| match line.exact() {
+        // It has quotes of its own, and other ways to split.
+        Some(text) if text.contains(['\'', '"', '\\']) || arguments.has("-0 --null -d --delimiter") => {
+            vec![Word::unknown()]
+        }
         Some(text) if placeholder.is_some() => text.lines().map(Word::new).collect(),
         Some(text) => text.split_whitespace().map(Word::new).collect(),
         None => vec![line.clone()],

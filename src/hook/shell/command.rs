@@ -73,7 +73,10 @@ impl Shell<'_> {
                         self.subshell(|shell| shell.list(&inner.list))
                     }
                     IoFileRedirectTarget::Filename(word) | IoFileRedirectTarget::Duplicate(word) => {
-                        self.text(&word.value);
+                        let path = self.text(&word.value).within(&self.scope.folder);
+                        if matches!(kind, IoFileRedirectKind::Write | IoFileRedirectKind::Clobber) {
+                            self.findings.make_file(&path);
+                        }
                         None
                     }
                     IoFileRedirectTarget::Fd(_) => None,
@@ -114,7 +117,17 @@ impl Shell<'_> {
             "shift" | "set" => self.scope.forget(ARGUMENTS),
             "read" | "unset" | "mapfile" | "readarray" | "getopts" => {
                 arguments.iter().for_each(|name| self.scope.forget(&name.text));
+                // A line of `find` stands for all that it finds.
+                if let ("read", [variable], Some([line])) =
+                    (&*name.text, &Arguments::parse(arguments, "-d").operands[..], invocation.input.as_deref())
+                    && line.exact().is_none()
+                    && !line.text.contains('\n')
+                {
+                    self.scope.set(&variable.text, vec![line.vague()]);
+                }
             }
+            // These can change what a wildcard matches.
+            "shopt" | "setopt" => self.findings.give_no_call(),
             _ => return self.run_program(&invocation),
         }
         None

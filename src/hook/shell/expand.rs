@@ -85,6 +85,10 @@ impl Shell<'_> {
         for WordPieceWithSource { piece, start_index, end_index } in pieces {
             let source = &typed[*start_index..*end_index];
             match piece {
+                // An extended pattern, such as `!(a)`.
+                WordPiece::Text(_) if !is_quoted && source.contains('(') => {
+                    fields.push(&source.replace(['!', '@', '+', '('], &SOME_TEXT.to_string()), false);
+                }
                 WordPiece::Text(_) => fields.push(source, is_quoted),
                 WordPiece::SingleQuotedText(_) => fields.push(&source[1..source.len() - 1], true),
                 WordPiece::AnsiCQuotedText(text) => {
@@ -134,6 +138,13 @@ impl Shell<'_> {
             | ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => self.value_of(parameter),
             ParameterExpr::UseDefaultValues { parameter, indirect: false, .. } => {
                 self.value_of(parameter).filter(|value| !joined(value).is_empty())
+            }
+            // A path without its extension is in the same folder.
+            ParameterExpr::RemoveSmallestSuffixPattern { parameter, indirect: false, pattern: Some(pattern) }
+                if pattern.starts_with('.') && !pattern.contains(['/', '$', '`']) =>
+            {
+                let folder = |path: &Word| Some(Word::new(path.vague().text.rsplit_once('/')?.0).and_below());
+                self.value_of(parameter).and_then(|value| value.iter().map(folder).collect())
             }
             _ => None,
         };

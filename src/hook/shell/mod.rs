@@ -3,6 +3,7 @@
 mod command;
 mod expand;
 mod parse;
+mod reword;
 mod scope;
 
 use std::rc::Rc;
@@ -23,6 +24,9 @@ use super::{
 const MAX_DEPTH: usize = 100;
 /// How many passes through loops are followed one by one. Loops within loops multiply.
 const MAX_PASSES: usize = 1000;
+
+/// Commands that are run for their answer.
+const TESTS: [&str; 7] = ["[", "[[", "test", "grep", "cmp", "diff", "ls"];
 
 /// The lines that a command prints, where they can be told.
 pub(super) type Lines = Option<Vec<Word>>;
@@ -80,6 +84,13 @@ impl Shell<'_> {
         self.scope.doubt_since(&before);
     }
 
+    /// Follows commands that a test chooses between. A call would do them whatever the test says.
+    fn on_condition(&mut self, work: impl FnOnce(&mut Self) -> Lines) {
+        let outer = std::mem::replace(&mut self.findings.is_conditional, true);
+        self.perhaps(work);
+        self.findings.is_conditional = outer;
+    }
+
     fn list(&mut self, list: &CompoundList) -> Lines {
         let outputs = list.0.iter().map(|item| match item.1 {
             SeparatorOperator::Async => self.subshell(|shell| shell.chain(&item.0)),
@@ -96,21 +107,36 @@ impl Shell<'_> {
                 shell.scope.folder = Word::unknown();
             }
         };
-        let output = self.pipeline(&chain.first);
+        let mut output = self.pipeline(&chain.first);
         if !chain.additional.is_empty() {
-            let after_first = self.scope.clone();
+            let (after_first, was_conditional) = (self.scope.clone(), self.findings.is_conditional);
+            let (mut last, mut has_succeeded) = (&chain.first, None);
             for next in &chain.additional {
-                if let AndOr::Or(_) = next {
+                let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = next;
+                let is_fallback = matches!(next, AndOr::Or(_));
+                has_succeeded = (is_fallback && ends_in(pipeline, &["exit"])).then(|| self.scope.clone());
+                if is_fallback {
+                    self.findings.committed = None;
                     self.scope.doubt_since(&after_first);
                     doubt_folder(self);
                 }
-                let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = next;
-                self.pipeline(pipeline);
+                self.findings.is_conditional |= is_fallback || ends_in(last, &TESTS);
+                let other = self.pipeline(pipeline);
+                output = output.filter(|lines| is_fallback && other.as_ref() == Some(lines));
+                last = pipeline;
+            }
+            self.findings.is_conditional = was_conditional;
+            // After `cd dir || exit`, the shell goes on only if all went well.
+            let is_one_try = chain.additional.iter().filter(|next| matches!(next, AndOr::Or(_))).count() == 1;
+            if let Some(scope) = has_succeeded.filter(|_| is_one_try) {
+                self.scope = scope;
+                return None;
             }
             self.scope.doubt_since(&after_first);
         }
         doubt_folder(self);
-        output.filter(|_| chain.additional.is_empty())
+        self.findings.committed = None;
+        output
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline) -> Lines {
@@ -164,23 +190,28 @@ impl Shell<'_> {
                 text => drop(self.here_document(text)),
             },
             CompoundCommand::ForClause(clause) => self.for_loop(clause),
-            CompoundCommand::ArithmeticForClause(clause) => self.perhaps(|shell| shell.list(&clause.body.list)),
+            CompoundCommand::ArithmeticForClause(clause) => {
+                if let Some((counter, _)) = clause.initializer.as_ref().and_then(|first| first.value.split_once('=')) {
+                    self.scope.set(counter.trim(), vec![Word::new(SOME_TEXT)]);
+                }
+                self.on_condition(|shell| shell.list(&clause.body.list));
+            }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 self.list(&clause.0);
-                self.perhaps(|shell| shell.list(&clause.1.list));
+                self.on_condition(|shell| shell.list(&clause.1.list));
             }
             CompoundCommand::IfClause(clause) => {
                 self.list(&clause.condition);
-                self.perhaps(|shell| shell.list(&clause.then));
+                self.on_condition(|shell| shell.list(&clause.then));
                 for other in clause.elses.iter().flatten() {
-                    other.condition.iter().for_each(|condition| self.perhaps(|shell| shell.list(condition)));
-                    self.perhaps(|shell| shell.list(&other.body));
+                    other.condition.iter().for_each(|condition| self.on_condition(|shell| shell.list(condition)));
+                    self.on_condition(|shell| shell.list(&other.body));
                 }
             }
             CompoundCommand::CaseClause(clause) => {
                 self.text(&clause.value.value);
                 for body in clause.cases.iter().flat_map(|case| &case.cmd) {
-                    self.perhaps(|shell| shell.list(body));
+                    self.on_condition(|shell| shell.list(body));
                 }
             }
         }
@@ -199,7 +230,7 @@ impl Shell<'_> {
         let takes_all = matches!(&clause.body.list.0[..],
             [item] if item.0.additional.is_empty() && matches!(item.0.first.seq[..], [Command::Simple(_)]));
         for value in values {
-            let value = if takes_all { value } else { Word::new(format!("{}{SOME_TEXT}", value.vague().text)) };
+            let value = if takes_all { value } else { value.some_of() };
             self.scope.set(&clause.variable_name, vec![value]);
             self.perhaps(|shell| shell.list(&clause.body.list));
         }
@@ -215,6 +246,18 @@ impl Shell<'_> {
             ExtendedTestExpr::UnaryTest(_, word) => drop(self.text(&word.value)),
             ExtendedTestExpr::BinaryTest(_, left, right) => drop([self.text(&left.value), self.text(&right.value)]),
         }
+    }
+}
+
+/// Whether the last command of the pipeline, or of the braces that it ends in, has one of these names.
+fn ends_in(pipeline: &Pipeline, names: &[&str]) -> bool {
+    match pipeline.seq.last() {
+        Some(Command::Simple(command)) => command.word_or_name.as_ref().is_some_and(|it| names.contains(&&*it.value)),
+        Some(Command::ExtendedTest(..)) => names.contains(&"[["),
+        Some(Command::Compound(CompoundCommand::BraceGroup(group), _)) => {
+            group.list.0.last().is_some_and(|item| item.0.additional.is_empty() && ends_in(&item.0.first, names))
+        }
+        _ => false,
     }
 }
 

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use brush_parser::{
-    Parser, ParserOptions,
+    ParserOptions,
     ast::Program,
+    parse_tokens, uncached_tokenize_str,
     word::{self, BraceExpressionMember, BraceExpressionOrText, WordPieceWithSource},
 };
 
+use super::reword;
 use crate::{hook::word::SOME_TEXT, text::one_line};
 
 const MAX_BYTES: usize = 1 << 20;
@@ -26,7 +28,10 @@ pub(super) fn program(text: &str) -> Result<Program, String> {
     if OPENERS.iter().map(|opener| text.matches(opener).count()).sum::<usize>() > MAX_OPENERS {
         return Err("it has more than 10,000 brackets and keywords".into());
     }
-    Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().map_err(not_bash)
+    let options = ParserOptions::default();
+    let tokens =
+        uncached_tokenize_str(&reword::with_paired_patterns(text), &options.tokenizer_options()).map_err(not_bash)?;
+    parse_tokens(&tokens, &options).or_else(|_| parse_tokens(&reword::tokens(&tokens), &options)).map_err(not_bash)
 }
 
 /// The pieces of a word. Their text is to be taken from `text`, by their indices.
