@@ -16,16 +16,12 @@ use crate::{
 };
 
 const STRICT: &str = "Every call asks you until you add rules to it.";
-const RELAXED: &str = "Without asking you, they may make folders, move what overwrites nothing, and delete or overwrite \
+pub(super) const RELAXED: &str = "Without asking you, they may make folders, move what overwrites nothing, and delete or overwrite \
                        committed files and build output. All else asks.";
 
 pub(super) fn init(environment: &Environment, named: &[PathBuf], is_relaxed: bool) -> CommandResult {
     let follows_project = named.is_empty();
-    // As a root, a temporary folder that holds home would open all of home up.
-    let home = environment.home.canonicalize().unwrap_or_else(|_| environment.home.clone());
-    let temporary = temporary_folder().filter(|folder| !home.starts_with(folder));
-    let roots = if follows_project { temporary.as_slice() } else { named };
-    let roots = roots.iter().map(|root| root_text(environment, root)).collect::<Result<Vec<_>, _>>()?;
+    let roots = starter_roots(environment, named)?;
 
     let (path, text) = (&environment.policy, starter(follows_project, &roots, is_relaxed));
     fs::create_dir_all(parent(path)).or_cannot("make", parent(path))?;
@@ -40,6 +36,15 @@ pub(super) fn init(environment: &Environment, named: &[PathBuf], is_relaxed: boo
     let places: Vec<_> = project.into_iter().chain(roots.iter().map(shown)).collect();
     let rules = if is_relaxed { RELAXED } else { STRICT };
     say(format!("Wrote {}\nAgents can reach {}.\n{rules}", shown(path), places.join(", and ")))
+}
+
+/// The named folders, or else the temporary one.
+pub(super) fn starter_roots(environment: &Environment, named: &[PathBuf]) -> Result<Vec<String>, Failure> {
+    // As a root, a temporary folder that holds home would open all of home up.
+    let home = environment.home.canonicalize().unwrap_or_else(|_| environment.home.clone());
+    let temporary = temporary_folder().filter(|folder| !home.starts_with(folder));
+    let roots = if named.is_empty() { temporary.as_slice() } else { named };
+    roots.iter().map(|root| root_text(environment, root)).collect()
 }
 
 pub(super) fn add_root(environment: &Environment, folder: &Path) -> CommandResult {

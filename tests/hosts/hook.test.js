@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 import { test } from "node:test";
 
 import { Scratch } from "../support/scratch.js";
@@ -56,6 +57,11 @@ for (const { host, agent, options } of HOSTS) {
     let firstUrl;
     const setUp = (_, url) => {
       const env = agent.setUp(scratch, (firstUrl = url), {});
+      // Codex names a trusted hook by its file's path, which a link to a folder of dotfiles must not upset.
+      if (agent === codex) {
+        fs.renameSync(scratch.path("~/.codex"), scratch.path("~/dotfiles"));
+        fs.symlinkSync("dotfiles", scratch.path("~/.codex"));
+      }
       execFileSync("fsgate", ["setup", host, "--write"], { cwd: scratch.home, env: scratch.env, input: "y\n" });
       return env;
     };
@@ -72,12 +78,6 @@ for (const { host, agent, options } of HOSTS) {
       agent.shell("t=$(mktemp); ls $t && rm $t && echo temporary-$?"),
       agent.patch?.("*** Delete File: old.txt") ?? agent.shell("rm old.txt"),
       given.read,
-      given.call,
-      async (result) => {
-        // With no policy, every call asks. The person answers by writing one.
-        assert.match(result, /approval-pending/);
-        await scratch.succeed(["fsgate", "policy", "init", "--relaxed"]);
-      },
       given.call,
     ];
     // Gemini CLI is first allowed everything, so that only the hook can refuse.

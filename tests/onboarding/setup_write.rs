@@ -17,7 +17,7 @@ const SETTINGS: &str = r#"// Mine.
 			{ "matcher": "x", "hooks": [{ "type": "command", "command": "echo fsgate hook gemini" }] }
 		]
 	},
-	"apple": "é"
+	"apple": "é \ud83d \\ud"
 }
 "#;
 
@@ -43,11 +43,71 @@ fn each_host_is_set_up_once_and_left_clean() {
         world.run(&["setup", host, "--write"]).exits(0).says("need no change");
         assert_eq!(snapshot(&world.home), written);
         agreed(&world, host, "--remove").exits(0);
-        for file in files {
+        for file in files.iter().filter(|file| !file.ends_with("policy.toml")) {
             let rest: String = world.read(file).split_whitespace().collect();
             assert!(["", "{}", r#"{"version":1}"#].contains(&&*rest), "{file}: {rest}");
         }
         world.run(&["setup", host, "--remove"]).exits(0).says("need no change");
+    }
+}
+
+#[test]
+fn where_there_is_no_policy_one_is_shown_and_written() {
+    let world = World::new();
+    let (path, other) = (world.home.join(".config/fsgate/policy.toml"), world.base.join("other.toml"));
+    let output = agreed(&world, "gemini", "--write").exits(0).stdout;
+    let (shown, policy) = (output.split_once("[y/n]").unwrap().0, world.read(&path));
+    assert!(policy.lines().all(|line| shown.contains(&format!("\n+{line}\n"))), "{output}");
+    assert!(shown.contains("Without asking you") && !output.contains("There is no policy"), "{output}");
+    world.run(&["policy", "init", "--relaxed", "--policy", other.to_str().unwrap()]).exits(0);
+    assert_eq!(policy, world.read(&other));
+    agreed(&world, "gemini", "--remove").exits(0);
+    assert_eq!(world.read(&path), policy);
+
+    world.write(&path, "");
+    agreed(&world, "codex", "--write").exits(0);
+    assert_eq!(world.read(&path), "");
+}
+
+#[test]
+fn the_hook_takes_the_place_of_the_rules_that_were_printed_earlier() {
+    let world = World::new();
+    let denying = |rules: &[&str]| json!({"permissions": {"deny": rules}}).to_string();
+    let old = denying(&["Bash(rm *)", "Bash(rmdir *)", "Read(.env)", "Bash(unlink *)", "Bash(mv *)"]);
+    world.write(".claude/settings.json", &old);
+    world.write(world.home.join(".claude/settings.json"), &old);
+    world.write(".cursor/cli.json", denying(&["Shell(rm)", "Shell(mv)"]));
+    let reason = "Use fsgate's tools instead: move_file, delete_file or apply_changes.";
+    let (codex, gemini) =
+        (world.home.join(".codex/rules/fsgate.rules"), world.home.join(".gemini/policies/fsgate.toml"));
+    let rule = "prefix_rule(\n    pattern = [[\"rm\",\"rmdir\",\"unlink\",\"mv\"]],\n    decision = \"forbidden\",";
+    world.write(&codex, format!("# Mine.\n{rule}\n    justification = \"{reason}\",\n)"));
+    let rule = "[[rule]]\ncommandPrefix = [\"rm\", \"rmdir\", \"unlink\", \"mv\"]\ndecision = \"deny\"";
+    world.write(
+        &gemini,
+        format!("{rule}\ndenyMessage = \"{reason}\"\npriority = 900\ntoolName = \"run_shell_command\"\n"),
+    );
+
+    world.unchanged_by(|| agreed(&world, "claude-code", "--remove").exits(0));
+    for host in ["claude-code", "cursor", "codex", "gemini"] {
+        agreed(&world, host, "--write").exits(0);
+    }
+    assert_eq!(world.read(".claude/settings.json"), denying(&["Read(.env)"]));
+    assert_eq!(json_in(&world, ".claude/settings.json")["permissions"]["deny"], json!(["Read(.env)"]));
+    assert_eq!(world.read(".cursor/cli.json"), denying(&["Shell(rm)", "Shell(mv)"]));
+    assert_eq!((world.read(&codex), world.exists(&gemini)), ("# Mine.\n".into(), false));
+}
+
+#[test]
+fn comments_at_the_end_of_toml_stay_with_their_table() {
+    for text in ["[tui]\na = 1\n\n# b = 2\n", "# model = 'x'\n"] {
+        let world = World::new();
+        let config = world.home.join(".codex/config.toml");
+        world.write(&config, text);
+        agreed(&world, "codex", "--write").exits(0);
+        assert!(world.read(&config).starts_with(text), "{}", world.read(&config));
+        agreed(&world, "codex", "--remove").exits(0);
+        assert_eq!(world.read(&config), text);
     }
 }
 

@@ -18,6 +18,8 @@ pub(super) enum Edit {
     Item(Vec<String>, Value),
     /// A value that the file must have. It is added if it is missing, and never removed.
     Required(Vec<String>, Value),
+    /// Items of a list that an earlier version asked for. They are taken out if all are there.
+    Outdated(Vec<String>, Value),
     /// Gives the entry another last key.
     Rename(Vec<String>, String),
 }
@@ -31,7 +33,11 @@ pub(super) enum Direction {
 impl Edit {
     /// The keys of the tables on the way, and the last key.
     pub(super) fn place(&self) -> (&[String], &str) {
-        let (Self::Table(keys, _) | Self::Item(keys, _) | Self::Required(keys, _) | Self::Rename(keys, _)) = self;
+        let (Self::Table(keys, _)
+        | Self::Item(keys, _)
+        | Self::Required(keys, _)
+        | Self::Outdated(keys, _)
+        | Self::Rename(keys, _)) = self;
         let (last, way) = keys.split_last().expect("an edit has a key");
         (way, last)
     }

@@ -26,16 +26,41 @@ pub(super) struct FileChange {
     /// `None` if there is no such file yet.
     old: Option<String>,
     new: String,
+    pub(super) is_removed: bool,
 }
 
 impl FileChange {
     pub(super) fn new(settings: &Settings, direction: Direction) -> Result<Self> {
-        let path = &settings.path;
+        Self::by(&settings.path, |text| edited(text, settings, direction))
+    }
+
+    /// A file that is not there yet. One that is there is left as it is.
+    pub(super) fn creating(path: &Path, text: &str) -> Option<Self> {
+        path.symlink_metadata().is_err().then(|| Self {
+            path: path.into(),
+            old: None,
+            new: text.into(),
+            is_removed: false,
+        })
+    }
+
+    /// Takes `part` out of a file, and the file away if it holds nothing else.
+    pub(super) fn without(path: &Path, part: &str) -> Result<Self> {
+        let mut change = Self::by(path, |text| Ok(text.replacen(part, "", 1)))?;
+        change.is_removed = change.is_needed() && change.new.trim_start_matches(BOM).trim().is_empty();
+        if change.is_removed {
+            change.new.clear();
+        }
+        Ok(change)
+    }
+
+    fn by(path: &Path, edit: impl FnOnce(&str) -> std::result::Result<String, String>) -> Result<Self> {
         let old = read(path).map_err(|why| refusal(path, &why))?;
         let text = old.as_deref().unwrap_or_default();
         let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest));
-        let new = edited(&text.replace("\r\n", "\n"), settings, direction).map_err(|why| refusal(path, &why))?;
-        let change = Self { path: path.clone(), new: format!("{bom}{}", with_line_endings(text, &new)), old };
+        let new = edit(&text.replace("\r\n", "\n")).map_err(|why| refusal(path, &why))?;
+        let change =
+            Self { path: path.into(), new: format!("{bom}{}", with_line_endings(text, &new)), old, is_removed: false };
         if change.is_needed() && change.old.is_some() {
             let opened = OpenOptions::new().write(true).open(path);
             opened.map_err(|cause| refusal(path, &format!("it cannot be written: {cause}")))?;
@@ -62,7 +87,9 @@ impl FileChange {
 
     pub(super) fn write(&self) -> Result<()> {
         let draft = |path: &Path| path.with_file_name(format!("{WORKING_PREFIX}setup-{}", std::process::id()));
-        let written = if self.old.is_some() {
+        let written = if self.is_removed {
+            fs::remove_file(&self.path)
+        } else if self.old.is_some() {
             // A file that is a link, as into a repository of dotfiles, stays one.
             self.path.canonicalize().and_then(|real| files::replace(&real, &draft(&real), self.new.as_bytes()))
         } else {

@@ -21,12 +21,17 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+/// JavaScript writes half an emoji as an escape that the parser refuses, so all such escapes are masked for a while.
+const SURROGATE: &str = r"\ud";
+const MASK: &str = "\\u0000\u{f8ff}";
+
 pub(super) fn value(text: &str) -> Value {
     CstRootNode::parse(text, &SYNTAX).ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
 }
 
 pub(super) fn edited(text: &str, edits: &[Edit], direction: Direction) -> Result<String, String> {
-    let root = CstRootNode::parse(text, &SYNTAX).map_err(|error| format!("it is not JSON: {error}"))?;
+    let root = CstRootNode::parse(&text.replace(SURROGATE, MASK), &SYNTAX);
+    let root = root.map_err(|error| format!("it is not JSON: {error}"))?;
     if root.value().is_none() && direction == Direction::Remove {
         return Ok(text.into());
     }
@@ -34,11 +39,15 @@ pub(super) fn edited(text: &str, edits: &[Edit], direction: Direction) -> Result
     for edit in edits {
         let (way, key) = edit.place();
         match direction {
+            _ if let Edit::Outdated(_, items) = edit => {
+                let parent = way.iter().try_fold(top.clone(), |outer, key| outer.object_value(key));
+                parent.and_then(|parent| parent.array_value(key)).inspect(|list| remove_together(list, items));
+            }
             Direction::Add => add(&way.iter().try_fold(top.clone(), |outer, key| object(&outer, key))?, key, edit)?,
             Direction::Remove => drop(remove(&top, way, key, edit)?),
         }
     }
-    Ok(root.to_string())
+    Ok(root.to_string().replace(MASK, SURROGATE))
 }
 
 fn add(parent: &CstObject, key: &str, edit: &Edit) -> Result<(), String> {
@@ -57,7 +66,7 @@ fn add(parent: &CstObject, key: &str, edit: &Edit) -> Result<(), String> {
                 None => drop(list.append(input(item))),
             }
         }
-        Edit::Required(..) | Edit::Rename(..) => {}
+        Edit::Required(..) | Edit::Outdated(..) | Edit::Rename(..) => {}
     }
     Ok(())
 }
@@ -105,6 +114,12 @@ fn remove_item(list: &CstArray, item: &Value) -> bool {
         .filter(|known| known.to_serde_value().as_ref() == Some(item))
         .for_each(|known| known.remove());
     list.to_string() != before
+}
+
+fn remove_together(list: &CstArray, items: &Value) {
+    let find = |item| list.elements().into_iter().find(|known| known.to_serde_value().as_ref() == Some(item));
+    let found: Option<Vec<_>> = items.as_array().into_iter().flatten().map(find).collect();
+    found.into_iter().flatten().for_each(|item| item.remove());
 }
 
 /// One that holds a comment is not.

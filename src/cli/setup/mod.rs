@@ -5,12 +5,13 @@ mod edit;
 mod file;
 mod hosts;
 mod json;
+mod name_rules;
 mod server;
 mod toml;
 
 use std::{
     io::{self, IsTerminal, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use edit::Direction;
@@ -20,10 +21,12 @@ use hosts::Server;
 use server::server;
 
 use super::{
-    CommandResult, Environment, Failure, Status, args, say,
+    CommandResult, Environment, Failure, Status, args,
+    policy_file::{RELAXED, starter_roots},
+    say,
     style::{BAD, GOOD, STRONG, paint},
 };
-use crate::{GateBuilder, sys::keyboard::drop_typed_keys, text::shown};
+use crate::{GateBuilder, gate::Role, policy::starter, sys::keyboard::drop_typed_keys, text::shown};
 
 pub(super) fn run(args: &args::Setup) -> CommandResult {
     let (host, environment) = (args.host, Environment::read(&args.server.policy)?);
@@ -34,7 +37,7 @@ pub(super) fn run(args: &args::Setup) -> CommandResult {
     }
     // A broken policy does not stand in the way of leaving.
     if args.remove {
-        return change(host, &environment.home, &server(host, &environment, &[])?, Direction::Remove);
+        return change(host, &environment, &server(host, &environment, &[])?, Direction::Remove, None);
     }
     let mut roots = environment.roots(&args.server.roots)?;
     let rules_with = |roots: &[_]| roots.iter().fold(environment.builder(), GateBuilder::root).build()?.rules();
@@ -45,9 +48,15 @@ pub(super) fn run(args: &args::Setup) -> CommandResult {
         rules = rules_with(&roots)?;
     }
     let follows_project = roots.is_empty() && (rules.settings().current_project || !rules.bounds.is_confined());
+    // The hook sends every delete to the tools, and with no policy each would wait for a person.
+    let needs_policy = args.write && host.has_projects() && rules.policy_stat.is_none();
+    let new_roots = needs_policy.then(|| starter_roots(&environment, &[])).transpose()?;
+    let policy = new_roots.as_ref().map(|roots| starter(true, roots, true));
+    let policy_roots =
+        new_roots.map_or_else(|| rules.settings().roots.clone(), |roots| roots.iter().map(PathBuf::from).collect());
     // Cursor may start the server in home, so it has to name the project. Named roots take the place of the policy's.
     let names_project = follows_project && host == Host::Cursor;
-    let mut server = server(host, &environment, if names_project { &rules.settings().roots } else { &roots })?;
+    let mut server = server(host, &environment, if names_project { &policy_roots } else { &roots })?;
     if names_project {
         server.args.insert(1, hosts::WORKSPACE.into());
     }
@@ -61,9 +70,10 @@ pub(super) fn run(args: &args::Setup) -> CommandResult {
     }
     if !args.write {
         print(host, &environment.home, server)?;
-    } else if change(host, &environment.home, &server, Direction::Add)? != Status::Done {
+    } else if change(host, &environment, &server, Direction::Add, policy.as_deref())? != Status::Done {
         return Ok(Status::Failed);
     }
+    let rules = rules_with(&roots)?;
     if rules.bounds.is_confined() {
         super::policy::list_roots(&rules)?;
     }
@@ -94,18 +104,47 @@ fn print(host: Host, home: &Path, server: Server) -> CommandResult {
     say("With --write, this command makes these changes for you.")
 }
 
-/// No file is written unless all can be merged.
-fn changes(host: Host, home: &Path, server: &Server, direction: Direction) -> Result<Vec<FileChange>, Failure> {
-    let mut settings = host.settings(home, server);
-    if let (Host::Codex, [config, hooks]) = (host, &mut settings[..]) {
-        config.edits.extend(codex::trust(&FileChange::new(hooks, direction)?, &host.hook_command(server), direction));
+/// No file is written unless all can be merged. `policy` is the text of one to write, where there is none.
+fn changes(
+    host: Host,
+    environment: &Environment,
+    server: &Server,
+    direction: Direction,
+    policy: Option<&str>,
+) -> Result<Vec<FileChange>, Failure> {
+    let mut settings = host.settings(&environment.home, server);
+    match (host, &mut settings[..]) {
+        (Host::Codex, [config, hooks]) => {
+            config.edits.extend(codex::trust(
+                &FileChange::new(hooks, direction)?,
+                &host.hook_command(server),
+                direction,
+            ));
+        }
+        (Host::ClaudeCode, [_, hooks]) if direction == Direction::Add => hooks.edits.push(name_rules::of_claude_code()),
+        _ => {}
     }
-    let changes: Result<Vec<_>, _> = settings.iter().map(|settings| FileChange::new(settings, direction)).collect();
-    Ok(changes?.into_iter().filter(FileChange::is_needed).collect())
+    let mut changes: Vec<_> = settings.iter().map(|file| FileChange::new(file, direction)).collect::<Result<_, _>>()?;
+    if direction == Direction::Add {
+        // A project of dotfiles may hold the very file that is in home.
+        let is_other =
+            |old: &FileChange| changes.iter().all(|new| new.path.canonicalize().ok() != old.path.canonicalize().ok());
+        let old_rules = name_rules::removal(host, &settings[0].path, environment.start().project(Role::Server));
+        changes.extend(old_rules.filter(is_other));
+    }
+    changes.extend(policy.and_then(|text| FileChange::creating(&environment.policy, text)));
+    changes.retain(FileChange::is_needed);
+    Ok(changes)
 }
 
-fn change(host: Host, home: &Path, server: &Server, direction: Direction) -> CommandResult {
-    let planned = changes(host, home, server, direction)?;
+fn change(
+    host: Host,
+    environment: &Environment,
+    server: &Server,
+    direction: Direction,
+    policy: Option<&str>,
+) -> CommandResult {
+    let planned = changes(host, environment, server, direction, policy)?;
     if planned.is_empty() {
         return say("The host's settings need no change.");
     }
@@ -123,14 +162,22 @@ fn change(host: Host, home: &Path, server: &Server, direction: Direction) -> Com
     if host == Host::Codex && direction == Direction::Add {
         say("The hash tells Codex that you trust this one hook.")?;
     }
+    let policy = policy.filter(|_| planned.iter().any(|change| change.path == environment.policy));
+    if policy.is_some() {
+        say(format!(
+            "You have no policy yet, so this also writes the one above, which holds for all your agents.\n{RELAXED}\n\
+             To be asked about everything, answer n, and run `fsgate policy init` first."
+        ))?;
+    }
     if !is_agreed()? {
         say("Nothing was changed.")?;
         return Ok(Status::Failed);
     }
     // A host that is running may have saved its settings while the question stood.
-    let changes = changes(host, home, server, direction)?;
+    let changes = changes(host, environment, server, direction, policy)?;
     changes.iter().try_for_each(FileChange::write)?;
-    changes.iter().try_fold(Status::Done, |_, change| say(format!("Wrote {}", shown(&change.path))))
+    let verb = |change: &FileChange| if change.is_removed { "Removed" } else { "Wrote" };
+    changes.iter().try_fold(Status::Done, |_, change| say(format!("{} {}", verb(change), shown(&change.path))))
 }
 
 fn is_agreed() -> io::Result<bool> {

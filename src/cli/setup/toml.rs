@@ -29,11 +29,40 @@ pub(super) fn edited(text: &str, edits: &[Edit], direction: Direction) -> Result
                     parent.insert(new_key, entry);
                 }
             }
-            (Edit::Item(..) | Edit::Required(..), _) => unreachable!("no host has these in TOML"),
+            (Edit::Item(..) | Edit::Required(..) | Edit::Outdated(..), _) => unreachable!("no host has these in TOML"),
         }
     }
-    in_first_order(text, &unedited, document.to_string())
-        .ok_or_else(|| "its lines would be reordered; put the dotted keys that start alike next to each other".into())
+    let edited = in_first_order(text, &unedited, document.to_string())
+        .ok_or("its lines would be reordered; put the dotted keys that start alike next to each other")?;
+    Ok(match direction {
+        Direction::Add => after_last_comments(text, document.trailing().as_str().unwrap_or_default(), edited),
+        Direction::Remove => with_comments(text, &edited),
+    })
+}
+
+/// The library puts a new table before the file's last comments, which may be settings of the table above them.
+fn after_last_comments(text: &str, comments: &str, edited: String) -> String {
+    let added = || edited.strip_prefix(text.strip_suffix(comments)?)?.strip_suffix(comments);
+    added()
+        .filter(|added| comments.ends_with('\n') && added.trim_start().starts_with('['))
+        .map_or_else(|| edited.clone(), |added| format!("{text}{added}"))
+}
+
+/// The library removes the comments above a table along with it.
+fn with_comments(text: &str, edited: &str) -> String {
+    let [old, new] = [text, edited].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let is_comment = |line: &&str| line.trim_start().starts_with('#');
+    let mut kept = String::new();
+    for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        if op.tag() != DiffTag::Equal {
+            let removed = &old[op.old_range()];
+            let before_table = removed.iter().take_while(|line| is_comment(line) || line.trim().is_empty()).count();
+            let comments = removed[..before_table].iter().rposition(is_comment).map_or(0, |last| last + 1);
+            kept.extend(removed[..comments].iter().copied());
+        }
+        kept.extend(new[op.new_range()].iter().copied());
+    }
+    kept
 }
 
 /// The library gathers the dotted keys of one table. Where it has, the change is made in the text as it was.
