@@ -24,10 +24,13 @@ impl Gate {
     ///
     /// No file is touched, but like any use of a store, it makes one private again that others were allowed to read.
     pub fn trash(&self, query: &TrashQuery) -> Result<TrashListing> {
+        self.trash_in_any_order(query).map(TrashListing::newest_first)
+    }
+
+    pub(crate) fn trash_in_any_order(&self, query: &TrashQuery) -> Result<TrashListing> {
         let mut query = query.clone();
         query.below = query.below.map(|folder| folder.canonicalize().or_cannot("reach", &folder)).transpose()?;
-        let Kept { mut items, problems } = self.kept_where(query.below.as_slice(), query.word())?;
-        items.retain(|item| !item.is_remnant);
+        let Kept { items, problems } = self.kept_where(query.below.as_slice(), query.word())?;
         Ok(TrashListing { problems, ..query.select(items) })
     }
 
@@ -70,6 +73,7 @@ impl Gate {
                 .map_or_else(|error| vec![Err(error)], |all| all.iter().map(|bucket| bucket.items_for(word)).collect());
             for items in buckets {
                 match items {
+                    Ok(items) if kept.items.is_empty() => kept.items = items,
                     Ok(items) => kept.items.extend(items),
                     Err(error) => kept.problems.push(error.message),
                 }

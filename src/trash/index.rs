@@ -12,7 +12,11 @@ use crate::{error::Result, stored, sys::in_parallel};
 pub(super) const A_THREAD_TAKES: usize = 4_096;
 
 /// What the sound lines say of each name.
-pub(super) struct Index<'a>(HashMap<&'a [u8], Listed<'a>>);
+pub(super) struct Index<'a> {
+    /// In the order of the lines, and so of their memory. A hash table would free them in a random order.
+    listed: Vec<Listed<'a>>,
+    places: HashMap<&'a [u8], usize>,
+}
 
 pub(super) enum Listed<'a> {
     Item(Box<Description<'a>>),
@@ -34,23 +38,29 @@ impl<'a> Index<'a> {
             let (mut sieve, sound) = (sieve.clone(), lines.iter().filter(|line| stored::checksum_holds(line)));
             sound.filter_map(|line| Line::parse(line, path, sieve.as_mut()).transpose()).collect::<Result<Vec<_>>>()
         })?;
-        let mut listed = HashMap::with_capacity(lines.len());
+        let (mut listed, mut places) = (Vec::with_capacity(lines.len()), HashMap::with_capacity(lines.len()));
         for line in parts.into_iter().flatten() {
             match line {
-                Line::Listing(name, item) => drop(listed.insert(name, item)),
+                Line::Listing(name, item) => {
+                    places.insert(name, listed.len());
+                    listed.push(item);
+                }
                 Line::Removal(Removal { name, removed_entries, removed_bytes, .. }) => {
-                    let Some(Listed::Item(folder)) = listed.get_mut(name.as_bytes()) else { continue };
+                    let Some(Listed::Item(folder)) = places.get(name.as_bytes()).map(|&place| &mut listed[place])
+                    else {
+                        continue;
+                    };
                     folder.entries = folder.entries.saturating_sub(removed_entries);
                     folder.bytes = folder.bytes.saturating_sub(removed_bytes);
                 }
             }
         }
-        Ok(Self(listed))
+        Ok(Self { listed, places })
     }
 
     /// An item's name gains an extension once its removal has begun.
     pub(super) fn find(&self, name: &str) -> Option<&Listed<'a>> {
-        self.0.get(name.split('.').next().unwrap_or(name).as_bytes())
+        self.places.get(name.split('.').next().unwrap_or(name).as_bytes()).map(|&place| &self.listed[place])
     }
 }
 

@@ -2,10 +2,14 @@
 
 use std::{
     cmp::Reverse,
-    collections::{HashMap, HashSet},
+    collections::{BinaryHeap, HashMap, HashSet},
+    ffi::OsStr,
     path::{Component, Path, PathBuf},
     time::Duration,
 };
+
+use jiff::Timestamp;
+use memchr::memmem::Finder;
 
 use super::{TrashItem, item::walk};
 use crate::{
@@ -56,39 +60,71 @@ impl TrashQuery {
         self.word.as_deref()
     }
 
-    /// `below` must be a real path by now.
-    pub(crate) fn select(&self, items: Vec<TrashItem>) -> TrashListing {
-        let top = self.below.as_deref().unwrap_or(TOP.as_ref());
-        let mut found = Vec::new();
-        for item in items.into_iter().filter(|item| self.since.is_none_or(|age| time::since(item.time) <= age)) {
-            // The folder may itself have been part of something that was deleted, and then made again.
-            let Some(item) = (match below(top, &item.path) {
-                _ if item.paths().any(|path| below(path, top).is_some()) => Some(item),
-                inner => inner.and_then(|inner| item.inner(inner)),
-            }) else {
-                continue;
-            };
-            let Some(word) = &self.word else {
-                found.push(item);
-                continue;
-            };
+    /// What it finds among these, in no particular order. `below` must be a real path by now.
+    pub(crate) fn select(&self, mut items: Vec<TrashItem>) -> TrashListing {
+        let (top, finder) = (self.below.as_deref().unwrap_or(TOP.as_ref()), Finder::new(self.word().unwrap_or("")));
+        let mut inside = Vec::new();
+        items.retain_mut(|item| {
+            if item.is_remnant || self.since.is_some_and(|age| time::since(item.time) > age) {
+                return false;
+            }
+            if !item.paths().any(|path| below(path, top).is_some()) {
+                // The folder may itself have been part of something that was deleted, and then made again.
+                let Some(folder) = below(top, &item.path).and_then(|inner| item.inner(inner)) else { return false };
+                *item = folder;
+            }
+            let Some(word) = self.word() else { return true };
             if item.kind == Kind::Directory {
-                found.extend(search_inside(&item, top, word));
+                inside.extend(search_inside(item, top, word));
             }
-            if item.paths().any(|path| folded(below(path, top).unwrap_or(path)).contains(word)) {
-                found.push(item);
-            }
-        }
-        found.sort_unstable_by(|one, other| {
-            other.time.cmp(&one.time).then_with(|| one.path.as_os_str().cmp(other.path.as_os_str()))
+            item.paths().any(|path| has_word(below(path, top).unwrap_or(path), &finder))
         });
+        items.append(&mut inside);
         let folders: HashSet<&Path> =
-            found.iter().filter(|item| item.kind == Kind::Directory).map(|item| &*item.data).collect();
+            items.iter().filter(|item| item.kind == Kind::Directory).map(|item| &*item.data).collect();
         let is_counted =
             |item: &&TrashItem| !(item.depth > 0 && item.data.ancestors().skip(1).any(|above| folders.contains(above)));
-        let bytes = found.iter().filter(is_counted).fold(0, |sum: u64, item| sum.saturating_add(item.bytes));
-        TrashListing { items: found, bytes, problems: Vec::new() }
+        let bytes = items.iter().filter(is_counted).fold(0, |sum: u64, item| sum.saturating_add(item.bytes));
+        TrashListing { items, bytes, problems: Vec::new() }
     }
+}
+
+impl TrashListing {
+    pub(crate) fn newest_first(mut self) -> Self {
+        self.items.sort_unstable_by(|one, other| rank(other).cmp(&rank(one)));
+        self
+    }
+
+    /// The newest version of the `count` paths that were lost last, each with the number of its versions.
+    /// The other items are never sorted.
+    #[cfg_attr(not(feature = "web"), allow(dead_code))]
+    pub(crate) fn latest_paths(&self, count: usize) -> Vec<(&TrashItem, usize)> {
+        let mut ranked: BinaryHeap<_> =
+            self.items.iter().enumerate().map(|(place, item)| (rank(item), place)).collect();
+        let (mut latest, mut versions) = (Vec::new(), HashMap::new());
+        while latest.len() < count
+            && let Some(((_, Reverse(path)), place)) = ranked.pop()
+        {
+            if versions.insert(path, 0).is_none() {
+                latest.push(&self.items[place]);
+            }
+        }
+        for item in &self.items {
+            versions.get_mut(item.path.as_os_str()).into_iter().for_each(|versions| *versions += 1);
+        }
+        latest.into_iter().map(|item| (item, versions[item.path.as_os_str()])).collect()
+    }
+}
+
+/// The greatest is listed first.
+fn rank(item: &TrashItem) -> (Timestamp, Reverse<&OsStr>) {
+    (item.time, Reverse(item.path.as_os_str()))
+}
+
+/// The word is folded. Most paths that have it need no folding to show that.
+fn has_word(path: &Path, word: &Finder<'_>) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    (bytes.is_ascii() && word.find(bytes).is_some()) || word.find(folded(path).as_bytes()).is_some()
 }
 
 /// The entries whose own name completes a match. Otherwise a folder that matches would list all that it holds.

@@ -35,8 +35,8 @@ impl Sieve {
         if !paths.is_ascii() || memchr::memchr2(b'\\', b'[', paths).is_some() {
             return None;
         }
-        self.lowered.clear();
-        self.lowered.extend(paths.iter().map(u8::to_ascii_lowercase));
+        paths.clone_into(&mut self.lowered);
+        self.lowered.make_ascii_lowercase();
         self.piece.find(&self.lowered).is_none().then_some(name)
     }
 }

@@ -1,6 +1,6 @@
 //! The trash as a list, and one kept entry with its versions and what it holds.
 
-use std::{collections::HashMap, ffi::OsStr, time::Duration};
+use std::time::Duration;
 
 use askama::Template;
 use jiff::Timestamp;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::api::{View, parse};
 use crate::{
-    Code, EntryKind, Gate, TrashItem, TrashListing, TrashQuery,
+    Code, EntryKind, Gate, TrashItem, TrashQuery,
     approval::Folder,
     error::Result,
     text::{StoredPath, counted, json, shown, size},
@@ -45,21 +45,16 @@ impl Listing {
     pub(super) fn read(gate: &Gate, count: usize, view: &View) -> Result<Self> {
         let word = Some(view.word.trim()).filter(|word| !word.is_empty());
         let query = word.into_iter().fold(TrashQuery::default(), TrashQuery::containing);
-        let TrashListing { items, bytes, problems } = gate.trash(&query)?.with_folders_whole();
-        let (mut rows, mut places, mut has_more) = (Vec::<Kept>::new(), HashMap::<&OsStr, usize>::new(), false);
-        for item in &items {
-            match places.get(item.path.as_os_str()) {
-                Some(&place) => rows[place].versions += 1,
-                None if rows.len() == count => has_more = true,
-                None => {
-                    places.insert(item.path.as_os_str(), rows.len());
-                    rows.push(Kept { item: item.clone(), versions: 1 });
-                }
-            }
+        let mut listing = gate.trash_in_any_order(&query)?;
+        if listing.items.iter().any(|item| item.kind == EntryKind::Directory) {
+            listing = listing.with_folders_whole();
         }
+        let latest = listing.latest_paths(count).into_iter();
+        let rows: Vec<_> = latest.map(|(item, versions)| Kept { item: item.clone(), versions }).collect();
+        let has_more = rows.iter().map(|row| row.versions).sum::<usize>() < listing.items.len();
         let folder = Folder::holding(&rows.iter().map(Kept::path).collect::<Vec<_>>());
-        let total = format!("{}, {}", counted(items.len() as u64, "item", "items"), size(bytes));
-        Ok(Self { rows, folder, total, has_more, is_search: word.is_some(), problems })
+        let total = format!("{}, {}", counted(listing.items.len() as u64, "item", "items"), size(listing.bytes));
+        Ok(Self { rows, folder, total, has_more, is_search: word.is_some(), problems: listing.problems })
     }
 }
 
