@@ -18,8 +18,21 @@ pub struct UnusedAnswer {
     pub request: Request,
     /// Whether it is a yes.
     pub approved: bool,
+    /// Whether the yes is to be remembered, once its call uses it.
+    pub remember: bool,
     /// When it expires.
     pub expires: Timestamp,
+}
+
+impl UnusedAnswer {
+    /// What the person said, in a word or three.
+    pub fn verdict(&self) -> &'static str {
+        match (self.approved, self.remember) {
+            (true, true) => "Approved and remembered",
+            (true, false) => "Approved",
+            (false, _) => "Denied",
+        }
+    }
 }
 
 impl Queue {
@@ -36,7 +49,8 @@ impl Queue {
         let Some((stored, Some(answer))) = self.unexpired(id)? else { return Ok(None) };
         let expires = answer.time.checked_add(stored.ttl).unwrap_or(Timestamp::MAX);
         let is_unused = !answer.used && !stored.is_for_program;
-        Ok(is_unused.then_some(UnusedAnswer { request: stored.request, approved: answer.approved, expires }))
+        let Answer { approved, remember, .. } = answer;
+        Ok(is_unused.then_some(UnusedAnswer { request: stored.request, approved, remember, expires }))
     }
 
     /// Opens the request again. False if a call has used the answer, or it has expired.

@@ -6,6 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
+
 use super::{
     Answer, Binding, Delivery, Limits, Line, Offer, Proposal, Request, Stakes,
     binding::{is_id, is_same_call},
@@ -108,7 +110,12 @@ impl Queue {
         let Some((stored, answer)) = self.usable(id)? else { return Ok(false) };
         let stakes = self.read::<Stakes>(id)?;
         let is_covered = |stakes: &Stakes| stakes.difference(new.proposal).is_none();
+        // A command is known by its words, but its yes to a permanent loss is for the files that were shown.
+        let lost = |request: &Request| (request.summary.deleted, request.summary.bytes_deleted);
+        let is_as_shown =
+            new.request.command.is_none() || new.request.reversible || lost(new.request) == lost(&stored.request);
         let is_good = stored.is_for_program == new.is_for_program
+            && is_as_shown
             && answer.is_none_or(|answer| applies(&answer, new.limits))
             && stored.binding.call == new.binding.call
             && (stored.binding == new.binding || stakes.as_ref().is_some_and(is_covered));
@@ -144,9 +151,17 @@ impl Queue {
 
     /// Logs and stores the answer if it is the first. One that is remembered also settles the requests that it covers.
     pub(crate) fn answer(&self, id: &str, answer: Answer) -> Result<Delivery> {
+        self.answer_if_made(id, None, answer)
+    }
+
+    /// The same, but not for a later request with that id. A command's id says nothing of its files.
+    pub(crate) fn answer_if_made(&self, id: &str, made: Option<Timestamp>, answer: Answer) -> Result<Delivery> {
         let lock = self.lock()?;
-        let takes_this_channel = |stored: &RequestFile| stored.is_for_program == (answer.channel == Channel::Program);
-        let Some((stored, None)) = self.usable(id)?.filter(|(stored, _)| takes_this_channel(stored)) else {
+        let takes_it = |stored: &RequestFile| {
+            stored.is_for_program == (answer.channel == Channel::Program)
+                && made.is_none_or(|made| made == stored.request.time)
+        };
+        let Some((stored, None)) = self.usable(id)?.filter(|(stored, _)| takes_it(stored)) else {
             return Ok(Delivery::TooLate);
         };
         let delivery = if self.is_waiting(id) { Delivery::Delivered } else { Delivery::Stored };

@@ -125,6 +125,7 @@ impl Request {
         let mut lines = [&self.losses, &self.moves, &self.new_folders].into_iter().flat_map(|excerpt| &excerpt.lines);
         match lines.next() {
             Some(line) if self.summary.steps > 1 => format!("{}, such as {}", self.summary, line.path),
+            Some(Line { verb, path, to: Some(to), .. }) => format!("{verb} {path} to {to}"),
             Some(line) => format!("{} {}", line.verb, line.path),
             None => self.summary.to_string(),
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Gate;
 use crate::{
-    approval::{Delivery, POLL, Reply, Request},
+    approval::{Answer, Delivery, POLL, Reply, Request},
     audit::{Channel, Outcome, Record},
     error::{Error, Result},
     monitor::Monitor,
@@ -37,24 +37,42 @@ pub(crate) enum Settled {
 }
 
 impl Gate {
-    /// Answers each of the requests, and tells what came of each.
-    pub(crate) fn settle(&self, requests: &[Request], ruling: &Ruling<'_>) -> Vec<Result<Settled>> {
+    /// Answers each of the requests as it was shown, and tells what came of each.
+    ///
+    /// The oldest goes first, since a call may save the file that a later one overwrites.
+    pub(crate) fn settle<'r>(
+        &self,
+        requests: &'r [Request],
+        ruling: &Ruling<'_>,
+    ) -> Vec<(&'r Request, Result<Settled>)> {
         let (answered, is_yes) = (Timestamp::now(), !matches!(ruling.reply, Reply::Deny(_)));
-        let answer = |request: &Request| self.answer_via(ruling.channel, &request.id, ruling.reply.clone());
-        let deliveries: Vec<_> = requests.iter().map(answer).collect();
+        let mut requests: Vec<_> = requests.iter().collect();
+        requests.sort_by_key(|request| request.time);
+        let mut all: Vec<_> = requests.into_iter().map(|request| (request, self.pass_on(request, ruling))).collect();
         let deadline = Instant::now() + OUTCOME_WAIT;
-        let follow = |(request, delivery): (&Request, Result<Delivery>)| match delivery? {
-            // A command is logged only when it ends.
-            Delivery::Delivered if is_yes && request.command.is_none() => self.outcome(&request.id, answered, deadline),
-            Delivery::Stored if is_yes && ruling.carries_out && self.can_carry_out(&request.id) => {
-                Ok(self.carry_out(&request.id, ruling.monitor).and_then(|receipt| receipt.result).map(drop).into())
+        // A command is logged only when it ends.
+        for (request, settled) in all.iter_mut().filter(|(request, _)| is_yes && request.command.is_none()) {
+            if matches!(settled, Ok(Settled::Answered(Delivery::Delivered))) {
+                *settled = self.outcome(&request.id, answered, deadline);
             }
-            Delivery::Stored if is_yes => Ok(self
-                .why_outdated(&request.id)
-                .map_or(Settled::Answered(Delivery::Stored), |error| Err(error).into())),
-            delivery => Ok(Settled::Answered(delivery)),
+        }
+        all
+    }
+
+    fn pass_on(&self, Request { id, time, .. }: &Request, ruling: &Ruling<'_>) -> Result<Settled> {
+        let Some(answer) = Answer::new(ruling.reply.clone(), ruling.channel) else {
+            return Ok(Settled::Answered(Delivery::StillOpen));
         };
-        requests.iter().zip(deliveries).map(follow).collect()
+        let is_yes = answer.approved;
+        Ok(match self.queue.answer_if_made(id, Some(*time), answer)? {
+            Delivery::Stored if is_yes && ruling.carries_out && self.can_carry_out(id) => {
+                self.carry_out(id, ruling.monitor).and_then(|receipt| receipt.result).map(drop).into()
+            }
+            Delivery::Stored if is_yes => {
+                self.why_outdated(id).map_or(Settled::Answered(Delivery::Stored), |error| Err(error).into())
+            }
+            delivery => Settled::Answered(delivery),
+        })
     }
 
     fn outcome(&self, request: &str, answered: Timestamp, deadline: Instant) -> Result<Settled> {

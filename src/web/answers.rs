@@ -27,9 +27,13 @@ pub(super) enum Answer {
     Deny { reason: Option<String> },
 }
 
-/// Those of the requests that are still unanswered. It is an error if none is.
-pub(super) fn open_requests(gate: &Gate, ids: &str) -> Result<Vec<Request>> {
-    let requests = ids.split(',').filter_map(|id| gate.request(id).transpose()).collect::<Result<Vec<_>>>()?;
+/// Those of the requests that are still unanswered, by their keys or ids. It is an error if none is.
+pub(super) fn open_requests(gate: &Gate, keys: &str) -> Result<Vec<Request>> {
+    let mut requests = Vec::new();
+    for key in keys.split(',') {
+        let id = key.split_once('-').map_or(key, |(id, _)| id);
+        requests.extend(gate.request(id)?.filter(|request| key == id || key == request.key()));
+    }
     if requests.is_empty() { Err(Code::NotFound.error(Delivery::TooLate.to_string())) } else { Ok(requests) }
 }
 
@@ -45,7 +49,7 @@ pub(super) fn give(gate: &Gate, ids: &str, answer: Answer) -> Result<Notice> {
         gate.settle(&requests, &Ruling { channel: Channel::Web, reply, carries_out, monitor: &SignalGuard::hold() });
     let of_one = requests.len() == 1;
     let mut notices = Vec::new();
-    for (request, settled) in requests.iter().zip(settled) {
+    for (request, settled) in settled {
         let settled = match settled {
             Err(error) if of_one => return Err(error),
             settled => settled.unwrap_or_else(|error| Settled::NotDone(error.message)),
@@ -58,11 +62,11 @@ pub(super) fn give(gate: &Gate, ids: &str, answer: Answer) -> Result<Notice> {
             Settled::NotDone(why) => Notice::NotDone(format!("Not done: {}, as {}.", request.gist(), plain(&why))),
         });
     }
-    Ok(in_short(verdict, notices))
+    Ok(in_short(verdict, is_denial, notices))
 }
 
 /// The most pressing of several notices stands for them all.
-fn in_short(verdict: &str, mut notices: Vec<Notice>) -> Notice {
+fn in_short(verdict: &str, is_denial: bool, mut notices: Vec<Notice>) -> Notice {
     notices.sort_unstable();
     let (all, worst) = (notices.len(), notices.pop().unwrap_or(Notice::Done(String::new())));
     let alike =
@@ -71,6 +75,9 @@ fn in_short(verdict: &str, mut notices: Vec<Notice>) -> Notice {
     match worst {
         only if all == 1 => only,
         Notice::Done(_) => Notice::Done(lead),
+        Notice::Advice(_) if is_denial => {
+            Notice::Advice(format!("{lead} A call that no longer waits gets this answer if it is repeated."))
+        }
         Notice::Advice(_) => Notice::Advice(format!("{lead} {alike} no longer waited: tell the agent to go on.")),
         Notice::TooLate(_) => Notice::Advice(format!("{lead} {alike} had been settled already.")),
         Notice::NotDone(first) => Notice::NotDone(format!("{lead} {alike} failed, which the history lists. {first}")),

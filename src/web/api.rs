@@ -42,7 +42,7 @@ pub(super) struct View {
     pub(super) entry: String,
 }
 
-/// `{ids}` is one request's id, or several with commas between them.
+/// `{ids}` is one request's id, or several with commas between them. A sum and an answer also take keys.
 pub(super) fn routes() -> Router<Arc<Page>> {
     Router::new()
         .route("/api/changes/{seen}", get(changes))

@@ -6,7 +6,7 @@ use askama::Template;
 
 use super::wording::plain;
 use crate::{
-    Gate, Line, Request, Risk,
+    Error, Gate, Line, Request, Risk,
     approval::{Folder, Section, SectionKind, Total},
     error::Result,
     time::ago,
@@ -15,8 +15,8 @@ use crate::{
 #[derive(Template)]
 #[template(path = "cards.html", config = "src/web/askama.toml")]
 pub(super) struct Cards {
-    /// The ids of all pending requests, so that the page can tell a settled one from one that is not shown.
-    ids: Vec<String>,
+    /// The keys of all pending requests, so that the page can tell a settled one from one that is not shown.
+    keys: Vec<String>,
     cards: Vec<Card>,
 }
 
@@ -28,11 +28,18 @@ struct Card {
     can_carry_out: bool,
 }
 
+impl Request {
+    /// Tells it from an earlier or later request with its id, which may show other files.
+    pub(super) fn key(&self) -> String {
+        format!("{}-{}", self.id, self.time.as_nanosecond())
+    }
+}
+
 impl Cards {
     /// The oldest `count` requests.
     pub(super) fn read(gate: &Gate, count: usize) -> Result<Self> {
         let pending = gate.pending()?.requests;
-        let ids = pending.iter().map(|request| request.id.clone()).collect();
+        let keys = pending.iter().map(Request::key).collect();
         let cards = pending.into_iter().take(count).map(|request| Card {
             folder: Folder(request.folder.clone()),
             age: ago(request.time, Duration::from_secs(60)),
@@ -40,7 +47,7 @@ impl Cards {
             can_carry_out: gate.can_carry_out(&request.id),
             request,
         });
-        Ok(Self { ids, cards: cards.collect() })
+        Ok(Self { keys, cards: cards.collect() })
     }
 }
 
@@ -61,8 +68,8 @@ impl Card {
 #[derive(Template)]
 #[template(path = "together.html", config = "src/web/askama.toml")]
 pub(super) struct Together {
-    /// The riskiest first.
-    requests: Vec<Request>,
+    /// The riskiest first, each with the reason if it is out of date.
+    requests: Vec<(Request, Option<Error>)>,
     total: Total,
     folder: Folder,
     can_carry_out: bool,
@@ -73,11 +80,14 @@ impl Together {
         requests.sort_by_key(|request| Reverse((request.risk == Risk::High, !request.reversible)));
         let folders: Vec<String> = requests.iter().map(|request| format!("{}…", request.folder)).collect();
         let can_carry_out = requests.iter().any(|request| gate.can_carry_out(&request.id));
-        Self { total: Total::of(&requests), folder: Folder::holding(&folders), can_carry_out, requests }
+        let total = Total::of(&requests);
+        let outdated: Vec<_> = requests.iter().map(|request| gate.why_outdated(&request.id)).collect();
+        let requests = requests.into_iter().zip(outdated).collect();
+        Self { total, folder: Folder::holding(&folders), can_carry_out, requests }
     }
 
-    fn ids(&self) -> String {
-        self.requests.iter().map(|request| &*request.id).collect::<Vec<_>>().join(",")
+    fn keys(&self) -> String {
+        self.requests.iter().map(|(request, _)| request.key()).collect::<Vec<_>>().join(",")
     }
 }
 

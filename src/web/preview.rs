@@ -11,7 +11,7 @@ use super::{
     wording::{sentence, with_hint},
 };
 use crate::{
-    Channel, Code, Error, Gate, Hint, Line, Obstacle, Output, Purge, Restore,
+    Channel, Code, Error, Gate, Hint, Line, Obstacle, OperationKind, Output, Purge, Request, Restore, Verb,
     approval::Folder,
     audit::new_id,
     error::Result,
@@ -112,7 +112,7 @@ impl Previews {
         let place = previews.iter().position(|(other, _)| other == id);
         let (_, preview) = place.and_then(|place| previews.remove(place)).ok_or_else(unknown)?;
         drop(previews);
-        let gist = preview.request.gist();
+        let gist = in_short(&preview.request);
         Ok(match gate.confirm(preview, Channel::Web, &SignalGuard::hold()) {
             Ok(Output::Applied(applied)) if !applied.summary.leftovers.is_empty() => {
                 Notice::Advice(format!("Done: {gist}. {}", sentence(&applied.summary.leftovers.join("; "))))
@@ -120,6 +120,16 @@ impl Previews {
             Ok(_) => Notice::Done(format!("Done: {gist}.")),
             Err(error) => Notice::NotDone(format!("Not done. {}", with_hint(&error))),
         })
+    }
+}
+
+/// What the person was after. A request's own gist would name a loss, such as the file that a restore replaces.
+fn in_short(request: &Request) -> String {
+    match &request.moves.lines[..] {
+        _ if request.tool == OperationKind::Purge => format!("{} from the trash", request.summary),
+        [Line { verb: Verb::Restore, path, .. }] => format!("restore {path}"),
+        _ if request.summary.steps > 1 => request.summary.to_string(),
+        _ => request.gist(),
     }
 }
 

@@ -87,7 +87,8 @@ pub(super) fn line(kind: Option<OperationKind>, step: &LeadingStep<'_>) -> Line 
     let mut paths = old_path.into_iter().chain(step.action.paths().filter(|_| old_path.is_none())).map(shown);
     let origin = step.lost_from.filter(|_| old_path.is_none()).map(|path| format!("loses {}", shown(path)));
     let detail: Vec<String> = origin.into_iter().chain(step.lost.map(extent)).collect();
-    let line = Line::new(step.action.verb(), paths.next().unwrap_or_default(), paths.next(), detail.join(", "));
+    let path = paths.next().unwrap_or_default() + if step.loses_folder { "/" } else { "" };
+    let line = Line::new(step.action.verb(), path, paths.next(), detail.join(", "));
     Line { overwrites: step.overwrites, ..line }
 }
 

@@ -126,3 +126,71 @@ fn t_sums_all_requests_and_answers_them_together() {
     review.expect(IDLE);
     assert!(world.names().is_empty());
 }
+
+#[test]
+fn t_marks_a_request_that_is_out_of_date() {
+    let world = asking(&["a", "b"]);
+    ["a", "b"].into_iter().for_each(|name| drop(world.leave_pending(&delete_file(name))));
+    world.write("b", "more than was shown");
+    let mut review = world.terminal(&["review"]);
+    review.press("t");
+    assert_holds(&review.expect("[b] back"), &["Out of date", "b changed"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_call_from_inside_a_run_is_carried_out_as_part_of_it() {
+    let world = asking(&["a"]);
+    world.policy("keep = '7d'");
+    let fsgate = env!("CARGO_BIN_EXE_fsgate");
+    world.run(&["run", "--", fsgate, "call", &delete_file("a").to_string()]).reply().error("approval-pending");
+    assert_holds(&world.review("c"), &["It is done."]);
+    let run = world.log().pop().unwrap()["run"].take();
+    world.approver("true", "keep = '7d'");
+    world.run(&["undo", run.as_str().unwrap()]).exits(0);
+    assert!(world.exists("a"));
+}
+
+/// Leaves pending an `rm` that loses its files for good. Returns a function that runs it again.
+#[cfg(target_os = "linux")]
+fn pending_rm(world: &World) -> impl Fn() -> crate::support::Run {
+    world.policy(&format!("keep_max = '1KiB'\n{}", rule("allow", "delete", &["first", "old"])));
+    world.write("first", "x".repeat(9_000));
+    world.write("old/shown", "x".repeat(9_000));
+    let rm = || world.run(&["run", "--", "rm", "-r", "first", "old"]);
+    rm().exits(1);
+    rm
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_late_yes_to_a_command_loses_nothing_for_good_that_came_after_it() {
+    let world = asking(&[]);
+    let rm = pending_rm(&world);
+    world.review("y");
+    world.write("old/thesis", "x".repeat(9_000));
+    rm().exits(1);
+    assert!(world.exists("old/thesis"));
+    assert_holds(&world.review("y"), &["delete 4 items"]);
+    rm().exits(0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_answer_does_not_reach_a_later_request_with_the_same_id() {
+    let world = asking(&["other"]);
+    let rm = pending_rm(&world);
+    world.leave_pending(&delete_file("other"));
+    let mut review = world.terminal(&["review"]);
+    review.press("t");
+    review.expect("[b] back");
+    world.write("old/thesis", "x".repeat(9_000));
+    std::thread::scope(|scope| {
+        scope.spawn(|| drop(rm().exits(1)));
+        crate::support::wait_until("the new request", || world.listing().contains("delete 4 items").then_some(()));
+        review.send("y");
+        assert_holds(&review.expect(MENU_END), &["already settled", "delete 4 items"]);
+        review.send("n\n");
+    });
+    assert!(world.exists("old/thesis"));
+}

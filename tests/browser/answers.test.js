@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { button, card, open, page, row, see, show, world } from "./harness.js";
-import { batch, deleteFile, remove } from "./world.js";
+import { batch, deleteFile, moveFile, remove } from "./world.js";
 
 const unused = (name) => row(name, page.getByRole("list", { name: "Unused answers" }));
 
@@ -49,6 +49,14 @@ test("a call that no longer waits is carried out in its own project, and its rep
 
   assert.deepEqual(await call(deleteFile("one.txt")), { path: one });
   assert.equal((await call({ tool: "apply_changes", params: { resume: id } })).summary.deleted, 2);
+});
+
+test("an unused answer says that it is to be remembered, and where a move goes", async () => {
+  const call = await world.agent();
+  await call(moveFile(world.write("a.txt"), "b.txt"));
+  await open();
+  await button(page, "Approve and remember").click();
+  assert.match(await unused("a.txt").innerText(), /^Approved and remembered move \S*a.txt to \S*b.txt/);
 });
 
 test("a remembered approval allows just what it names, is listed, and can be revoked", async () => {

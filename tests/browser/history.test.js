@@ -74,7 +74,7 @@ test("calls are grouped by project and by run, and a whole run can be undone", a
   world.runAgent("rm shop/a.txt", "rm -r shop/old");
   await open("History");
   const run = page.getByRole("group", { name: /^Run / });
-  assert.match(await run.innerText(), /delete old 3 items, 8 B[^]*\$ rm -r shop\/old[^]*delete a.txt[^]*\$ rm shop\/a.txt/);
+  assert.match(await run.innerText(), /delete old\/ 3 items, 8 B[^]*\$ rm -r shop\/old[^]*delete a.txt[^]*\$ rm shop\/a.txt/);
   const projects = await page.getByRole("heading", { level: 3 }).allInnerTexts();
   assert.deepEqual(projects, [`${world.root}/shop/`, `${world.root}/blog/`]);
 

@@ -4,18 +4,31 @@ import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { test } from "node:test";
 
-import { KEEP_ALL, browser, button, card, dialog, open, page, see, show, titleIs, whenReady, world } from "./harness.js";
+import {
+  ALLOW_ALL,
+  KEEP_ALL,
+  browser,
+  button,
+  card,
+  dialog,
+  open,
+  page,
+  see,
+  show,
+  titleIs,
+  whenReady,
+  world,
+} from "./harness.js";
 import { batch, deleteFile } from "./world.js";
 
 const pathsIn = async (selector) => (await page.locator(`${selector} .path`).allInnerTexts()).toSorted();
 const fitsTheWindow = () => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
 
 /** Answers as another reviewer would. */
-async function denyElsewhere(link, name) {
+function answerElsewhere(link, key, answer) {
   const { origin, hash } = new URL(link);
-  const url = `${origin}/api/request/${await card(name).getAttribute("data-id")}/answer`;
   const headers = { authorization: `Bearer ${hash.slice(1)}` };
-  assert.ok((await fetch(url, { method: "POST", headers, body: '{"answer":"deny"}' })).ok);
+  return fetch(`${origin}/api/request/${key}/answer`, { method: "POST", headers, body: JSON.stringify({ answer }) });
 }
 
 test("a half-typed reason outlasts updates, and reaches the agent", async () => {
@@ -109,6 +122,47 @@ test("a key approves only a card whose losses are in view", async () => {
   await see(/Approved: .*file-1.txt/);
 });
 
+test("the key that remembers works only while what it allows is in view", async () => {
+  await open();
+  const result = (await world.agent())(deleteFile(world.write("one.txt")));
+  await whenReady("one.txt");
+  const { y } = await page.locator(".grant").boundingBox();
+  await page.setViewportSize({ width: 1280, height: Math.floor(y) });
+  await page.keyboard.press("a");
+  assert.equal(await page.locator(".answering, .notice").count(), 0);
+  await page.locator("[data-do=remember]:not([aria-disabled])").waitFor();
+  await page.keyboard.press("a");
+  assert.ok((await result).path);
+});
+
+test("a click on its way to the floating button does not approve the card under it", async () => {
+  world.leavePending("one.txt", "two.txt");
+  await open();
+  await card("one.txt").getByRole("checkbox").check();
+  await whenReady("two.txt");
+  const isPaused = await card("one.txt").evaluate((picked) => {
+    picked.querySelector(".pick").click();
+    return picked.nextElementSibling.querySelector("[data-do=approve]").ariaDisabled;
+  });
+  assert.equal(isPaused, "true");
+});
+
+test("a command that asks again about other files gets a new card, which is not selected", async () => {
+  world.policy(`keep_max = "1KiB"\n${ALLOW_ALL}`);
+  const large = "x".repeat(9000);
+  const rm = ["run", "--", "rm", "-r", "first", "old"];
+  for (const name of ["first", "old/shown"]) world.write(name, large);
+  world.fsgate(...rm);
+  const link = await open();
+  await card("delete 3 items").getByRole("checkbox").check();
+  const key = await card("delete 3 items").getAttribute("data-key");
+  world.write("old/thesis", large);
+  world.start(...rm);
+  assert.ok(!(await card("delete 4 items").getByRole("checkbox").isChecked()));
+  assert.equal((await answerElsewhere(link, key, "approve")).status, 410);
+  assert.ok(world.exists("old/thesis"));
+});
+
 test("no key is a shortcut while a reason is open", async () => {
   world.write("one.txt");
   world.write("two.txt");
@@ -132,7 +186,7 @@ test("a card that is settled elsewhere holds its place, and keeps a reason from 
   const link = await open();
   await button(card("one.txt"), "Deny").click();
   const place = await card("two.txt").boundingBox();
-  await denyElsewhere(link, "one.txt");
+  assert.ok((await answerElsewhere(link, await card("one.txt").getAttribute("data-key"), "deny")).ok);
   await see("settled, or expired");
   await page.clock.runFor(3_100);
 

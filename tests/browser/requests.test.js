@@ -142,7 +142,9 @@ test("a desktop notification comes only once it is turned on, and only while the
       constructor(_, { body }) {
         super();
         globalThis.shown.push(body);
+        globalThis.latest = this;
       }
+      close() {}
     };
     document.hasFocus = () => globalThis.isInFront;
   });
@@ -160,4 +162,6 @@ test("a desktop notification comes only once it is turned on, and only while the
   await request("<b>.txt", false);
   const shown = await page.evaluate(() => globalThis.shown);
   assert.deepEqual(shown, ['MCP client "test-agent" asks to delete ‹b›.txt']);
+  await page.evaluate(() => globalThis.latest.dispatchEvent(new Event("click")));
+  assert.equal(await page.locator(".current h3").innerText(), "delete <b>.txt");
 });

@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { KEEP_ALL, button, confirm, dialog, open, page, row, see, world } from "./harness.js";
-import { batch, deleteFile, moveFile, remove } from "./world.js";
+import { batch, deleteFile, moveFile, numbered, remove } from "./world.js";
 
 const names = (scope) => scope.locator(".name .path").allInnerTexts();
 const kept = () => dialog("A kept entry");
@@ -50,6 +50,7 @@ for (const [how, lose] of Object.entries({
     await button(row("3 items, 8 B"), "Purge").click();
     assert.match(await dialog().innerText(), /delete 4 items \(8 B\)[^]*Permanent/);
     await confirm("Purge");
+    await see("Done: delete 4 items (8 B) from the trash");
     await see("Nothing is kept");
     assert.ok(world.exists("site/img/b.png"));
   });
@@ -65,8 +66,24 @@ test("each version of a file can be had, and a taken name is replaced only on re
   await see("That name is taken");
   await button(dialog(), "Replace it").click();
   await confirm("Replace");
+  await see(/Done: restore .*plan.md/);
   assert.equal(world.read("plan.md"), "first");
   await row("13 B", kept()).waitFor();
+});
+
+test("a long list starts with the latest, counts every version, and goes on when asked", async () => {
+  world.policy(KEEP_ALL);
+  const files = numbered(60, (number) => world.write(`f${10 + number}.log`));
+  world.call(batch(files.map(remove)));
+  world.call(deleteFile(world.write("f69.log")));
+  await open("Trash");
+  await page.getByRole("searchbox").fill(".LOG");
+  await see("61 items, 244 B");
+  assert.deepEqual(await names(page), ["f69.log", ...files.slice(0, 49)]);
+  assert.match(await row("f69.log").innerText(), /2 versions/);
+  await button(page, "Show more").click();
+  await row("f68.log").waitFor();
+  assert.equal(await button(page, "Show more").count(), 0);
 });
 
 test("purging everything shows the size, and drops nothing that came after the preview", async () => {

@@ -78,3 +78,28 @@ fn a_stored_answer_to_ones_own_command_says_to_run_it_again() {
     let advice = Site::start(&world).answer(pending.id(), &json!({"answer": "approve"})).body;
     assert!(advice.contains("run `fsgate purge` again") && !advice.contains("agent"), "{advice}");
 }
+
+#[test]
+fn calls_are_carried_out_in_the_order_in_which_they_were_made() {
+    let world = World::with_policy("");
+    world.write("cfg", "old");
+    world.write("cfg.new", "new");
+    let [backup, overwrite] = [("cfg", "cfg.bak"), ("cfg.new", "cfg")]
+        .map(|(from, to)| world.move_file(from, to).error("approval-pending").id().to_owned());
+    let reply = Site::start(&world).answer(&format!("{overwrite},{backup}"), &json!({"answer": "carry-out"}));
+    assert_eq!(world.read("cfg.bak"), "old");
+    let failed = format!("Not done: overwrite {}", world.abs("cfg"));
+    assert!(reply.body.contains(&failed), "{reply:?}");
+}
+
+#[test]
+fn a_sum_marks_what_is_out_of_date_and_denying_all_tells_nobody_to_go_on() {
+    let world = World::with_policy("");
+    let ids = ["a", "b"].map(|name| pending_delete(&world, name)).join(",");
+    world.write("b", "more than was shown");
+    let site = Site::start(&world);
+    let sum = site.get(&format!("/api/request/{ids}/total"));
+    assert!(sum.matches("Out of date").count() == 1 && sum.contains("b changed"), "{sum}");
+    let advice = site.answer(&ids, &json!({"answer": "deny"})).body;
+    assert_eq!(advice, "Denied 2 requests. A call that no longer waits gets this answer if it is repeated.");
+}

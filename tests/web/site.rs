@@ -96,6 +96,6 @@ impl Site {
     /// The ids of the pending requests, in the page's order.
     pub fn pending(&self) -> Vec<String> {
         let cards = self.get("/api/requests/0");
-        cards.split('"').nth(1).unwrap().split_whitespace().map(Into::into).collect()
+        cards.split('"').nth(1).unwrap().split_whitespace().map(|key| key.split_once('-').unwrap().0.into()).collect()
     }
 }

@@ -84,10 +84,13 @@ fn list(gate: &Gate) -> CommandResult {
 fn show(screen: &mut impl Write, request: &Request, position: &str, outdated: Option<&Error>) -> io::Result<()> {
     let heading = format!("── Request {}, made {}{position} ──", request.id, ago(request.time, Duration::from_secs(1)));
     writeln!(screen, "{}", paint(FAINT, heading))?;
-    if let Some(error) = outdated {
-        writeln!(screen, "{}", paint(WARY, format!("Out of date. A yes would fail: {}.", error.message)))?;
-    }
+    warn_if_outdated(screen, outdated)?;
     terminal::show(screen, request)
+}
+
+fn warn_if_outdated(screen: &mut impl Write, why: Option<&Error>) -> io::Result<()> {
+    let Some(why) = why else { return Ok(()) };
+    writeln!(screen, "{}", paint(WARY, format!("Out of date. A yes would fail: {}.", why.message)))
 }
 
 fn key_hint(key: &str, meaning: &str) -> String {
@@ -253,7 +256,7 @@ impl Session<'_> {
             let name = if requests.len() > 1 { format!("{}: ", request.gist()) } else { String::new() };
             Ok(format!("{name}{verdict}{}", settled.advice(request, is_denial)).trim_end().to_owned())
         };
-        let lines = requests.iter().zip(self.gate.settle(requests, &ruling)).map(line);
+        let lines = self.gate.settle(requests, &ruling).into_iter().map(line);
         Ok(lines.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 

@@ -18,7 +18,7 @@ impl Session<'_> {
             return Ok(writeln!(screen, "No answer is unused, and no approval is remembered.\n")?);
         }
         let answers = unused.iter().map(|answer| {
-            let (request, verdict) = (&answer.request, if answer.approved { "Approved" } else { "Denied" });
+            let (request, verdict) = (&answer.request, answer.verdict());
             format!("{verdict}, and not used yet by {}: {}", request.requester, request.gist())
         });
         let remembered = grants.iter().map(|grant| format!("Remembered for {}: {}", grant.requester, grant.allows));

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::{Choice, Session, key_hint};
+use super::{Choice, Session, key_hint, warn_if_outdated};
 use crate::{
     Reply, Request,
     approval::Total,
@@ -16,6 +16,7 @@ impl Session<'_> {
     pub(super) fn choose_for_all(&self, screen: &mut impl Write, requests: &[Request]) -> Result<Choice, Failure> {
         writeln!(screen)?;
         for request in requests {
+            warn_if_outdated(screen, self.gate.why_outdated(&request.id).as_ref())?;
             write!(screen, "{}", request.heading_without_git())?;
             request.sections().iter().try_for_each(|section| write!(screen, "{section}"))?;
         }

@@ -79,6 +79,8 @@ pub struct LeadingStep<'a> {
     pub action: &'a Action,
     /// Whether it is a move that replaced a file.
     pub overwrites: bool,
+    /// Whether what it deleted or replaced is a folder.
+    pub loses_folder: bool,
     /// Where something that it lost had been before, if that is not the path in `action`.
     pub lost_from: Option<&'a Path>,
     /// How many entries it deleted or overwrote, and their bytes, if it lost any.
@@ -92,6 +94,7 @@ impl<'a> LeadingStep<'a> {
             position,
             action: &step.action,
             overwrites: step.replaces.is_some() && step.action.verb() != Verb::Overwrite,
+            loses_folder: step.loss().is_some_and(|(_, lost)| lost.is_dir()),
             lost_from,
             lost: step.lost_extent(),
         }

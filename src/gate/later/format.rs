@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     approval::QueueFile,
-    gate::{Gate, GateBuilder, Operation, Role, Start, rules::EnclosingRun},
+    gate::{
+        Gate, GateBuilder, Operation, Role, Start,
+        rules::{Config, EnclosingRun},
+    },
     text::StoredPath,
     tool::{Applied, Batch, Call, Output, Summary},
 };
@@ -111,23 +114,24 @@ impl StoredCall {
 
 impl Setup {
     pub(super) fn of(gate: &Gate, had_policy: bool) -> Self {
-        let config = gate.rules.config();
+        // Every field is named, so that a new one cannot be forgotten here.
+        let Config { roots, start, role, run, temporary, policy, home, base, own } = gate.rules.config();
         let stored = |path: &PathBuf| StoredPath(path.clone());
         Self {
-            roots: config.roots.iter().map(stored).collect(),
-            started_in: match &config.start {
+            roots: roots.iter().map(stored).collect(),
+            started_in: match start {
                 Start::NoProject(path) | Start::Folder { path, .. } => Some(stored(path)),
                 Start::Unknown => None,
             },
-            role: config.role,
-            temporary: config.temporary.as_ref().map(stored),
-            policy: config.policy.as_ref().map(|policy| stored(&policy.path)),
+            role: *role,
+            temporary: temporary.as_ref().map(stored),
+            policy: policy.as_ref().map(|policy| stored(&policy.path)),
             had_policy,
-            home: config.home.as_ref().map(stored),
-            base: config.base.as_ref().map(stored),
-            protected: config.own.iter().map(stored).collect(),
-            run: config.run.as_ref().map(|run| run.id.clone()),
-            project_of_run: config.run.as_ref().and_then(|run| run.project.clone()),
+            home: home.as_ref().map(stored),
+            base: base.as_ref().map(stored),
+            protected: own.iter().map(stored).collect(),
+            run: run.as_ref().map(|run| run.id.clone()),
+            project_of_run: run.as_ref().and_then(|run| run.project.clone()),
         }
     }
 

@@ -21,10 +21,13 @@ export function announce(card) {
   latest.addEventListener("click", () => {
     focus();
     document.getElementById("to-requests").click();
+    // The keys must go to the request that the person has just read of.
+    card?.focus();
+    retract();
   });
 }
 
-/** Takes back a notification whose request no longer waits. */
+/** Takes back the notification. */
 export function retract() {
   latest?.close();
 }

@@ -14,11 +14,14 @@ const OTHER_KEYS = ["j", "k", "x", "t"];
 const firstOf = (card) => card.querySelector(".outdated:not([hidden]), h3");
 
 /**
- * The part of a card that says what a yes would do: from its heading to its last loss, or else to its last line.
- * @param {HTMLElement} card
+ * The part of a card that says what a button's yes would do: from the heading to the last loss, or else to the last
+ * line. For "remember" it goes on to what that allows.
+ * @param {HTMLElement} button
  */
-function stakesOf(card) {
-  const last = [...card.querySelectorAll(".unsaved, .losses")].at(-1) ?? card.querySelector(".changes");
+function stakesOf(button) {
+  const card = button.closest(".card");
+  const parts = button.dataset.do === "remember" ? ".grant" : ".unsaved, .losses";
+  const last = [...card.querySelectorAll(parts)].at(-1) ?? card.querySelector(".changes");
   const { top } = firstOf(card).getBoundingClientRect();
   const { bottom } = last.getBoundingClientRect();
   const ceiling = document.querySelector(".top").getBoundingClientRect().bottom;
@@ -27,12 +30,13 @@ function stakesOf(card) {
 
 /**
  * Nobody approves what they have scrolled away from, so the key only brings it back.
- * @param {HTMLElement} card
+ * @param {HTMLElement} button
  */
-function reveal(card) {
+function reveal(button) {
+  const card = button.closest(".card");
   firstOf(card).scrollIntoView({ block: "start" });
   pauseAll(card);
-  if (stakesOf(card).isInView) return;
+  if (stakesOf(button).isInView) return;
   notify("advice", "This request is taller than the window. Read it, then use its buttons.");
 }
 
@@ -44,7 +48,7 @@ function onKey(key) {
   else if (key === "k") visit(card.previousElementSibling ?? card);
   else if (key === "x") card.querySelector(".pick").click();
   else if (key === "t") showTotal();
-  else if (button && "guarded" in button.dataset && !stakesOf(card).isInView) reveal(card);
+  else if (button && "guarded" in button.dataset && !stakesOf(button).isInView) reveal(button);
   else if (button) press(button);
 }
 
@@ -67,9 +71,9 @@ list.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("[data-do]");
   if (!button) return;
   // Enter or Space reaches a button that has the focus, however far it has been scrolled away.
-  const { isInView, fits } = stakesOf(button.closest(".card"));
+  const { isInView, fits } = stakesOf(button);
   const { top, bottom } = button.getBoundingClientRect();
   const isSeen = isInView || (!fits && top > 0 && bottom <= innerHeight);
-  if (clicks === 0 && "guarded" in button.dataset && !isSeen) reveal(button.closest(".card"));
+  if (clicks === 0 && "guarded" in button.dataset && !isSeen) reveal(button);
   else press(button);
 });

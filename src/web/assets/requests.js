@@ -17,7 +17,7 @@ const more = document.getElementById("more-requests");
 let wanted = CARDS_A_PAGE;
 /** Counts the answers given here, since a list that was asked for before one is out of date. */
 let answers = 0;
-/** The ids of the pending requests, once they are known. */
+/** The keys of the pending requests, once they are known. */
 let known;
 
 /** The card that keys go to. */
@@ -34,17 +34,17 @@ export const refreshRequests = paced(async () => {
 function merge(fresh) {
   const pending = new Set(fresh.dataset.pending.split(" ").filter(Boolean));
   for (const card of list.querySelectorAll(".card:not(.settled, .answering)")) {
-    if (!pending.has(card.dataset.id)) retire(card);
+    if (!pending.has(card.dataset.key)) retire(card);
   }
   let next = null;
   for (const card of [...fresh.children].toReversed()) {
-    // The same call on the same files has the same id, so a settled request can come again.
+    // A settled request comes again if its answer is withdrawn.
     const shown = list.querySelector(`#${card.id}:not(.settled)`);
     if (shown) update(shown, card);
     else list.insertBefore(card, next);
     next = shown ?? card;
   }
-  const arrived = [...pending].findLast((id) => known && !known.has(id));
+  const arrived = [...pending].findLast((key) => known && !known.has(key));
   if (arrived) announce(document.getElementById(`request-${arrived}`));
   else if (pending.size === 0) retract();
   known = pending;
@@ -133,7 +133,7 @@ export function visit(card) {
 async function answer(card, body) {
   if (card.matches(".settled, .answering")) return;
   card.classList.add("answering");
-  const reply = await ask(`request/${card.dataset.id}/answer`, body);
+  const reply = await ask(`request/${card.dataset.key}/answer`, body);
   answers += 1;
   card.classList.remove("answering");
   report(reply);

@@ -3,6 +3,7 @@
 import { send } from "./actions.js";
 import { askToConfirm, confirmation } from "./dialogs.js";
 import { ask } from "./server.js";
+import { pauseAll } from "./steady.js";
 
 const list = document.getElementById("requests");
 const all = document.getElementById("pick-all");
@@ -16,13 +17,15 @@ export function showSelection() {
   const [count, of] = [picked().length, boxes().length];
   Object.assign(all, { checked: count > 0 && count === of, indeterminate: count > 0 && count < of });
   all.parentElement.hidden = of < 2;
+  // It floats over the cards, so a click on its way to it would land on one of their buttons.
+  if (count === 0 && !together.hidden) pauseAll();
   together.hidden = count === 0;
   together.firstChild.textContent = `Answer ${count} together `;
 }
 
 export async function showTotal() {
-  const ids = picked().map((box) => box.closest(".card").dataset.id);
-  if (ids.length > 0) askToConfirm(await ask(`request/${ids}/total`));
+  const keys = picked().map((box) => box.closest(".card").dataset.key);
+  if (keys.length > 0) askToConfirm(await ask(`request/${keys}/total`));
 }
 
 all.addEventListener("change", () => {
@@ -35,5 +38,5 @@ together.addEventListener("click", showTotal);
 // The answer goes to the requests that the dialog shows, whatever has come or been selected since.
 confirmation.addEventListener("click", ({ target }) => {
   const { answer } = target.dataset;
-  if (answer) send(target, `request/${target.closest("[data-ids]").dataset.ids}/answer`, { answer });
+  if (answer) send(target, `request/${target.closest("[data-keys]").dataset.keys}/answer`, { answer });
 });
