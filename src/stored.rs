@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::Path};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     error::{Code, Result},
@@ -55,6 +55,11 @@ pub(crate) fn checksum_matches(object: &[u8]) -> Option<bool> {
     let object = object.trim_ascii();
     let (content, field) = object.split_at(object.len().saturating_sub(FIELD_BYTES));
     field.strip_prefix(KEY).map(|sum| sum == format!("{:08x}\"}}", crc32fast::hash(content)).as_bytes())
+}
+
+/// Reads a count of entries. No call has more than a `u32` holds, so more is damage, and sums of these cannot overflow.
+pub(crate) fn entry_count<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    u32::deserialize(from).map(u64::from)
 }
 
 #[cfg(test)]

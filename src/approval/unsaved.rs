@@ -61,7 +61,7 @@ impl GitCounts {
 
     /// How many are unsaved work.
     pub fn unsaved(&self) -> u64 {
-        self.modified + self.untracked + self.none + self.with_repository
+        [self.modified, self.untracked, self.none, self.with_repository].into_iter().fold(0, u64::saturating_add)
     }
 }
 
@@ -92,7 +92,7 @@ impl fmt::Display for GitCounts {
         ];
         let mut present = kinds.into_iter().filter(|(count, ..)| *count > 0);
         let Some((count, one, many, _)) = present.next() else { return f.write_str("No file is lost") };
-        let lead = if self.unsaved() + self.ignored == 0 { "No unsaved work: " } else { "" };
+        let lead = if self.unsaved() == 0 && self.ignored == 0 { "No unsaved work: " } else { "" };
         write!(f, "{lead}{}", counted(count, one, many))?;
         present.try_for_each(|(count, _, _, short)| write!(f, ", {count} {short}"))
     }

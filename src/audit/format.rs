@@ -189,6 +189,7 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Contents {
+    #[serde(deserialize_with = "crate::stored::entry_count")]
     pub(crate) entries: u64,
     pub(crate) bytes: u64,
 }

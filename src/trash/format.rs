@@ -19,6 +19,7 @@ pub(super) struct Description<'a> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) lost_at: Option<StoredPath>,
     pub(super) kind: Kind,
+    #[serde(deserialize_with = "crate::stored::entry_count")]
     pub(super) entries: u64,
     pub(super) bytes: u64,
     pub(super) time: Timestamp,

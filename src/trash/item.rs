@@ -77,6 +77,8 @@ impl TrashItem {
         };
         let base = bucket.store.base();
         let (path, lost_at) = (base.join(&path.0), lost_at.as_ref().map(|path| base.join(&path.0)));
+        // The item itself is there, even if more was taken from it than its line counted.
+        let entries = entries.max(1);
         Some(Self { path, kind, bytes, entries, time, expires, call, overwritten, depth: 0, data, lost_at, is_remnant })
     }
 

@@ -10,12 +10,12 @@ use crate::{sample, world_with};
 /// The call whose losses are in the sample store.
 const BATCH: &str = "68sbhh9a8s05";
 
-fn store(world: &World) -> PathBuf {
+pub fn store(world: &World) -> PathBuf {
     Path::new(&world.disk("")).with_file_name(format!(".fsgate-trash-{}", rustix::process::geteuid().as_raw()))
 }
 
 /// A world with the sample store, and those of the state folder's samples that are named.
-fn world_with_store(state: &[&str]) -> World {
+pub fn world_with_store(state: &[&str]) -> World {
     let world = World::two_disks();
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/v1/trash");
     for path in snapshot(&samples).into_keys().filter(|path| samples.join(path).is_file()) {

@@ -114,7 +114,7 @@ impl fmt::Display for LoggedCall {
         }?;
         f.write_str(if overwrites { ", overwriting it" } else { "" })?;
         let count = self.step_count();
-        match (count.unwrap_or(self.steps().len()) - 1, self.touching.len()) {
+        match (count.unwrap_or(self.steps().len()).saturating_sub(1), self.touching.len()) {
             (0, _) => Ok(()),
             (more, 0) if count.is_some() => write!(f, ", and {more} more"),
             (_, 0) => f.write_str(", and more"),
