@@ -11,14 +11,24 @@ mod shell;
 mod unsaved;
 mod word;
 
-use std::{path::PathBuf, sync::mpsc, thread, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::mpsc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use findings::Findings;
 pub(crate) use places::Places;
 use word::Word;
 
+use crate::sys::memory_in_use;
+
 /// The parser backtracks, which on some nested input takes longer than a host would wait. The host would then go ahead.
 const MAX_TIME: Duration = Duration::from_secs(5);
+/// A short command can expand to gigabytes, and the host would also go ahead after a hook that was killed for that.
+const MAX_MEMORY_BYTES: u64 = 512 << 20;
+const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 /// What a host is about to do for its agent.
 pub(crate) enum ToolUse {
@@ -44,10 +54,16 @@ pub(crate) fn refusal(tool_use: ToolUse, folder: PathBuf, places: Places) -> Opt
     if let Err(cause) = thread::Builder::new().stack_size(shell::STACK_BYTES).spawn(examine) {
         return Some(unreadable(&format!("no thread could be started to check it: {cause}")));
     }
-    match receiver.recv_timeout(MAX_TIME) {
-        Ok(findings) => findings.into_refusal(),
-        Err(mpsc::RecvTimeoutError::Timeout) => Some(unreadable("it is too complex to check")),
-        Err(mpsc::RecvTimeoutError::Disconnected) => Some(unreadable("the parser failed on it")),
+    let began = Instant::now();
+    let is_within_limits =
+        || began.elapsed() < MAX_TIME && memory_in_use().is_none_or(|bytes| bytes < MAX_MEMORY_BYTES);
+    loop {
+        return match receiver.recv_timeout(CHECK_EVERY) {
+            Ok(findings) => findings.into_refusal(),
+            Err(mpsc::RecvTimeoutError::Timeout) if is_within_limits() => continue,
+            Err(mpsc::RecvTimeoutError::Timeout) => Some(unreadable("it is too complex to check")),
+            Err(mpsc::RecvTimeoutError::Disconnected) => Some(unreadable("the parser failed on it")),
+        };
     }
 }
 

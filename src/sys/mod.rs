@@ -33,7 +33,7 @@ pub(crate) use dir::Dir;
 pub(crate) use dirs::{Dirs, Recent};
 pub(crate) use mounts::{MountWatcher, Mounts};
 pub(crate) use paths::below;
-pub(crate) use process::{ProcessGroup, start_detached, user_id};
+pub(crate) use process::{ProcessGroup, memory_in_use, start_detached, user_id};
 use rayon::prelude::*;
 pub(crate) use rename::DirEntry;
 use rustix::io::Errno;

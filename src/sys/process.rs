@@ -1,4 +1,4 @@
-//! This process's user, and its children.
+//! This process's user and memory, and its children.
 
 use std::{
     io,
@@ -13,6 +13,13 @@ use rustix::{
 
 pub(crate) fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
+}
+
+/// In bytes. Only Linux tells it to safe code.
+pub(crate) fn memory_in_use() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let amount = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"))?;
+    Some(amount.trim().parse::<u64>().ok()? << 10)
 }
 
 /// Starts a program that no one waits for: it shares no stream, no folder and no Ctrl-C with this process.

@@ -56,3 +56,15 @@ fn a_long_command_passes_up_to_the_limit() {
     assert!(reason(&world, &writing(40_000)).unwrap().contains("1 MiB"));
     assert_eq!(reason(&world, &format!("a=x; {} echo $a", "a=$a$a; ".repeat(60))), None);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_that_expands_to_gigabytes_is_refused_before_memory_runs_out() {
+    let world = World::new();
+    let long = format!("a=xxxxxxxx; {}", "a=$a$a; ".repeat(12));
+    for rest in ["echo $a | xargs -I x rm $a $a $a $a".into(), format!("cd $a && rm {}", "a ".repeat(100_000))] {
+        let event = serde_json::json!({"tool_name": "Bash", "tool_input": {"command": format!("{long}{rest}")}});
+        let mut hook = world.command_under(&["prlimit", "--as=3500000000"], &["hook", "gemini"]);
+        crate::run_with_input(&mut hook, event.to_string()).exits(0).says("too complex");
+    }
+}
