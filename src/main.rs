@@ -1,5 +1,5 @@
 //! The `fsgate` command.
 
 fn main() -> std::process::ExitCode {
-    fsgate::main()
+    fsgate::main(std::env::args_os())
 }

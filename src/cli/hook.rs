@@ -30,7 +30,8 @@ pub(super) enum HookHost {
 
 /// It never says "allow", which would skip the host's own question. It refuses where it fails, or hosts would go on.
 pub(super) fn run(host: HookHost) -> CommandResult {
-    // The parser panics on some odd input, and the refusal says so.
+    // The parser panics on some odd input, and the refusal says so. The fuzzers tell those panics from others.
+    #[cfg(not(fuzzing))]
     std::panic::set_hook(Box::new(|_| {}));
     let event = read_event();
     let refusal = match event {

@@ -24,6 +24,7 @@ mod terminal;
 mod trash;
 
 use std::{
+    ffi::OsString,
     io::{self, Write},
     process::ExitCode,
 };
@@ -63,9 +64,9 @@ enum Failure {
 
 type CommandResult = Result<Status, Failure>;
 
-/// Runs the `fsgate` command.
-pub fn main() -> ExitCode {
-    let status = run(args::Cli::parse().command).unwrap_or_else(|failure| report(&failure));
+/// Runs the `fsgate` command. The first argument is the program's name.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let status = run(args::Cli::parse_from(arguments).command).unwrap_or_else(|failure| report(&failure));
     ExitCode::from(match status {
         Status::Done => 0,
         Status::Failed => 1,
