@@ -85,7 +85,11 @@ impl OpenRequest {
 
     /// Blocks for as long as [`OpenRequest::keeps_waiting`].
     pub(crate) fn wait(&mut self, monitor: &dyn Monitor) {
+        let mut is_told = self.has_approver_program();
         while self.keeps_waiting(monitor) {
+            if !std::mem::replace(&mut is_told, true) {
+                monitor.notice("waiting for an answer in `fsgate review`");
+            }
             std::thread::sleep(self.began.elapsed().clamp(Duration::from_millis(1), POLL));
         }
     }

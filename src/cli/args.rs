@@ -6,8 +6,8 @@ use clap::{Args, Parser, Subcommand};
 
 const OVERVIEW: &str = "\
 Examples:
-  fsgate policy init                Write a first policy
-  fsgate setup claude-code          Connect an agent
+  fsgate run -- claude              Guard all that an agent does, on Linux
+  fsgate setup claude-code --write  Give an agent the tools and the hook
   fsgate review                     Answer its requests
   fsgate log                        See what it did
   fsgate undo                       Reverse the latest change
@@ -22,7 +22,7 @@ Environment:
   XDG_STATE_HOME     Holds the log and the queue [default: ~/.local/state]
   NO_COLOR           Turns colour off";
 
-/// Lets an AI agent move and delete files, behind a policy, a person's approval and an audit log.
+/// Keeps an AI agent from destroying files without your yes, unless they can be brought back.
 #[derive(Parser)]
 #[command(name = "fsgate", version, after_help = OVERVIEW)]
 pub(super) struct Cli {

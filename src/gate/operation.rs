@@ -110,6 +110,7 @@ impl<'a> Operation<'a> {
             }
             _ => verdict.basis.to_string(),
         };
+        let why = if let Self::Undo(undo) = self { format!("{why}. It reverses {}", undo.subject) } else { why };
         self.warnings().iter().fold(why, |why, gap| format!("{why}. Note that {gap}"))
     }
 

@@ -17,7 +17,7 @@ use crate::{
     error::{Code, Error, OrCannot, Result},
     monitor::Monitor,
     plan::{Action, Contents, EarlierTimes, Plan, Recorded, Reversal, UndoStep},
-    text::{one_line, shown},
+    text::{counted, one_line, shown},
     time,
     tool::{OperationKind, Output},
 };
@@ -69,6 +69,8 @@ pub(super) struct Undoing {
     pub(super) earlier: Vec<EarlierTimes>,
     pub(super) options: UndoOptions,
     pub(super) is_named: bool,
+    /// What it reverses, for whoever is asked.
+    pub(super) subject: String,
     /// A note on each call that may be missing.
     pub(super) warnings: Vec<String>,
     /// How many parts each call has, those that are undone already included.
@@ -149,7 +151,8 @@ impl Gate {
             skip_later_versions(&mut steps);
         }
         let earlier = calls.iter().filter_map(earlier_times).collect();
-        Ok(Undoing { steps, earlier, options, is_named: matches!(what, Undo::Id(_)), warnings, part_counts })
+        let (is_named, subject) = (matches!(what, Undo::Id(_)), subject(&calls));
+        Ok(Undoing { steps, earlier, options, is_named, subject, warnings, part_counts })
     }
 
     /// The call with this id, or else the calls of the run that has it.
@@ -220,6 +223,19 @@ impl Gate {
             };
         }
         Ok(true)
+    }
+}
+
+/// `calls` has the latest first.
+fn subject(calls: &[Record]) -> String {
+    let Some(latest) = calls.first() else { return String::new() };
+    let what = match &latest.command {
+        Some(line) => format!("the command `{}`", one_line(line)),
+        None => format!("call {} by {}", one_line(&latest.id), one_line(&latest.requester)),
+    };
+    match calls.len() - 1 {
+        0 => what,
+        earlier => format!("{what}, and {} before it", counted(earlier as u64, "change", "changes")),
     }
 }
 

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::person::{MENU_END, asking, assert_holds};
-use crate::support::{Client, Era, Host, batch, delete_file, rule, step};
+use crate::support::{Client, Era, Host, Running, batch, delete_file, rule, step, wait_until};
 
 #[test]
 fn a_waiting_batch_blocks_no_other_call_here_or_in_another_process() {
@@ -21,6 +21,16 @@ fn a_waiting_batch_blocks_no_other_call_here_or_in_another_process() {
         review.press("y");
         client.reply(waiting).ok();
     }
+}
+
+#[test]
+fn a_command_that_waits_for_a_reviewer_says_so() {
+    let world = asking(&["a"]);
+    let mut review = world.reviewer();
+    let mut waiting = Running::start(&mut world.command(&["delete", "a"]));
+    wait_until("the notice", || waiting.stderr().contains("waiting for an answer").then_some(()));
+    review.press("y");
+    waiting.finish().exits(0);
 }
 
 #[test]

@@ -37,11 +37,31 @@ fn the_loss_of_what_git_has_is_not_worth_a_line() {
 #[test]
 fn the_summary_names_lost_work_refusals_and_the_undo() {
     let world = project("put saved; commit; put a b c d e");
-    let stderr = world.agent(&["rm saved; for f in a b c d; do echo >$f; done", "rm e"]).says("5 files").stderr;
+    let stderr = world.agent(&["rm saved; for f in a b c d; do echo >$f; done", "rm e"]).stderr;
     let summary = stderr.lines().rev().take(3).collect::<String>();
-    for part in ["refused deleting e", "a, b, c, and 1 more", &format!("`fsgate undo {}`", world.last("run"))] {
+    for part in [
+        "refused deleting e",
+        "deleted 1 file and overwrote unsaved work in 4 files",
+        "a, b, c, and 1 more",
+        &format!("`fsgate undo {}`", world.last("run")),
+    ] {
         assert!(summary.contains(part), "no {part:?} in {stderr}");
     }
+}
+
+#[test]
+fn the_summary_counts_a_hidden_file_of_home_that_is_deleted() {
+    let world = project("cd; put .rc .history");
+    assert_eq!(world.guarded("echo >~/.history").exits(0).stderr, "");
+    world.guarded("rm ~/.rc").exits(0).says("deleted 1 file");
+}
+
+#[test]
+fn the_question_about_an_undo_names_the_command() {
+    let world = project("put a b; commit");
+    world.agent(&["rm a", "rm b"]);
+    world.run(&["undo"]).exits(3).says("It reverses the command `rm b`");
+    world.run(&["undo", &world.last("run")]).exits(3).says("`rm b`, and 1 change before it");
 }
 
 #[test]

@@ -322,9 +322,14 @@ fn reset_signals_for_children() {
     });
 }
 
+/// Whom fsgate may run as. In a user namespace, anyone is root.
+fn users() -> [u32; 3] {
+    [rustix::process::geteuid().as_raw(), NOBODY, 0]
+}
+
 /// The nearest store is the one that is used, so these keep a test's deletes out of the machine's own trash.
 fn make_stores(folder: &Path) {
-    for user in [rustix::process::geteuid().as_raw(), NOBODY] {
+    for user in users() {
         fs::DirBuilder::new()
             .recursive(true)
             .mode(0o700)
@@ -341,7 +346,7 @@ fn second_disk() -> PathBuf {
 
 /// The stores in the folders above every world.
 fn machine_stores() -> Vec<PathBuf> {
-    let (tops, users) = ([std::env::temp_dir(), second_disk()], [rustix::process::geteuid().as_raw(), NOBODY]);
+    let (tops, users) = ([std::env::temp_dir(), second_disk()], users());
     let stores_in = |folder: &Path| users.map(|user| folder.join(format!("{}{user}", tree::STORE_PREFIX)));
     tops.iter().flat_map(|top| top.ancestors()).flat_map(stores_in).filter(|store| store.exists()).collect()
 }

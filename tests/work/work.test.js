@@ -11,7 +11,7 @@ import { JOBS } from "./jobs.js";
 const NETWORK = /^(\w+_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|PIP_CERT|PIP_INDEX_URL|npm_config_registry)$/i;
 
 const AGENT = path.join(import.meta.dirname, "agent.js");
-const SUMMARY = /^fsgate: this run deleted or overwrote \d+ files? from before it\.\nfsgate: All is kept.*$/m;
+const SUMMARY = /^fsgate: of what was there before, this run deleted \d+ files?\.\nfsgate: All is kept.*$/m;
 
 async function work(t, job, runs) {
   const scratch = new Scratch(t);

@@ -301,13 +301,17 @@ impl ChangeList<'_> {
 }
 
 fn worth(act: Act, file: &mut File<'_>) -> Worth {
-    let is_theirs = matches!(file.place(), Place::Project | Place::Elsewhere) && file.plan.steps[0].loss().is_some();
+    // Programs rewrite the hidden files of home all the time, but seldom delete an old one.
+    let is_theirs = match file.place() {
+        Place::HomeState => act == Act::Delete,
+        place => matches!(place, Place::Project | Place::Elsewhere),
+    } && file.plan.steps[0].loss().is_some();
     let Some(stat) = file.stat.filter(|stat| is_theirs && !stat.is_dir() && file.around.predates(stat)) else {
         return Worth::Routine;
     };
     match (file.state(stat), (file.git_work)()) {
         _ if file.maker() != Maker::Another => Worth::Routine,
-        _ if file.path.iter().any(|name| name == DOT_GIT) => Worth::Earlier,
+        _ if file.place() == Place::HomeState || file.path.iter().any(|name| name == DOT_GIT) => Worth::Earlier,
         (_, Some(GitWork::Stashing)) => Worth::Routine,
         (state, _) if state.is_unsaved() || file.is_earlier_work() => Worth::Unsaved,
         (State::Committed | State::Ignored, _) if act != Act::Delete => Worth::Routine,

@@ -14,7 +14,7 @@ use super::{
     changes::Worth,
     journal::Journal,
     keep::Buckets,
-    verdict::{Maker, Reason},
+    verdict::{Act, Maker, Reason},
 };
 use crate::{
     audit::{LoggedStep, Record},
@@ -68,7 +68,7 @@ pub(super) struct Draft {
     /// The files that were copied when they were opened in place.
     pub(super) copies: HashMap<Identity, Opened>,
     /// The steps that the person should hear of.
-    pub(super) losses: BTreeMap<u64, Worth>,
+    pub(super) losses: BTreeMap<u64, (Act, Worth)>,
     /// What the latest question about a permanent loss showed.
     pub(super) shown_for_good: Vec<PathBuf>,
     pub(super) has_told_of_loss: bool,

@@ -100,6 +100,7 @@ impl Guard {
             is_program_state: (is_agent_state && change.place == Place::HomeState) || change.place == Place::Keys,
             ..change.step().into()
         };
+        let is_news = change.worth != Worth::Routine && !(is_agent_state && step.is_program_state);
         if let Err(error) = draft.add(step, &self.gate.state) {
             item.as_deref().inspect(|item| discard(item));
             return Err(Setback::Unrecorded(error));
@@ -110,8 +111,8 @@ impl Guard {
                 Opened { number, path: change.path().into(), stat, is_settled, opener: actor.process },
             );
         }
-        if change.worth != Worth::Routine {
-            draft.losses.insert(number, change.worth);
+        if is_news {
+            draft.losses.insert(number, (change.act, change.worth));
         }
         self.count_version(change, actor.command, number, item);
         Ok(Some(number))

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{changes::Worth, command::Draft, wording::near};
+use super::{changes::Worth, command::Draft, verdict::Act, wording::near};
 use crate::{
     audit::Outcome,
     error::Code,
@@ -19,6 +19,7 @@ const NAMED: usize = 3;
 pub(super) struct Summary {
     /// Hashes of the paths that were lost. One that is lost again counts once.
     lost: HashSet<u64>,
+    overwritten: u64,
     unsaved: u64,
     for_good: u64,
     first_unsaved: Vec<PathBuf>,
@@ -29,13 +30,14 @@ pub(super) struct Summary {
 
 impl Summary {
     pub(super) fn add(&mut self, draft: &Draft) {
-        for (step, worth) in draft.losses.iter().filter_map(|(number, worth)| Some((draft.steps.get(number)?, *worth)))
-        {
+        for (number, &(act, worth)) in &draft.losses {
+            let Some(step) = draft.steps.get(number) else { continue };
             let path = step.origins.first().map(|origin| &*origin.path).or(step.action.paths().next());
             self.for_good += u64::from(step.is_permanent);
             if !self.lost.insert(self.lost.hasher().hash_one(path)) {
                 continue;
             }
+            self.overwritten += u64::from(act != Act::Delete);
             self.unsaved += u64::from(worth == Worth::Unsaved);
             let is_named = worth == Worth::Unsaved && self.first_unsaved.len() < NAMED;
             self.first_unsaved.extend(path.filter(|_| is_named).map(Into::into));
@@ -73,10 +75,11 @@ impl Summary {
                 0 => "All is kept".into(),
                 count => format!("{} gone for good. The rest is kept", counted(count, "is", "are")),
             };
-            lines.push(format!(
-                "this run deleted or overwrote {} from before it.{unsaved}",
-                counted(self.lost.len() as u64, "file", "files")
-            ));
+            let files = |count| (count > 0).then(|| counted(count, "file", "files"));
+            let deleted = files(self.lost.len() as u64 - self.overwritten).map(|files| format!("deleted {files}"));
+            let overwritten = files(self.overwritten).map(|files| format!("overwrote unsaved work in {files}"));
+            let deeds: Vec<String> = deleted.into_iter().chain(overwritten).collect();
+            lines.push(format!("of what was there before, this run {}.{unsaved}", deeds.join(" and ")));
             lines.push(format!("{kept}: `fsgate trash` lists it, and `fsgate undo {run}` reverses the run."));
         }
         lines
