@@ -111,7 +111,11 @@ impl Stakes {
         let differs = |(position, step): &(usize, &Step)| self.steps.get(*position) != Some(&self.hash(step));
         let changed = steps.iter().enumerate().find(differs).map(|(_, step)| step);
         let saved = self.saved.iter().filter_map(|&position| steps.get(position));
-        if proposal.keep != self.keep {
+        // When a move's target comes or goes, `keep` follows. The cause is the target.
+        let has_target_changed = (self.newest != 0) != steps.iter().any(|step| step.loss().is_some());
+        if let Some(target) = changed.filter(|_| has_target_changed).and_then(|step| step.action.paths().last()) {
+            Some(Difference::File(target.into()))
+        } else if proposal.keep != self.keep {
             Some(Difference::Keep)
         } else if let Some(step) = changed.or(steps.last().filter(|_| steps.len() != self.steps.len())) {
             Some(Difference::File(self.changed_file(step)))

@@ -194,3 +194,17 @@ fn an_answer_does_not_reach_a_later_request_with_the_same_id() {
     });
     assert!(world.exists("old/thesis"));
 }
+
+#[test]
+fn a_target_that_came_or_went_is_named_as_the_cause() {
+    for policy in ["", "keep = '7d'"] {
+        let world = asking(&["a", "b"]);
+        world.policy(policy);
+        world.leave_pending(&move_file("a", "b"));
+        std::fs::remove_file(world.path("b")).unwrap();
+        assert_holds(&world.review("d"), &[&format!("{} changed", world.abs("b"))]);
+        world.leave_pending(&move_file("a", "b"));
+        world.write("b", "new");
+        assert_holds(&world.review("d"), &[&format!("{} changed", world.abs("b"))]);
+    }
+}
