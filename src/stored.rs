@@ -17,9 +17,8 @@ pub(crate) fn encode(object: &impl Serialize) -> Vec<u8> {
     let mut json = Vec::with_capacity(1024);
     serde_json::to_writer(&mut json, object).expect("fsgate's types have string keys and no failing fields");
     json.pop();
-    let sum = crc32fast::hash(&json);
-    json.extend(KEY);
-    let _ = write!(json, "{sum:08x}\"}}");
+    let ending = ending(&json);
+    json.extend(KEY.iter().chain(&ending));
     json
 }
 
@@ -54,7 +53,14 @@ pub(crate) fn checksum_holds(object: &[u8]) -> bool {
 pub(crate) fn checksum_matches(object: &[u8]) -> Option<bool> {
     let object = object.trim_ascii();
     let (content, field) = object.split_at(object.len().saturating_sub(FIELD_BYTES));
-    field.strip_prefix(KEY).map(|sum| sum == format!("{:08x}\"}}", crc32fast::hash(content)).as_bytes())
+    field.strip_prefix(KEY).map(|found| *found == ending(content))
+}
+
+/// The checksum of what comes before its key, and the end of the object.
+fn ending(content: &[u8]) -> [u8; FIELD_BYTES - KEY.len()] {
+    let mut text = [0; _];
+    let _ = write!(&mut text[..], "{:08x}\"}}", crc32fast::hash(content));
+    text
 }
 
 /// Reads a count of entries. No call has more than a `u32` holds, so more is damage, and sums of these cannot overflow.

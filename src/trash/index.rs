@@ -6,12 +6,7 @@ use super::{
     format::{Description, Removal, VERSION},
     sieve::Sieve,
 };
-use crate::{
-    error::Result,
-    stored,
-    sys::{Kind, in_parallel},
-    text::StoredPath,
-};
+use crate::{error::Result, stored, sys::in_parallel};
 
 /// So many lines or names. A small bucket is read without starting a thread.
 pub(super) const A_THREAD_TAKES: usize = 4_096;
@@ -74,71 +69,9 @@ impl<'a> Line<'a> {
         if let Some(name) = sieve.and_then(|sieve| sieve.rules_out(line)) {
             return Ok(Some(Self::Listing(name, Listed::RuledOut)));
         }
-        let item = plain_file(line).map_or_else(|| stored::parse(line, VERSION, path), |item| Ok(Some(item)))?;
-        Ok(match item {
+        Ok(match stored::parse::<Description<'_>>(line, VERSION, path)? {
             Some(item) => Some(Self::Listing(item.name.as_bytes(), Listed::Item(item.into()))),
             None => serde_json::from_slice(line).ok().map(Self::Removal),
         })
-    }
-}
-
-/// Reads the usual line, that of a file with nothing escaped in its path, without the cost of a JSON parser.
-fn plain_file(line: &[u8]) -> Option<Description<'_>> {
-    let line = str::from_utf8(line).ok().filter(|line| !line.contains('\\'))?;
-    let (name, rest) = line.strip_prefix(r#"{"version":1,"name":""#)?.split_once('"')?;
-    let (path, rest) = rest.strip_prefix(r#","path":""#)?.split_once('"')?;
-    let (bytes, rest) = rest.strip_prefix(r#","kind":"file","entries":1,"bytes":"#)?.split_once(',')?;
-    let (time, rest) = rest.strip_prefix(r#""time":""#)?.split_once('"')?;
-    let (overwritten, rest) = rest.strip_prefix(r#","overwritten":"#)?.split_once(',')?;
-    // Only a line that ends in a checksum has been checked for damage.
-    rest.strip_prefix(r#""sum":""#).filter(|sum| sum.len() == r#"01234567"}"#.len())?;
-    Some(Description {
-        version: 1,
-        name,
-        path: StoredPath(path.into()),
-        lost_at: None,
-        kind: Kind::File,
-        entries: 1,
-        bytes: bytes.parse().ok()?,
-        time: time.parse().ok()?,
-        overwritten: overwritten.parse().ok()?,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn line(path: &str, kind: Kind, lost_at: Option<&str>) -> Vec<u8> {
-        let (path, lost_at) = (StoredPath(path.into()), lost_at.map(|path| StoredPath(path.into())));
-        let (time, name, bytes, overwritten) = (jiff::Timestamp::now(), "call-7", 42, true);
-        stored::encode(&Description {
-            version: VERSION,
-            name,
-            path,
-            lost_at,
-            kind,
-            entries: 1,
-            bytes,
-            time,
-            overwritten,
-        })
-    }
-
-    #[test]
-    fn a_plain_line_is_read_as_it_was_written() {
-        for path in ["src/main.rs", "a, b/Straße {1}"] {
-            let line = line(path, Kind::File, None);
-            assert_eq!(stored::encode(&plain_file(&line).unwrap()), line);
-            assert!((0..line.len()).all(|end| plain_file(&line[..end]).is_none()));
-        }
-    }
-
-    #[test]
-    fn any_other_line_is_left_to_the_parser() {
-        let escaped = ["say \"so\"", "back\\slash", "tab\there"].map(|path| line(path, Kind::File, None));
-        let others =
-            [line("a", Kind::Directory, None), line("a", Kind::Symlink, None), line("a", Kind::File, Some("b"))];
-        assert!(escaped.iter().chain(&others).all(|line| plain_file(line).is_none()));
     }
 }
