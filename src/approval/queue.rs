@@ -110,12 +110,7 @@ impl Queue {
         let Some((stored, answer)) = self.usable(id)? else { return Ok(false) };
         let stakes = self.read::<Stakes>(id)?;
         let is_covered = |stakes: &Stakes| stakes.difference(new.proposal).is_none();
-        // A command is known by its words, but its yes to a permanent loss is for the files that were shown.
-        let lost = |request: &Request| (request.summary.deleted, request.summary.bytes_deleted);
-        let is_as_shown =
-            new.request.command.is_none() || new.request.reversible || lost(new.request) == lost(&stored.request);
         let is_good = stored.is_for_program == new.is_for_program
-            && is_as_shown
             && answer.is_none_or(|answer| applies(&answer, new.limits))
             && stored.binding.call == new.binding.call
             && (stored.binding == new.binding || stakes.as_ref().is_some_and(is_covered));

@@ -152,12 +152,12 @@ impl RulesLoader {
         let policy = file.as_ref().map_or_else(|| Ok(Policy::default()), |file| file.parse(home, &mut view))?;
 
         let mut locate = |paths: &[PathBuf]| paths.iter().map(|path| Root::locate(&mut view, path)).collect::<Vec<_>>();
-        let (project, follows_project) = (config.start.project(config.role), policy.settings.current_project);
+        let of_run = config.run.as_ref().and_then(|run| Some(run.project.as_ref()?.0.clone()));
+        let project = config.start.project(config.role).or_else(|| of_run.clone());
+        let follows_project = policy.settings.current_project;
         let mut policy_roots = locate(&policy.settings.roots);
         // An agent chooses the folder and the roots of what it starts, and must not carry the allow rules there.
-        let run_roots = config.run.as_ref().map(|run| {
-            [locate(run.project.as_ref().map(|project| project.0.clone()).as_slice()), policy_roots.clone()].concat()
-        });
+        let run_roots = config.run.as_ref().map(|_| [locate(of_run.as_slice()), policy_roots.clone()].concat());
         if follows_project || config.role == Role::Run {
             let project = locate(project.as_slice());
             policy_roots.retain(|root| project.iter().all(|project| project.given != root.given));

@@ -179,20 +179,23 @@ fn a_late_yes_to_a_command_loses_nothing_for_good_that_came_after_it() {
 #[test]
 fn an_answer_does_not_reach_a_later_request_with_the_same_id() {
     let world = asking(&["other"]);
-    let rm = pending_rm(&world);
+    world.files(&["note"]);
+    let rm = || world.run(&["run", "--", "rm", "note"]).exits(1);
+    rm();
     world.leave_pending(&delete_file("other"));
+    let id = world.log()[0]["request"].take();
     let mut review = world.terminal(&["review"]);
     review.press("t");
     review.expect("[b] back");
-    world.write("old/thesis", "x".repeat(9_000));
+    std::fs::remove_dir_all(world.state.join("queue").join(id.as_str().unwrap())).unwrap();
     std::thread::scope(|scope| {
-        scope.spawn(|| drop(rm().exits(1)));
-        crate::support::wait_until("the new request", || world.listing().contains("delete 4 items").then_some(()));
+        scope.spawn(|| drop(rm()));
+        crate::support::wait_until("the new request", || world.listing().contains("rm note").then_some(()));
         review.send("y");
-        assert_holds(&review.expect(MENU_END), &["already settled", "delete 4 items"]);
+        assert_holds(&review.expect(MENU_END), &["already settled", "rm note"]);
         review.send("n\n");
     });
-    assert!(world.exists("old/thesis"));
+    assert!(world.exists("note"));
 }
 
 #[test]

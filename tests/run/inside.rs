@@ -73,3 +73,12 @@ fn a_nested_run_just_runs_its_command() {
     assert_eq!(run.stdout, format!("{0}\n{0}\n", world.last("run")));
     assert_eq!((world.kept(), world.read("note")), (vec!["a".into()], "note".into()));
 }
+
+#[test]
+fn outside_git_the_commands_have_the_run_s_project() {
+    let world = crate::support::World::new();
+    world.raw_policy(format!("current_project = true\n{ALLOW_ALL}"));
+    world.files(&["a"]);
+    crate::support::run(&mut world.guard(&["fsgate", "delete", "a"])).exits(0);
+    assert!(!world.exists("a"));
+}

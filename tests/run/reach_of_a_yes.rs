@@ -23,6 +23,17 @@ fn rm_shows_all_that_it_would_lose_for_good_in_one_request() {
 }
 
 #[test]
+fn a_yes_to_a_permanent_loss_does_not_cover_what_has_come_or_changed_while_it_was_asked() {
+    for (meanwhile, path) in [("head -c 5000 /dev/zero >", "old/thesis"), ("yes | head -c 5000 >", "old/two")] {
+        let world = project(&format!("mkdir old; cd old; {LARGE}; mv one .gitignore .."));
+        let once = format!("[ ! -e answered ] && : >answered && {meanwhile}{}", world.abs(path));
+        world.approver(&once, "keep_max = '1KiB'");
+        world.guarded("rm -r one old").exits(1);
+        assert_eq!((world.exists(path), world.requests().len()), (true, 2), "{path}");
+    }
+}
+
+#[test]
 fn the_same_line_on_other_files_is_another_request() {
     let world = project("put one two");
     for name in ["one", "two"] {

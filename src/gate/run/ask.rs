@@ -11,8 +11,8 @@ use crate::{
     error::{Code, Error, Result},
     gate::{Gate, judge::DEFAULT_KEEP, question::refusal},
     path::PathBases,
-    plan::{Keeping, Plan, Planner, Survey},
-    sys::{Dirs, below},
+    plan::{Keeping, Plan, Planner, Step, Survey},
+    sys::{Dirs, Snapshot, below},
     text::{counted, json, printable, shown},
     tool::{self, OperationKind, Risk},
     trash::NewStore,
@@ -36,13 +36,19 @@ impl Answer {
     }
 }
 
+/// A file as a request showed it.
+pub(super) struct Shown {
+    file: Snapshot,
+    /// Whether it was being written, so that a yes cannot be bound to its size and time.
+    is_live: bool,
+}
+
 impl Draft {
-    /// Whether the yes to a permanent loss covers this one: the request showed it, or nothing is lost with it.
+    /// Whether the yes to a permanent loss covers this one: the request showed it as it is, or nothing is lost with it.
     pub(super) fn may_lose(&self, change: &Change) -> bool {
-        let is_folder = change.step().loss().is_some_and(|(_, stat)| stat.is_dir());
-        change.is_committed
-            || is_folder
-            || self.shown_for_good.iter().any(|shown| below(change.path(), shown).is_some())
+        let Some((_, stat)) = change.step().loss() else { return false };
+        let is_as_shown = |shown: &Shown| shown.file == **stat || (shown.is_live && stat.is_same_file(&shown.file));
+        change.is_committed || stat.is_dir() || self.shown_for_good.get(&stat.identity()).is_some_and(is_as_shown)
     }
 }
 
@@ -98,22 +104,26 @@ impl Gate {
             return Err(Code::Denied.error("the policy says that nobody is there to ask"));
         }
         // A yes is for the command, whichever of its files came first. One program's own edits are all the same command,
-        // so there it is for the file. A permanent loss is for the file as it was shown.
+        // so there it is for the file. A permanent loss is for the files as they were shown.
         let mut subject = vec![source.line.clone(), shown(&source.folder), format!("{:?}", question.reason)];
-        let lost = question.change.step().loss().filter(|_| question.reason == Reason::Permanent);
-        subject.extend((source.is_host || lost.is_some()).then(|| shown(question.change.path())));
-        subject.extend(lost.map(|(_, stat)| json(&**stat)));
+        let is_permanent = question.reason == Reason::Permanent;
+        subject.extend((source.is_host || is_permanent).then(|| shown(question.change.path())));
         // The same line can give `rm` other files, through a variable or a wildcard.
         let whole = plan_of_rm(question, around);
         subject.extend(whole.iter().flat_map(|_| question.actor.thread.arguments()).map(shown));
-        let binding = Binding::of_command(&source.requester, &subject);
 
         let plan = whole.unwrap_or_else(|| Plan::of(question.change.step().clone()));
         let (shown_plan, no_plan) = (self.prepare_to_show(plan, question.reason, around), Plan::default());
-        if question.reason == Reason::Permanent {
-            command.draft.shown_for_good =
-                shown_plan.steps.iter().filter_map(|step| Some(step.loss()?.0.into())).collect();
+        if is_permanent {
+            let files = shown_plan.steps.iter().flat_map(Step::lost_entries).map(|(_, stat)| stat);
+            let files: Vec<_> = files.filter(|stat| !stat.is_dir()).collect();
+            subject.extend(files.iter().map(|stat| json(&(stat.fingerprint(), stat.size))));
+            command.draft.shown_for_good = files
+                .into_iter()
+                .map(|stat| (stat.identity(), Shown { file: **stat, is_live: stat.is_being_written() }))
+                .collect();
         }
+        let binding = Binding::of_command(&source.requester, &subject);
         let (requester, tool) = (&*source.requester, OperationKind::Run);
         let proposal = Proposal { requester, tool, plan: &no_plan, keep: None, concerns: &[] };
         let (mut stakes, preview) =
@@ -121,7 +131,7 @@ impl Gate {
         let mut request = Request::new(binding.id(), preview, &stakes, question.why.into());
         // What else the command will reach is unknown, so the risk cannot go by what is shown.
         request.risk = Risk::High;
-        if question.reason != Reason::Permanent {
+        if !is_permanent {
             request.undo += " A yes also lets the command go on to other files that would ask for the same reason.";
         }
         let burst = command.draft.bursts.get(&question.actor.process);

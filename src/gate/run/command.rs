@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     Actor,
-    ask::Answer,
+    ask::{Answer, Shown},
     changes::Worth,
     journal::Journal,
     keep::Buckets,
@@ -70,7 +70,7 @@ pub(super) struct Draft {
     /// The steps that the person should hear of.
     pub(super) losses: BTreeMap<u64, (Act, Worth)>,
     /// What the latest question about a permanent loss showed.
-    pub(super) shown_for_good: Vec<PathBuf>,
+    pub(super) shown_for_good: HashMap<Identity, Shown>,
     pub(super) has_told_of_loss: bool,
     pub(super) has_told_of_refusal: bool,
     /// Where the files that it moved were at first.
@@ -223,7 +223,7 @@ impl Draft {
             bursts: HashMap::new(),
             copies: HashMap::new(),
             losses: BTreeMap::new(),
-            shown_for_good: Vec::new(),
+            shown_for_good: HashMap::new(),
             has_told_of_loss: false,
             has_told_of_refusal: false,
             moves: HashMap::new(),
