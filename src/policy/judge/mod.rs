@@ -1,18 +1,23 @@
 //! Finds the strictest thing that the policy says of any file in a plan.
 
+mod finding;
+mod git_needs;
+mod matching;
+
 use std::{
     collections::BTreeSet,
-    ops::{Bound, Index},
     path::{Path, PathBuf},
 };
+
+use finding::{Finding, Findings};
 
 use super::{Basis, Grant, Pattern, Policy, Rule, Verdict, built_in, condition::Subject};
 use crate::{
     Effect,
     git::{DOT_GIT, State},
     path::Root,
-    plan::{Entry, Keeping, Plan, Standing, Step, Survey},
-    sys::{Kind, LONG_LIST, Stat, below, in_quarters},
+    plan::{Entry, Keeping, Plan, Standing, Step},
+    sys::{Kind, LONG_LIST, Stat, in_quarters},
     text::folded,
     tool::ActionClass::{self, Delete, Write},
 };
@@ -28,17 +33,6 @@ pub(crate) struct Judge {
     /// The temporary folder, where it is a root beside the project.
     scratch: Option<PathBuf>,
 }
-
-/// What the policy says of one action on one path, and why.
-#[derive(Clone, Copy)]
-struct Finding<'a> {
-    effect: Effect,
-    basis: Basis<'a>,
-}
-
-/// What the rules say of writing to a path, and of deleting it.
-#[derive(Clone, Copy)]
-struct Findings<'a>([Finding<'a>; 2]);
 
 /// The source or the destination of an entry that a step touches.
 struct JudgedPath<'a> {
@@ -65,52 +59,6 @@ impl Judge {
             folded_roots: loose_roots.iter().map(|root| folded(root).into_owned().into()).collect(),
             loose_roots: loose_roots.into_iter().cloned().collect(),
         }
-    }
-
-    /// How much git must be asked before the plan can be judged. `None` if neither a rule nor a grant depends on it.
-    pub(crate) fn survey_for(&self, plan: &Plan, grants: &[Grant]) -> Option<Survey> {
-        if grants.iter().any(Grant::covers_deletes) {
-            return Some(Survey::MovedStates);
-        }
-        let conditional = self.policy.rules.iter().filter(|rule| rule.condition.is_set());
-        let touching = conditional
-            .filter(|rule| plan.steps.iter().any(|step| step.may_mark_a_folder() || self.may_cover(rule, step)));
-        let survey = |rule: &Rule| {
-            // A move never makes a file committed, so such a rule cannot make it easier to delete.
-            let is_for_committed = |states| rule.effect == Effect::Allow && states == [State::Committed];
-            match rule.condition.states.as_deref() {
-                Some(states) if rule.actions.contains(&Write) || !is_for_committed(states) => Survey::MovedStates,
-                Some(_) if plan.steps.iter().any(|step| self.asks_unless_committed(step)) => Survey::MovedStates,
-                _ if rule.condition.is_build_output.is_some() => Survey::MovedOutput,
-                _ => Survey::Losses,
-            }
-        };
-        touching.map(survey).max()
-    }
-
-    /// Whether it is a move that a built-in rule may ask about, and would not if the files were committed.
-    fn asks_unless_committed(&self, step: &Step) -> bool {
-        let Some((from, to)) = step.action.source().zip(step.action.destination()) else { return false };
-        (self.is_scratch(to) && !self.is_scratch(from))
-            || step.entries().any(|((_, name), _)| name.to_str().is_some_and(built_in::is_for_secrets))
-    }
-
-    /// Whether one of the rule's patterns matches any path of the step.
-    fn may_cover(&self, rule: &Rule, step: &Step) -> bool {
-        let others = [&step.old_path, &step.given_source, &step.given_destination];
-        let tops = step.action.paths().chain(others.into_iter().flatten().map(PathBuf::as_path));
-        let origins = step.origins.iter().map(|origin| origin.path.clone());
-        let with_entries = |top: &Path| {
-            let (top, inner) = (top.to_owned(), step.tree.iter().flat_map(|tree| tree.entries()));
-            std::iter::once(top.clone()).chain(inner.map(move |(folder, entry)| top.join(folder.join(&entry.name))))
-        };
-        tops.flat_map(with_entries).chain(origins).any(|path| {
-            let spelling = path.to_string_lossy();
-            rule.patterns.iter().any(|pattern| match rule.effect {
-                Effect::Allow => self.covers_exactly(pattern, &spelling),
-                _ => self.covers_loosely(pattern, &spelling, &folded(&*spelling)),
-            })
-        })
     }
 
     pub(crate) fn verdict(&self, plan: &Plan, grants: &[Grant]) -> Verdict<'_> {
@@ -163,39 +111,6 @@ impl Judge {
             self.covers_exactly(pattern, &real.to_string_lossy())
                 && (!condition.is_set() || subjects().all(|subject| condition.holds(subject, true)))
         })
-    }
-
-    /// Whether the policy's `unguarded` covers a real path.
-    pub(crate) fn is_unguarded(&self, real: &Path) -> bool {
-        self.policy.unguarded.iter().any(|pattern| self.covers_exactly(pattern, &real.to_string_lossy()))
-    }
-
-    /// As an allow pattern matches.
-    fn covers_exactly(&self, pattern: &Pattern, real: &str) -> bool {
-        // A project that lies in /tmp/build must not have all its files taken for a `build`.
-        let has_own_root = self.scratch.is_some() && !self.is_scratch(real.as_ref());
-        let roots = self.exact_roots.iter().filter(|&root| !has_own_root || Some(root) != self.scratch.as_ref());
-        pattern.covers(real, parts_below(real, roots), false)
-    }
-
-    /// Whether a path is in the temporary folder, and in no root inside that.
-    fn is_scratch(&self, real: &Path) -> bool {
-        self.scratch.as_ref().is_some_and(|scratch| {
-            let mut inner_roots =
-                self.exact_roots.iter().filter(|&root| root != scratch && below(root, scratch).is_some());
-            below(real, scratch).is_some() && inner_roots.all(|root| below(real, root).is_none())
-        })
-    }
-
-    /// As a deny or ask pattern matches.
-    fn covers_loosely(&self, pattern: &Pattern, spelling: &str, folded: &str) -> bool {
-        let (text, roots) =
-            if pattern.is_folded { (folded, &self.folded_roots) } else { (spelling, &self.loose_roots) };
-        pattern.covers(text, self.loose_parts(text, roots), self.loose_roots.is_empty())
-    }
-
-    fn loose_parts<'a>(&self, text: &'a str, roots: &'a [PathBuf]) -> impl Iterator<Item = &'a str> + use<'a> {
-        parts_below(text, roots).chain(self.loose_roots.is_empty().then_some(text))
     }
 
     /// Judges the step's own entry, or the one at `inner` in its tree. `position` counts them from 0.
@@ -288,14 +203,6 @@ impl Judge {
         }
     }
 
-    /// A link moved to where an absolute pattern points would carry the rule to the link's target.
-    fn is_pattern_link(&self, path: &Path) -> bool {
-        let path = folded(path);
-        let path = Path::new(path.as_ref());
-        let mut from_here = self.policy.pattern_links.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
-        from_here.next().is_some_and(|link| link.starts_with(path))
-    }
-
     /// The findings on the real path alone, and those with the given path counted too.
     fn findings(&self, path: &JudgedPath<'_>, grants: &[Grant]) -> (Findings<'_>, Findings<'_>) {
         let real = path.real.to_string_lossy();
@@ -359,12 +266,6 @@ impl Judge {
     }
 }
 
-/// The path relative to each root that holds it.
-fn parts_below<'a>(path: &'a str, roots: impl IntoIterator<Item = &'a PathBuf>) -> impl Iterator<Item = &'a str> {
-    let parts = roots.into_iter().filter_map(|root| below(path.as_ref(), root));
-    parts.map(|part| &path[path.len() - part.as_os_str().len()..])
-}
-
 impl JudgedPath<'_> {
     fn subject(&self, class: ActionClass) -> Subject {
         self.subjects[class as usize]
@@ -391,73 +292,5 @@ impl Rule {
         let (condition, reason) = (&self.condition, self.reason.as_deref());
         let basis = Basis::Rule { line: self.line, pattern: &pattern.text, condition, reason };
         Finding { effect: self.effect, basis }
-    }
-}
-
-impl<'a> Finding<'a> {
-    fn ask(basis: Basis<'a>) -> Self {
-        Self { effect: Effect::Ask, basis }
-    }
-
-    /// Among findings with one effect, the higher rank is the better explanation.
-    fn rank(&self) -> (Effect, u8) {
-        let rank = match self.basis {
-            Basis::NoRule => 0,
-            Basis::Remembered => 2,
-            _ => 1,
-        };
-        (self.effect, rank)
-    }
-}
-
-impl<'a> Index<ActionClass> for Findings<'a> {
-    type Output = Finding<'a>;
-
-    fn index(&self, class: ActionClass) -> &Finding<'a> {
-        &self.0[class as usize]
-    }
-}
-
-impl<'a> Findings<'a> {
-    fn tighten(&mut self, class: ActionClass, finding: Finding<'a>) {
-        if finding.rank() > self[class].rank() {
-            self.0[class as usize] = finding;
-        }
-    }
-}
-
-impl<'a> Verdict<'a> {
-    fn of_nothing() -> Self {
-        Self { effect: Effect::Allow, basis: Basis::NoRule, subject: None, concerns: Vec::new() }
-    }
-
-    fn rank(&self) -> (Effect, u8) {
-        Finding { effect: self.effect, basis: self.basis }.rank()
-    }
-
-    /// Adds the verdict on later entries, as if each of their findings had been weighed here.
-    fn add(&mut self, later: Self) {
-        if later.rank() > self.rank() {
-            (self.effect, self.basis, self.subject) = (later.effect, later.basis, later.subject);
-        }
-        for concern in later.concerns {
-            if self.concerns.iter().all(|(basis, _)| *basis != concern.0) {
-                self.concerns.push(concern);
-            }
-        }
-    }
-
-    /// Takes the finding if it is stricter, or explains the same effect better.
-    fn weigh(&mut self, finding: Finding<'a>, index: usize, class: ActionClass, path: &Path) {
-        if finding.rank() > self.rank() {
-            self.subject = (finding.effect != Effect::Allow).then(|| (index, class, path.to_owned()));
-            (self.effect, self.basis) = (finding.effect, finding.basis);
-        }
-        if finding.effect == Effect::Ask
-            && finding.basis != Basis::NoRule
-            && self.concerns.iter().all(|(basis, _)| *basis != finding.basis)
-        {
-            self.concerns.push((finding.basis, Some(path.into())));
-        }
     }
 }
