@@ -41,8 +41,9 @@ pub(crate) fn tidy(text: &str, syntax: Syntax) -> String {
         let after = &rest[first.len_utf8()..];
         if first == '#' || rest.starts_with("```") || (is_json && rest.starts_with("//")) {
             rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
-        } else if is_json && let Some((comment, after)) = rest.strip_prefix("/*").and_then(|rest| rest.split_once("*/"))
-        {
+        } else if is_json && let Some(inside) = rest.strip_prefix("/*") {
+            // The parser refuses a comment that is not closed. Going on would search the rest again at each `/*`.
+            let Some((comment, after)) = inside.split_once("*/") else { return out + rest };
             out.extend(comment.matches('\n').chain([" "]));
             rest = after;
         } else if let quote @ ('"' | '\'') = plain_char(first) {

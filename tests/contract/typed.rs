@@ -114,6 +114,11 @@ fn a_json_error_shows_the_line_and_the_cause() {
 }
 
 #[test]
+fn a_batch_file_of_unclosed_comments_is_refused() {
+    World::allowing().run_with_input(&["apply", "-"], "/* ".repeat(1_000_000)).exits(1).says("line 1");
+}
+
+#[test]
 fn delete_file_with_recursive_is_told_the_call_to_make() {
     let world = World::allowing();
     world.files(&["old/a"]);
