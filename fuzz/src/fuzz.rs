@@ -10,7 +10,7 @@ use std::{env, panic, process, sync::LazyLock};
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use serde_json::{Value, json};
-use world::{POLICY, PROJECT, run, run_with_input};
+use world::{POLICY, PROJECT, run, run_with_input, show};
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match env::var("FUZZ_TARGET").as_deref() {
     Ok("mcp") => mcp,
@@ -69,19 +69,21 @@ fn call(input: &[u8]) {
     world::reset();
     assert!(!json_lines(&run_with_input(&["call"], input)).is_empty());
     json_lines(&run_with_input(&["apply", "--json", "-"], input));
-    run(&["undo"]);
+    show(&["log"]);
+    show(&["review", "--list"]);
+    show(&["undo"]);
 }
 
 /// A policy file. No call is carried out, since the policy may name a program to ask.
 fn policy(input: &[u8]) {
     world::write(POLICY, input);
-    run(&["policy", "check"]);
+    show(&["policy", "check"]);
     let changes = json!([
         {"op": "move", "from": "a", "to": "~/b"},
         {"op": "delete", "path": "src", "recursive": true},
     ]);
-    run(&["policy", "explain", &json!({"tool": "apply_changes", "params": {"changes": changes}}).to_string()]);
-    run(&["policy", "add-root", "/sample"]);
+    show(&["policy", "explain", &json!({"tool": "apply_changes", "params": {"changes": changes}}).to_string()]);
+    show(&["policy", "add-root", "/sample"]);
 }
 
 /// One pattern, in a rule and as a batch's glob.
@@ -92,7 +94,7 @@ fn pattern(input: &[u8]) {
         assert_eq!(json_lines(&run(&["call", &call.to_string()])).len(), 1);
     };
     world::write(POLICY, format!("roots = ['{PROJECT}']\n[[rule]]\neffect = 'deny'\npaths = [{pattern}]\n"));
-    run(&["policy", "check"]);
+    show(&["policy", "check"]);
     dry_run(json!({"op": "move", "from": "src", "to": "lib"}));
     world::write(POLICY, format!("roots = ['{PROJECT}']\n"));
     dry_run(json!({"op": "delete", "glob": pattern, "recursive": true}));

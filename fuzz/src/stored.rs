@@ -9,7 +9,7 @@ use std::{
 
 use fsgate::{Gate, Reply, Timestamp};
 
-use crate::world::{self, DISK, PROJECT, STATE, STORE, run};
+use crate::world::{self, DISK, PROJECT, STATE, STORE, run, show};
 
 const FOLDER: &str = "/samples";
 /// The width of a journal's first line.
@@ -102,7 +102,8 @@ fn recover() {
 fn read_history() {
     recover();
     run(&["log", "--json", "notes"]);
-    run(&["trash", "--all"]);
+    // A store may come with a drive, whereas only fsgate writes the log and the queue.
+    show(&["trash", "--all"]);
     run(&["trash", "--all", "--json", "o"]);
     run(&["undo", "--dry-run", "--skip-conflicts", "--since", "3650d"]);
     for id in ["keptbatch000", "68sbhh9a8s05", "2xqz85fbx0tz"] {

@@ -67,7 +67,13 @@ pub fn run(arguments: &[&str]) -> String {
     run_with_input(arguments, b"")
 }
 
-/// Returns the standard output, which must be text that cannot steer a terminal.
+/// Runs a command that shows foreign text, which must not be able to steer a terminal.
+pub fn show(arguments: &[&str]) {
+    let output = run(arguments);
+    assert!(!output.contains(|c: char| c.is_control() && c != '\n'), "{arguments:?} printed {output:?}");
+}
+
+/// Returns the standard output.
 pub fn run_with_input(arguments: &[&str], input: &[u8]) -> String {
     let [mut stdin, mut stdout] = [(); 2].map(|()| File::from(memfd_create("stream", MemfdFlags::CLOEXEC).unwrap()));
     stdin.write_all(input).and_then(|()| stdin.rewind()).unwrap();
@@ -77,7 +83,6 @@ pub fn run_with_input(arguments: &[&str], input: &[u8]) -> String {
     io::copy(&mut io::stdin(), &mut io::sink()).unwrap();
     let mut output = String::new();
     stdout.rewind().and_then(|()| stdout.read_to_string(&mut output)).unwrap();
-    assert!(!output.contains(|c| c < ' ' && c != '\n'), "{arguments:?} printed {output:?}");
     if env::var_os("FUZZ_VERBOSE").is_some() {
         eprint!("$ fsgate {}\n{output}", arguments.join(" "));
     }
