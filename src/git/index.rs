@@ -21,13 +21,15 @@ pub(super) struct Index {
     entries: Option<Option<gix_index::State>>,
     /// What has been spent on reading files instead of the index, in bytes.
     spent: u64,
+    /// The place of the entry that was last looked up. Files are mostly asked about in the index's order.
+    latest: usize,
 }
 
 impl Index {
     pub(super) fn at(path: PathBuf, hash: gix_hash::Kind) -> Self {
         let stat = Stat::of_path(&path);
         let was_settled = stat.as_ref().map_or(true, Stat::is_settled);
-        Self { path, hash, stat, was_settled, entries: None, spent: 0 }
+        Self { path, hash, stat, was_settled, entries: None, spent: 0, latest: 0 }
     }
 
     pub(super) fn refresh(&mut self) {
@@ -57,7 +59,7 @@ impl Index {
     /// Whether git found the content `blob` in the file at `path`, which cannot have changed since.
     pub(super) fn vouches_for(&mut self, path: &[u8], file: &Stat, blob: ObjectId) -> bool {
         let Ok(own) = self.stat else { return false };
-        let Some(entry) = self.entries().and_then(|index| index.entry_by_path(path.into())) else { return false };
+        let Some(entry) = self.entry(path) else { return false };
         let is = |time: Time, wanted: i64| i64::from(time.secs) * 1_000_000_000 + i64::from(time.nsecs) == wanted;
         let unchecked = Flags::ASSUME_VALID | Flags::SKIP_WORKTREE | Flags::INTENT_TO_ADD | Flags::STAGE_MASK;
         // A write in the same tick of the clock as the one that git saw leaves the times as they were.
@@ -68,6 +70,15 @@ impl Index {
             && is(entry.stat.mtime, file.modified)
             && is(entry.stat.ctime, file.changed)
             && (entry.stat.size, entry.stat.ino) == (file.size as u32, file.inode as u32)
+    }
+
+    fn entry(&mut self, path: &[u8]) -> Option<&gix_index::Entry> {
+        let next = self.latest + 1;
+        let index = self.entries()?;
+        let is_next = index.entries().get(next).is_some_and(|entry| entry.path(index) == path);
+        let place = if is_next { next } else { index.entry_index_by_path(path.into()).ok()? };
+        self.latest = place;
+        self.entries()?.entries().get(place)
     }
 
     fn entries(&mut self) -> Option<&gix_index::State> {

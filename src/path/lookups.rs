@@ -1,6 +1,6 @@
 //! Tells cheaply whether the paths that a view followed still lead where they did.
 
-use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
+use std::{collections::BTreeMap, ffi::OsString, path::Path};
 
 use super::{NodeId, View};
 use crate::sys::{self, Identity, Kind, Stat};
@@ -8,7 +8,8 @@ use crate::sys::{self, Identity, Kind, Stat};
 /// The names that were looked up in each folder, and what they led to.
 #[derive(Debug, Default)]
 pub(super) struct Lookups {
-    folders: BTreeMap<PathBuf, Folder>,
+    /// By their paths, which are quicker to compare as bytes.
+    folders: BTreeMap<OsString, Folder>,
     /// Something was changing or failing while it was looked up, so a check would prove nothing.
     is_unreliable: bool,
 }
@@ -38,7 +39,7 @@ impl Lookups {
                 return;
             };
             let new = Folder { identity: stat.identity(), stat: settled(stat), entries: BTreeMap::new() };
-            let folder = self.folders.entry(path).or_insert(new);
+            let folder = self.folders.entry(path.into()).or_insert(new);
             folder.stat.take_if(|earlier| *earlier != stat);
             let entry = Entry::of(&view, found);
             let is_new_link =
@@ -50,7 +51,8 @@ impl Lookups {
 
     /// This costs one `stat` a folder. Only in a folder that has changed are the names looked up again.
     pub(super) fn still_hold(&mut self) -> bool {
-        let holds = |(path, folder): (&PathBuf, &mut Folder)| {
+        let holds = |(path, folder): (&OsString, &mut Folder)| {
+            let path = Path::new(path);
             let Ok(now) = Stat::of_path(path) else { return false };
             if folder.stat == Some(now) {
                 return true;

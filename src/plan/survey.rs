@@ -11,7 +11,7 @@ use super::{Plan, Step, markers::NewMarkers};
 use crate::{
     git::{DOT_GIT, Repositories, State},
     path::Root,
-    sys::{Identity, LONG_LIST, Stat, below, in_quarters},
+    sys::{Identity, LONG_LIST, Stat, below, in_parts},
 };
 
 /// How much is asked. Each includes the ones before it.
@@ -140,12 +140,12 @@ impl Surveyor<'_> {
             if lost.len() < LONG_LIST {
                 standings.lost = ask(self.git, &lost);
             } else {
-                let with_own_reader = |quarter: &[_]| {
+                let with_own_reader = |part: &[_]| {
                     let mut git = Repositories::default();
-                    (ask(&mut git, quarter), git.all_storage().cloned().collect::<Vec<_>>())
+                    (ask(&mut git, part), git.all_storage().cloned().collect::<Vec<_>>())
                 };
-                for (quarter, storage) in in_quarters(&lost, with_own_reader) {
-                    standings.lost.extend(quarter);
+                for (part, storage) in in_parts(&lost, with_own_reader) {
+                    standings.lost.extend(part);
                     self.other_storage.extend(storage);
                 }
             }

@@ -74,25 +74,31 @@ pub(crate) fn in_parallel<T: Sync, R: Send, E: Send>(
     items: &[T],
     work: impl Fn(&T) -> std::result::Result<R, E> + Send + Sync,
 ) -> std::result::Result<Vec<R>, E> {
-    // More threads than cores, since they wait on the disk; few enough for 256 open files.
-    static POOL: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        rayon::ThreadPoolBuilder::new().num_threads((2 * cores).min(16)).build().ok()
-    });
-    if items.len() >= 4
-        && let Some(pool) = &*POOL
-    {
-        return pool.install(|| items.par_iter().map(work).collect());
+    match pool_if(items.len() >= 4) {
+        Some(pool) => pool.install(|| items.par_iter().map(work).collect()),
+        None => items.iter().map(work).collect(),
     }
-    items.iter().map(work).collect()
 }
 
-/// From this many items on, a list is worth the threads of [`in_quarters`].
+/// Does `work` for the parts of a list, in order. A long list has a part for each core, up to four, since each part may
+/// have to read a repository for itself.
+pub(crate) fn in_parts<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Send + Sync) -> Vec<R> {
+    match pool_if(items.len() >= LONG_LIST) {
+        Some(pool) => pool.install(|| items.par_chunks(items.len().div_ceil(cores().min(4))).map(work).collect()),
+        None => vec![work(items)],
+    }
+}
+
+/// From this many items on, a list is worth the threads of [`in_parts`].
 pub(crate) const LONG_LIST: usize = 8_192;
 
-/// Does `work` for each quarter of a list at the same time, and returns the results in order.
-pub(crate) fn in_quarters<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Send + Sync) -> Vec<R> {
-    let quarters: Vec<_> = items.chunks(items.len().div_ceil(4).max(1)).collect();
-    let Ok(results) = in_parallel(&quarters, |quarter| Ok::<_, std::convert::Infallible>(work(quarter)));
-    results
+fn pool_if(is_needed: bool) -> Option<&'static rayon::ThreadPool> {
+    // More threads than cores, since they wait on the disk; few enough for 256 open files.
+    static POOL: LazyLock<Option<rayon::ThreadPool>> =
+        LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads((2 * cores()).min(16)).build().ok());
+    is_needed.then(|| POOL.as_ref()).flatten()
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -106,7 +106,8 @@ impl LoggedCall {
         record.step_count.or((set_out && !is_cut).then_some(listed))
     }
 
-    /// The places in [`LoggedCall::steps`] of those that [`History::touching`] or [`History::containing`] found.
+    /// The places in [`LoggedCall::steps`] of those that [`History::touching`](super::History::touching) or
+    /// [`History::containing`](super::History::containing) found.
     pub fn touching_steps(&self) -> &[usize] {
         &self.touching
     }

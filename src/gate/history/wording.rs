@@ -13,7 +13,7 @@ use crate::{
 
 impl LoggedCall {
     /// The step that matters most: a loss under a name that the file did not have, else the largest, else the first.
-    /// After [`History::touching`], it is one of those that touched the path.
+    /// After [`History::touching`](super::History::touching), it is one of those that touched the path.
     pub fn leading_step(&self) -> Option<LeadingStep<'_>> {
         let is_restore = matches!(self.kind(), Some(OperationKind::Restore | OperationKind::RestoreFile));
         let steps = self.entry.record.changes.iter().enumerate().rev();

@@ -4,6 +4,9 @@ use crate::text::{ZERO_WIDTH, plain};
 
 /// What to write instead. Only sure signs count, since `Screenshot *.png` and `app/(auth)` are real names.
 pub(crate) fn foreign_syntax(text: &str) -> Option<&'static str> {
+    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-*?".contains(&byte)) {
+        return None;
+    }
     let (bare, brackets) = split_groups(&plain(text), '[', ']');
     let (outside, braces) = split_groups(&bare, '{', '}');
     let is_number = |text: &str| text.parse::<u64>().is_ok();

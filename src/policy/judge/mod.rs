@@ -17,7 +17,7 @@ use crate::{
     git::{DOT_GIT, State},
     path::Root,
     plan::{Entry, Keeping, Plan, Standing, Step},
-    sys::{Kind, LONG_LIST, Stat, in_quarters},
+    sys::{Kind, Stat, in_parts},
     text::folded,
     tool::ActionClass::{self, Delete, Write},
 };
@@ -74,11 +74,7 @@ impl Judge {
                 }
                 verdict
             };
-            if inside.len() < LONG_LIST {
-                verdict.add(judge_all(&inside));
-            } else {
-                in_quarters(&inside, judge_all).into_iter().for_each(|part| verdict.add(part));
-            }
+            in_parts(&inside, judge_all).into_iter().for_each(|part| verdict.add(part));
             self.judge_marked(step, grants, &mut verdict);
             let loss_if = |keeping| step.loss().filter(|_| step.keeping == keeping).map(|(path, _)| path.to_owned());
             let doubts = [
