@@ -25,8 +25,10 @@ impl Head {
         path: &[u8],
         objects: &gix_odb::Handle,
     ) -> Result<Option<(EntryMode, ObjectId)>, Unreadable> {
-        let folder = split(path).0;
-        if !self.folders.contains_key(folder) {
+        if let found @ Some(_) = self.entry(path) {
+            return Ok(found);
+        }
+        if !self.folders.contains_key(split(path).0) {
             let ends = memchr::memchr_iter(b'/', path);
             for end in std::iter::once(0).chain(ends) {
                 self.read_folder(&path[..end], objects)?;

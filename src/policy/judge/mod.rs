@@ -204,11 +204,15 @@ impl Judge {
         let real = path.real.to_string_lossy();
         let mut findings = Findings([Write, Delete].map(|class| self.by_grants(class, path, grants)));
         // The first rule that allows is the one to cite, even where a grant allows too.
+        let is_by_rule = |finding: &Finding<'_>| matches!(finding.basis, Basis::Rule { .. });
         for (rule, pattern) in self.allowing(&real) {
             for class in rule.classes_on(path) {
-                if !matches!(findings[class].basis, Basis::Rule { .. }) {
+                if !is_by_rule(&findings[class]) {
                     findings.0[class as usize] = rule.finding(pattern);
                 }
+            }
+            if findings.0.iter().all(is_by_rule) {
+                break;
             }
         }
         self.restrict(&mut findings, &real, &real, path);
