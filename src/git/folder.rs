@@ -109,11 +109,6 @@ impl Folder {
         matches!(self.work_tree, WorkTree::Of(_)) && self.top.as_deref() == Some(&self.path)
     }
 
-    /// Whether it is a folder with a marker, or in one.
-    pub(super) fn is_marked(&self) -> bool {
-        !self.markers.is_empty()
-    }
-
     pub(super) fn rules(&self) -> Option<Arc<Rules>> {
         self.rules.clone()
     }

@@ -47,14 +47,7 @@ pub(crate) struct Repositories {
     top: Option<Folder>,
     open: Vec<Repository>,
     /// The folder of the latest question. The next is usually about the same one.
-    latest: Option<Latest>,
-}
-
-struct Latest {
-    path: OsString,
-    work_tree: WorkTree,
-    rules: Option<Arc<Rules>>,
-    is_marked: bool,
+    latest: Option<(OsString, WorkTree, Option<Arc<Rules>>)>,
 }
 
 impl Repositories {
@@ -78,11 +71,7 @@ impl Repositories {
 
     /// The innermost folder of build output that `path` is, or is in. A repository inside build output is none of it.
     pub(crate) fn build_output<'a>(&mut self, path: &'a Path, is_dir: bool) -> Option<&'a Path> {
-        let folder = if is_dir { path } else { path.parent()? };
-        if self.latest.as_ref().is_some_and(|latest| !latest.is_marked && latest.path == folder.as_os_str()) {
-            return None;
-        }
-        let (folder, repository) = self.folder(folder);
+        let (folder, repository) = self.folder(if is_dir { path } else { path.parent()? });
         let output = folder.build_output_of(path)?;
         match folder.work_tree() {
             WorkTree::Outside => Some(output),
@@ -92,7 +81,6 @@ impl Repositories {
 
     /// Answers from now on as if `folder`, which need not exist, had this marker. Outer folders must come first.
     pub(crate) fn assume(&mut self, folder: &Path, marker: Marker) {
-        self.latest = None;
         self.folder(folder);
         self.known(folder).into_iter().for_each(|folder| folder.mark(marker));
     }
@@ -128,7 +116,7 @@ impl Repositories {
     }
 
     fn forget(&mut self, folder: &Path) {
-        self.latest.take_if(|latest| below(Path::new(&latest.path), folder).is_some());
+        self.latest.take_if(|(latest, ..)| below(Path::new(latest), folder).is_some());
         match folder.parent().zip(folder.file_name()) {
             Some((parent, name)) => self.known(parent).into_iter().for_each(|parent| parent.forget(name)),
             None => self.top = None,
@@ -142,16 +130,11 @@ impl Repositories {
     /// The repository of the entry at `path`, and the rules of its folder.
     fn in_repository(&mut self, path: &Path) -> Option<(Option<&Rules>, &mut Repository)> {
         let parent = path.parent().filter(|_| path.file_name().is_some_and(|name| name != DOT_GIT))?;
-        if self.latest.as_ref().is_none_or(|latest| latest.path != parent.as_os_str()) {
+        if self.latest.as_ref().is_none_or(|(latest, ..)| latest != parent.as_os_str()) {
             let folder = self.folder(parent).0;
-            self.latest = Some(Latest {
-                path: parent.into(),
-                work_tree: folder.work_tree(),
-                rules: folder.rules(),
-                is_marked: folder.is_marked(),
-            });
+            self.latest = Some((parent.into(), folder.work_tree(), folder.rules()));
         }
-        let Latest { work_tree, rules, .. } = self.latest.as_ref()?;
+        let (_, work_tree, rules) = self.latest.as_ref()?;
         Some((rules.as_deref(), repository_of(*work_tree, &mut self.open)?))
     }
 
