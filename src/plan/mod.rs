@@ -87,7 +87,7 @@ pub(crate) struct Step {
     /// The permissions of a folder that is made, if not the usual ones.
     pub(crate) mode: Option<u32>,
     pub(crate) keeping: Keeping,
-    pub(crate) git: Standings,
+    pub(crate) git: Arc<Standings>,
 }
 
 /// What becomes of the entry that a step destroys.
@@ -155,7 +155,7 @@ impl Step {
             old_path: None,
             mode: None,
             keeping: Keeping::No,
-            git: Standings::default(),
+            git: Standings::unasked(),
         }
     }
 

@@ -5,6 +5,7 @@ use std::{
     ffi::OsStr,
     ops::Bound,
     path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
 };
 
 use super::{Plan, Step, markers::NewMarkers};
@@ -62,6 +63,14 @@ pub(crate) struct Standings {
     pub(crate) marked: Vec<Marked>,
 }
 
+impl Standings {
+    /// It is shared, since a batch may have 100,000 steps that git is never asked about.
+    pub(super) fn unasked() -> Arc<Self> {
+        static EMPTY: LazyLock<Arc<Standings>> = LazyLock::new(Arc::default);
+        Arc::clone(&EMPTY)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Marked {
     pub(crate) path: PathBuf,
@@ -87,7 +96,7 @@ impl Plan {
         };
         let last_asked = self.steps.iter().rposition(|step| survey > Survey::Losses || step.loss().is_some());
         for (position, step) in self.steps.iter_mut().take(last_asked.map_or(0, |last| last + 1)).enumerate() {
-            step.git = surveyor.step(step, survey);
+            step.git = surveyor.step(step, survey).into();
             if Some(position) != last_asked {
                 surveyor.note_move(step);
             }
@@ -97,7 +106,9 @@ impl Plan {
                 self.steps.iter().filter(|step| !step.idle).filter_map(|step| step.action.source()).collect();
             let marked: Vec<_> =
                 markers.in_place.iter().map(|(folder, &step)| (step, surveyor.marked_in(folder, &sources))).collect();
-            marked.into_iter().for_each(|(step, marked)| self.steps[step].git.marked.extend(marked));
+            marked
+                .into_iter()
+                .for_each(|(step, marked)| Arc::make_mut(&mut self.steps[step].git).marked.extend(marked));
         }
         surveyor.note_moves_out_of_repositories(&self.steps);
         surveyor.discount_lost_repositories(&mut self.steps);
@@ -219,12 +230,13 @@ impl Surveyor<'_> {
             return;
         }
         for step in steps {
-            for [before, _] in step.git.moved.iter_mut().filter(|[before, _]| before.state == Some(State::Committed)) {
+            let paths: Vec<_> = step.lost_files().map(|file| file.path()).collect();
+            let Standings { lost, moved, .. } = Arc::make_mut(&mut step.git);
+            for [before, _] in moved.iter_mut().filter(|[before, _]| before.state == Some(State::Committed)) {
                 // What is not known counts against the call in every rule.
                 before.state = None;
             }
-            let paths: Vec<_> = step.lost_files().map(|file| file.path()).collect();
-            for (standing, path) in step.git.lost.iter_mut().zip(paths) {
+            for (standing, path) in lost.iter_mut().zip(paths) {
                 if standing.state == Some(State::Committed) && self.git.storage_of(&path).iter().any(is_taken) {
                     (standing.state, standing.goes_with_repository) = (Some(State::None), true);
                 }
