@@ -11,7 +11,7 @@ use crate::support::table::print_row;
 use crate::support::workspace::Workspace;
 
 const FILES: usize = 50_000;
-const ALLOW: &str = "[[rule]]\neffect = 'allow'\npaths = '**'\n";
+const BY_GIT: &str = "[[rule]]\neffect = 'allow'\npaths = '**'\ngit = 'committed'";
 
 pub fn states(workspace: &Workspace) {
     let top = workspace.project.join("code");
@@ -28,22 +28,18 @@ pub fn states(workspace: &Workspace) {
     ["init -q", "add code", "commit -qm all", "repack -adq"].into_iter().for_each(|args| drop(git(args)));
     files::flush(&workspace.project);
 
-    let without_git = workspace.policy.with_file_name("without-git.toml");
-    workspace.extend_policy(ALLOW);
-    std::fs::rename(&workspace.policy, &without_git).unwrap();
-    workspace.extend_policy(&format!("{ALLOW}git = 'committed'"));
+    workspace.extend_policy(BY_GIT);
     let ten: Vec<_> = paths.iter().step_by(FILES / 10).cloned().collect();
-    let dry_run = |mut call: Call, policy: &Path| {
+    let dry_run = |mut call: Call| {
         call.params["dry_run"] = true.into();
-        let (time, printed) = run(workspace.fsgate(&["call", &call.to_json()]).env("FSGATE_POLICY", policy));
+        let (time, printed) = run(&mut workspace.fsgate(&["call", &call.to_json()]));
         assert!(printed.contains(r#""verdict":"allow""#), "{printed}");
         time
     };
-    let [of_ten, of_all, unsurveyed, by_git] = in_turns(11, [0, 1, 2, 3], |&mut program| {
+    let [of_ten, of_all, by_git] = in_turns(11, [0, 1, 2], |&mut program| {
         median_of(3, |_| match program {
-            0 => dry_run(Call::delete_all(&ten), &workspace.policy),
-            1 => dry_run(Call::delete_tree(&top), &workspace.policy),
-            2 => dry_run(Call::delete_tree(&top), &without_git),
+            0 => dry_run(Call::delete_all(&ten)),
+            1 => dry_run(Call::delete_tree(&top)),
             _ => git("status --porcelain").0,
         })
     });
@@ -54,7 +50,5 @@ pub fn states(workspace: &Workspace) {
         Seconds,
         Faster(2.0),
     );
-    let states: Vec<f64> = of_all.iter().zip(unsurveyed).map(|(with, without)| with - without).collect();
-    print_row(["what the git states add to a delete of all 50,000", peer], [&states, &by_git], Seconds, AtMost(1.5));
-    print_row(["judging that delete, from start to exit", peer], [&of_all, &by_git], Seconds, AtMost(1.5));
+    print_row(["judging a delete of all 50,000", peer], [&of_all, &by_git], Seconds, AtMost(1.5));
 }

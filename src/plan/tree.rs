@@ -146,9 +146,11 @@ impl Folder {
     }
 }
 
-/// `Path::join`, without the trailing slash that it adds for an empty `inner`.
+/// `Path::join`, in one allocation, and without the trailing slash that it adds for an empty `inner`.
 pub(crate) fn within(top: &Path, inner: &Path) -> PathBuf {
-    if inner.as_os_str().is_empty() { top.to_owned() } else { top.join(inner) }
+    let mut path = PathBuf::with_capacity(top.as_os_str().len() + 1 + inner.as_os_str().len());
+    path.extend([top, inner].into_iter().filter(|part| !part.as_os_str().is_empty()));
+    path
 }
 
 pub(super) fn holds_mount(path: &Path) -> Error {

@@ -16,7 +16,7 @@ use crate::{
     Effect,
     git::{DOT_GIT, State},
     path::Root,
-    plan::{Entry, Keeping, Plan, Standing, Step},
+    plan::{Entry, Keeping, Plan, Standing, Step, within},
     sys::{Kind, Stat, in_parts},
     text::folded,
     tool::ActionClass::{self, Delete, Write},
@@ -68,8 +68,10 @@ impl Judge {
             let inside: Vec<_> = step.tree.iter().flat_map(|tree| tree.entries()).zip(1..).collect();
             let judge_all = |entries: &[((&Path, &Entry), usize)]| {
                 let mut verdict = Verdict::of_nothing();
+                let mut inner = PathBuf::new();
                 for &((folder, entry), position) in entries {
-                    let inner = folder.join(&entry.name);
+                    folder.clone_into(&mut inner);
+                    inner.push(&entry.name);
                     self.judge_entry(step, position, Some(&inner), Some(&entry.stat), grants, &mut verdict);
                 }
                 verdict
@@ -121,7 +123,7 @@ impl Judge {
     ) {
         let class = step.action.class();
         let is_link = |stat: Option<&Stat>| stat.is_some_and(|stat| stat.kind == Kind::Symlink);
-        let extended = |path: &Path| inner.map_or_else(|| path.to_owned(), |inner| path.join(inner));
+        let extended = |path: &Path| within(path, inner.unwrap_or(Path::new("")));
         let moved = step.git.moved.get(position);
         let before =
             Subject::of(stat, if class == Delete { step.git.lost.get(position) } else { moved.map(|it| &it[0]) });
