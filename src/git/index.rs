@@ -50,10 +50,6 @@ impl Index {
         Some(first_from(path) == Some(path) || first_from(&folder).is_some_and(|next| next.starts_with(&folder)))
     }
 
-    pub(super) fn expect_many_files(&mut self) {
-        self.spent = u64::MAX;
-    }
-
     /// Whether to ask it about this file. A few small files are quicker to read than a large index.
     pub(super) fn is_worth_reading_for(&mut self, file: &Stat) -> bool {
         self.spent = self.spent.saturating_add(COST_OF_OPENING).saturating_add(file.size);

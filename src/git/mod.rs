@@ -48,15 +48,9 @@ pub(crate) struct Repositories {
     open: Vec<Repository>,
     /// The folder of the latest question. The next is usually about the same one.
     latest: Option<(OsString, WorkTree, Option<Arc<Rules>>)>,
-    expects_many_files: bool,
 }
 
 impl Repositories {
-    /// One that reads each index at once, and does not first try whether reading the files is quicker.
-    pub(crate) fn for_many_files() -> Self {
-        Self { expects_many_files: true, ..Self::default() }
-    }
-
     /// The state of the entry that is at `path` now, and has `stat`. A folder is never `Committed`: ask of its files.
     pub(crate) fn state_of(&mut self, path: &Path, stat: &Stat) -> State {
         let Some((rules, repository)) = self.in_repository(path) else { return State::None };
@@ -145,13 +139,10 @@ impl Repositories {
     }
 
     fn folder(&mut self, path: &Path) -> (&Folder, Option<&mut Repository>) {
-        let (open, expects_many_files) = (&mut self.open, self.expects_many_files);
+        let open = &mut self.open;
         let mut open_at = |top: &Path| match open.iter_mut().position(|known| known.top() == top && known.is_there()) {
             Some(known) => Some(known),
-            None => Repository::open(top).map(|mut repository| {
-                if expects_many_files {
-                    repository.index.expect_many_files();
-                }
+            None => Repository::open(top).map(|repository| {
                 open.push(repository);
                 open.len() - 1
             }),

@@ -30,7 +30,7 @@ pub(super) struct Repository {
     pub(super) objects: gix_odb::Handle,
     /// `None` if it cannot be read.
     head: Option<Head>,
-    pub(super) index: Index,
+    index: Index,
     checked: Instant,
     standing: Standing,
 }

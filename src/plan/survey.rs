@@ -152,7 +152,7 @@ impl Surveyor<'_> {
                 standings.lost = ask(self.git, &lost);
             } else {
                 let with_own_reader = |part: &[_]| {
-                    let mut git = Repositories::for_many_files();
+                    let mut git = Repositories::default();
                     (ask(&mut git, part), git.all_storage().cloned().collect::<Vec<_>>())
                 };
                 for (part, storage) in in_parts(&lost, with_own_reader) {
