@@ -159,9 +159,12 @@ fn a_signal_to_the_process_or_its_group_arrives_once() {
     let signals = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::USR1, Signal::USR2, Signal::ALARM, Signal::TERM];
     for (prefix, to_group) in PREFIXES.into_iter().flat_map(|prefix| [(prefix, false), (prefix, true)]) {
         let world = project("");
-        let mut command = world.bare(&format!("exec {prefix} python3 -ISc \"{LISTENER}\""));
+        // A command may take up a signal that it was started ignoring, as under `nohup`.
+        let mut command = world.bare(&format!("trap '' HUP QUIT; exec {prefix} python3 -ISc \"{LISTENER}\""));
         let mut running = Running::start(command.process_group(0));
-        let mut expected = String::from("up ");
+        wait_until("the start", || (running.stdout() == "up ").then_some(()));
+        running.signal(Signal::VTALARM);
+        let mut expected = String::from("up 26 ");
         for signal in signals.into_iter().chain(signals) {
             wait_until(&expected, || (running.stdout().len() >= expected.len()).then_some(()));
             match to_group {

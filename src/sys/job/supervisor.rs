@@ -40,6 +40,8 @@ pub(crate) struct Supervisor {
     wake_up: UnixStream,
     /// For each signal that is passed on: whether it has just come here too, and when it last did.
     received: Vec<(Arc<AtomicBool>, Option<Instant>)>,
+    /// The signals that the run was started ignoring. They get no handler until the command has inherited that.
+    ignored: u128,
 }
 
 /// A command that has started.
@@ -61,15 +63,21 @@ impl Supervisor {
         let (wake_up, waker) = UnixStream::pair()?;
         wake_up.set_nonblocking(true)?;
         signal_hook::low_level::pipe::register(libc::SIGCHLD, waker)?;
-        let (ignored, mut received) = (ignored_signals().unwrap_or(0), Vec::new());
-        for signal in PASSED_ON.map(|signal| signal as i32) {
-            let flag = Arc::default();
-            if ignored & bit(signal) == 0 {
-                signal_hook::flag::register(signal, Arc::clone(&flag))?;
+        let (null, received) = (open_null()?, PASSED_ON.map(|_| (Arc::default(), None)).into());
+        let ignored = ignored_signals().unwrap_or(0);
+        let supervisor =
+            Self { inherited, null, front, reports, from_front: Some(from_front), wake_up, received, ignored };
+        supervisor.note_signals(!ignored).map(|()| supervisor)
+    }
+
+    /// `wanted` has the bit of each signal.
+    fn note_signals(&self, wanted: u128) -> io::Result<()> {
+        for (&signal, (flag, _)) in PASSED_ON.iter().zip(&self.received) {
+            if wanted & bit(signal as i32) != 0 {
+                signal_hook::flag::register(signal as i32, Arc::clone(flag))?;
             }
-            received.push((flag, None));
         }
-        Ok(Self { inherited, null: open_null()?, front, reports, from_front: Some(from_front), wake_up, received })
+        Ok(())
     }
 
     /// For a thread that writes to the command's terminal, which a job in the background may otherwise be stopped for.
@@ -81,6 +89,7 @@ impl Supervisor {
         let command = Pid::from_child(&command.spawn()?);
         self.report(&Report::Started(command.as_raw_nonzero().get()));
         // From here on nothing may end the supervisor early, and nothing may be written over the command's screen.
+        let _ = self.note_signals(self.ignored);
         // The command has the mask that the run was started with. Here it would hide even the command's end.
         let _ = PASSED_ON.into_iter().chain([Signal::SIGCHLD]).collect::<SigSet>().thread_unblock();
         let _ = release(std::mem::take(&mut self.inherited), &self.null);
