@@ -149,7 +149,7 @@ impl Queue {
         self.answer_if_made(id, None, answer)
     }
 
-    /// The same, but not for a later request with that id. A command's id says nothing of its files.
+    /// The same, but not for a later request with that id. A command's id need not depend on its files.
     pub(crate) fn answer_if_made(&self, id: &str, made: Option<Timestamp>, answer: Answer) -> Result<Delivery> {
         let lock = self.lock()?;
         let takes_it = |stored: &RequestFile| {

@@ -159,7 +159,9 @@ test("a command that asks again about other files gets a new card, which is not 
   world.write("old/thesis", large);
   world.start(...rm);
   assert.ok(!(await card("delete 4 items").getByRole("checkbox").isChecked()));
-  assert.equal((await answerElsewhere(link, key, "approve")).status, 410);
+  await answerElsewhere(link, key, "approve");
+  await card("delete 3 items").waitFor({ state: "detached" });
+  assert.ok(await card("delete 4 items").isVisible());
   assert.ok(world.exists("old/thesis"));
 });
 
