@@ -58,12 +58,12 @@ pub(crate) fn refusal(tool_use: ToolUse, folder: PathBuf, places: Places) -> Opt
     let is_within_limits =
         || began.elapsed() < MAX_TIME && memory_in_use().is_none_or(|bytes| bytes < MAX_MEMORY_BYTES);
     loop {
-        return match receiver.recv_timeout(CHECK_EVERY) {
-            Ok(findings) => findings.into_refusal(),
-            Err(mpsc::RecvTimeoutError::Timeout) if is_within_limits() => continue,
-            Err(mpsc::RecvTimeoutError::Timeout) => Some(unreadable("it is too complex to check")),
-            Err(mpsc::RecvTimeoutError::Disconnected) => Some(unreadable("the parser failed on it")),
-        };
+        match receiver.recv_timeout(CHECK_EVERY) {
+            Ok(findings) => return findings.into_refusal(),
+            Err(mpsc::RecvTimeoutError::Timeout) if is_within_limits() => {}
+            Err(mpsc::RecvTimeoutError::Timeout) => return Some(unreadable("it is too complex to check")),
+            Err(mpsc::RecvTimeoutError::Disconnected) => return Some(unreadable("the parser failed on it")),
+        }
     }
 }
 

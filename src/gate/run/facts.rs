@@ -8,7 +8,7 @@ use super::{
     verdict::{Facts, Maker, Place, Ruling},
 };
 use crate::{
-    git::{DOT_GIT, State},
+    git::{DOT_GIT, ENVIRONMENT_FILE, State, TAG_FILE},
     plan::Plan,
     policy::Basis,
     sys::{Identity, Kind, Stat, below, files},
@@ -91,7 +91,7 @@ impl Facts for File<'_> {
                 // Home is never a cache, whatever file lies in it.
                 let holds_home = places.in_home(self.path).is_some()
                     && places.in_home(folder).is_none_or(|part| part.as_os_str().is_empty());
-                let is_tagged = || folder.join("CACHEDIR.TAG").exists() && !folder.join("pyvenv.cfg").exists();
+                let is_tagged = || folder.join(TAG_FILE).exists() && !folder.join(ENVIRONMENT_FILE).exists();
                 !holds_home && *caches.entry(folder.into()).or_insert_with(is_tagged)
             }),
             _ => false,
@@ -124,8 +124,10 @@ impl Facts for File<'_> {
 
 impl File<'_> {
     pub(super) fn state(&mut self, stat: &Stat) -> State {
+        if self.state.is_none() && self.around.was_committed(stat) {
+            self.state = Some(State::Committed);
+        }
         *self.state.get_or_insert_with(|| match self.around.git.state_if_kept(self.path, stat) {
-            _ if self.around.was_committed(stat) => State::Committed,
             // Once the work tree's `.git` has gone, all that is left of it looks untracked.
             state if state.is_unsaved() && (self.git_work)() == Some(GitWork::DeletingClean) => State::Committed,
             state => state,
