@@ -129,7 +129,12 @@ fn a_stopped_job_can_be_killed() {
         shell.expect("up2");
         shell.send("\x1a");
         shell.assert_status(148);
-        shell.send("kill %1\n");
+        // Bash can lose the news of a job that ends while it is busy, so the job is killed as it waits at its prompt.
+        let job = shell.enter("echo \"group $(jobs -p).\"");
+        let group = job.rsplit("group ").next().unwrap().split('.').next().unwrap().parse().unwrap();
+        for signal in [Signal::TERM, Signal::CONT] {
+            kill_process_group(Pid::from_raw(group).unwrap(), signal).unwrap();
+        }
         shell.expect("Terminated");
     }
 }
